@@ -1,0 +1,3 @@
+from mlfit.cli.main import main
+
+main()

@@ -1,0 +1,47 @@
+"""The array type of the core, and the rule for its floating-point warnings."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def quietly(function: Callable[P, R]) -> Callable[P, R]:
+    """Run without numpy's warnings: in a batch, NaN and infinity mark the undefined entries.
+
+    The setting belongs to a thread, so work handed to a pool needs this too.
+    """
+
+    @wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return wrapper
+
+
+def grown(values: Array, size: int) -> Array:
+    """`values` with zeros added along the first axis, up to `size`."""
+    if len(values) >= size:
+        return values
+    return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])
+
+
+def log_sum_exp(values: Array) -> Array:
+    """log Σ exp over the last axis, without overflow."""
+    peak = values.max(axis=-1)
+    peak = np.where(np.isfinite(peak), peak, 0.0)
+    total: Array = np.log(np.exp(values - peak[..., None]).sum(axis=-1)) + peak
+    return total
+
+
+def times_log(factor: Array, values: Array) -> Array:
+    """factor · log(values), taking 0 · log 0 as 0."""
+    return np.where(factor == 0, 0.0, factor * np.log(values))

@@ -1,0 +1,1 @@
+"""Class probabilities given the inputs."""

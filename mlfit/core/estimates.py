@@ -1,0 +1,117 @@
+"""Estimates as arrays over a batch, and their conversion to one `Fit` for each dataset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+from mlfit.core.intervals import Interval, t_interval, variance_interval, wilson_interval
+from mlfit.core.result import Entry, Fit, Notice, count, numbers
+
+Correction = Literal["not-needed", "exact", "first-order"]
+Flags = Sequence[tuple[Array, Notice]]  # each notice with a mask of the datasets it is about
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Maximum-likelihood values and what is known of their error. NaN is undefined."""
+
+    value: Array
+    unbiased: Array | None = None
+    correction: Correction | None = None
+    std_error: Array | None = None
+    interval: Interval | None = None
+    counts: Array | None = None
+
+    def entries(self, level: float | None) -> list[Entry]:
+        """The fields of each value. With no `level`, intervals are not computed."""
+        bounds = self.interval(level) if self.interval and level else (None, None)
+        size = len(self.value)
+        columns = [
+            [None] * size if column is None else numbers(column)
+            for column in (self.value, self.unbiased, self.std_error, *bounds)
+        ]
+        entries = [
+            {
+                "estimate": value,
+                "unbiased": unbiased,
+                "correction": None if unbiased is None else self.correction,
+                "std_error": std_error,
+                "lower": lower,
+                "upper": upper,
+            }
+            for value, unbiased, std_error, lower, upper in zip(*columns, strict=True)
+        ]
+        if self.counts is not None:
+            for entry, each in zip(entries, self.counts.tolist(), strict=True):
+                entry["count"] = count(each)
+        return list(entries)
+
+    def named(self, names: Sequence[str], level: float | None) -> dict[str, Entry]:
+        return dict(zip(names, self.entries(level), strict=True))
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Everything fitted to a batch of datasets."""
+
+    parameters: Mapping[str, Estimate]
+    statistics: Mapping[str, Array]
+    errors: Flags = ()
+    warnings: Flags = ()
+
+    def failed(self) -> Array:
+        size = len(next(iter(self.parameters.values())).value)
+        return np.any([np.zeros(size, bool), *(mask for mask, _ in self.errors)], axis=0)
+
+    def fits(self, level: float | None, state: Callable[[int], Mapping[str, Any]]) -> list[Fit]:
+        parameters = {name: each.entries(level) for name, each in self.parameters.items()}
+        statistics = {name: numbers(each) for name, each in self.statistics.items()}
+        return [
+            Fit(error=next(notice for mask, notice in self.errors if mask[index]))
+            if failed
+            else Fit(
+                parameters={name: each[index] for name, each in parameters.items()},
+                statistics={name: each[index] for name, each in statistics.items()},
+                state=state(index),
+                warnings=[notice for mask, notice in self.warnings if mask[index]],
+            )
+            for index, failed in enumerate(self.failed().tolist())
+        ]
+
+
+def likelihood_statistics(log_likelihood: Any, free: Any, n: Any) -> dict[str, Any]:
+    """The likelihood with its AIC and BIC. A penalised fit passes NaN for `free`."""
+    return {
+        "log_likelihood": log_likelihood,
+        "aic": 2 * free - 2 * log_likelihood,
+        "bic": free * np.log(n) - 2 * log_likelihood,
+    }
+
+
+def mean_estimate(mean: Array, std_error: Array, df: Any) -> Estimate:
+    """Something that is unbiased already, with a t interval."""
+    return Estimate(mean, mean, "not-needed", std_error, t_interval(mean, std_error, df))
+
+
+def variance_estimate(ml: Array, unbiased: Array, df: Any, correction: Correction) -> Estimate:
+    """A Gaussian variance on `df` degrees of freedom, with a χ² interval."""
+    spread = (ml if correction == "first-order" else unbiased) * np.sqrt(np.divide(2, df))
+    return Estimate(ml, unbiased, correction, spread, variance_interval(unbiased, df))
+
+
+def proportion_estimate(hits: Array, n: Array, *, unbiased: bool = True) -> Estimate:
+    share = hits / n
+    std_error = np.sqrt(share * ((n - hits) / n) / n)
+    return Estimate(
+        share,
+        share if unbiased else None,
+        "not-needed",
+        std_error,
+        wilson_interval(hits, n),
+        hits,
+    )

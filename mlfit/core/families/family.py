@@ -1,0 +1,131 @@
+"""The base of every family with named parameters for one column of numbers."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+from mlfit.core.block import Block
+from mlfit.core.estimates import Estimates
+from mlfit.core.estimator import Model, Rejection, S, require_option
+from mlfit.core.families.density import Density, Truth, require_known
+from mlfit.core.result import Fit, Notice
+from mlfit.core.schema import Schema, Variable
+from mlfit.errors import FitError
+
+Values: TypeAlias = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Support:
+    holds: Callable[[Array], Array]
+    wording: str
+    discrete: bool = False
+
+
+REALS = Support(np.isfinite, "finite numbers")
+POSITIVE = Support(lambda x: x > 0, "numbers above 0")
+NON_NEGATIVE = Support(lambda x: x >= 0, "numbers from 0 up")
+UNIT_INTERVAL = Support(lambda x: (x > 0) & (x < 1), "numbers strictly between 0 and 1")
+COUNTS = Support(lambda x: (x >= 0) & (x == np.floor(x)), "whole numbers from 0 up", discrete=True)
+
+NO_SPREAD = Notice(
+    "no-spread",
+    "the values are all equal, so the likelihood has no maximum; "
+    "this family needs at least two different values",
+)
+NOT_CONVERGED = Notice("not-converged", "the search for the maximum likelihood did not converge")
+
+
+class Family(Density[S]):
+    """The distribution's functions take `at`, the parameters by name."""
+
+    support: ClassVar[Support] = REALS
+    ranked: ClassVar[bool] = True  # whether `compare` tries it unasked
+    standard: ClassVar[Values]  # every parameter, with the value that `simulate` defaults to
+    unbounded: ClassVar[tuple[str, ...]] = ()  # the parameters that need not be positive
+    limiting: ClassVar[tuple[str, ...]] = ()  # those that may be infinite, and so null
+
+    @abstractmethod
+    def estimate(self, summary: S, schema: Schema) -> Estimates: ...
+
+    @abstractmethod
+    def log_density(self, x: Array, at: Values) -> Array: ...
+
+    @abstractmethod
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        """P(X ≤ x) and P(X > x), each accurate where it is small."""
+
+    @abstractmethod
+    def quantile(self, share: Array, at: Values) -> Array: ...
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array: ...
+
+    def state(self, summary: S, index: int) -> Mapping[str, Any]:
+        """What a saved fit keeps besides its parameters."""
+        return {}
+
+    def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
+        return self.estimate(summary, schema).fits(level, lambda index: self.state(summary, index))
+
+    def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
+        if self.support is not REALS:
+            reason = f"is outside the {self.name} family, which takes {self.support.wording}"
+            yield Rejection(~self.support.holds(block.x[0]), 0, reason)
+
+    def is_positive(self, parameter: str) -> bool:
+        return parameter.partition("[")[0] not in self.unbounded
+
+    def values(self, fit: Fit) -> Values:
+        return {
+            name: np.inf if entry["estimate"] is None else entry["estimate"]
+            for name, entry in fit.parameters.items()
+        }
+
+    def model(self, fit: Fit, schema: Schema) -> Distribution:
+        values = self.values(fit)
+        for name, value in values.items():
+            vanishes = value <= 0 and self.is_positive(name) and not self.support.discrete
+            if vanishes or (np.isinf(value) and name not in self.limiting):
+                raise FitError("degenerate", f"the model has no density, as its {name} is {value}")
+        return Distribution(self, values)
+
+    def defaults(self) -> Values:
+        return self.standard
+
+    def truth(self, given: Mapping[str, float]) -> Truth:
+        require_known(given, self.defaults(), f"the {self.name} family")
+        values = {**self.defaults(), **given}
+        for name, value in values.items():
+            require_option(np.isfinite(value), f"the true {name} must be finite")
+            require_option(
+                value > 0 or not self.is_positive(name),
+                f"the true {name} must be above 0, not {value:g}",
+            )
+        return Truth(values, Schema((Variable("x"),)), Distribution(self, values))
+
+
+@dataclass(frozen=True)
+class Distribution(Model):
+    """A family with its parameters set."""
+
+    family: Family[Any]
+    at: Values
+
+    def log_likelihood(self, block: Block) -> Array:
+        return self.log_density(block.x[0])
+
+    def log_density(self, x: Array) -> Array:
+        return np.where(self.family.support.holds(x), self.family.log_density(x, self.at), -np.inf)
+
+    def quantile(self, share: Array) -> Array:
+        return self.family.quantile(share, self.at)
+
+    def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
+        return lambda size: (np.asarray(self.family.draw(random, size, self.at), float),)

@@ -1,0 +1,172 @@
+"""The Gaussian: mean = Σx/n and variance = SS/n, which averages (n−1)/n of the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+from mlfit.core.block import Block
+from mlfit.core.drift import Question, Sample, mean_p_value, variance_p_value
+from mlfit.core.estimates import (
+    Estimate,
+    Estimates,
+    Flags,
+    likelihood_statistics,
+    mean_estimate,
+    variance_estimate,
+)
+from mlfit.core.estimator import NO_VALUES, require_option
+from mlfit.core.families.density import Truth
+from mlfit.core.families.family import Family, Values
+from mlfit.core.result import Fit, Notice, Result, as_float
+from mlfit.core.schema import Schema
+from mlfit.core.summaries.moments import Moments
+
+LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
+
+_ONE_VALUE = Notice("one-value", "a single value gives no unbiased variance and no intervals")
+_CONSTANT = Notice("constant", "the values are all equal: variance 0, and no finite likelihood")
+_OUT_OF_RANGE = Notice(
+    "out-of-range", "the variance is beyond the range of a double; sd_ml and sd_sample hold"
+)
+_FEW_DIGITS = Notice(
+    "few-digits",
+    "the values differ only around their 15th digit, where doubles round; subtract an offset first",
+)
+
+
+@dataclass(frozen=True)
+class Gaussian(Family[Moments]):
+    name = "gaussian"
+    standard: ClassVar[Values] = {"mean": 0.0, "variance": 1.0}
+    unbounded = ("mean",)
+
+    fix: Mapping[str, float] | None = None
+    brief: bool = field(default=False, metadata={"option": False})
+
+    def __post_init__(self) -> None:
+        require_option(set(self.fix or ()) <= {"mean"}, "--fix takes only mean=NUMBER")
+
+    @property
+    def known_mean(self) -> float | None:
+        return self.fix["mean"] if self.fix else None
+
+    @property
+    def divisors(self) -> Mapping[str, tuple[str, str]]:
+        return {"variance": ("n", "n" if self.fix else "(n−1)")}
+
+    def summarise(self, block: Block, schema: Schema) -> Moments:
+        return Moments.of(block, brief=self.brief)
+
+    def estimate(self, summary: Moments, schema: Schema) -> Estimates:
+        n, about = summary.n, self.known_mean
+        df = np.where(n > 1, n - 1, np.nan) if about is None else n
+        ml, sd_ml = summary.variance(n, about)
+        unbiased, sd = summary.variance(df, about)
+        lost = (sd_ml > 0) & ((ml < np.finfo(float).tiny) | np.isinf(ml) | np.isinf(unbiased))
+        ml, unbiased = np.where(lost, np.nan, ml), np.where(lost, np.nan, unbiased)
+        if about is None:
+            mean = mean_estimate(summary.mean, sd / np.sqrt(n), df)
+        else:
+            mean = Estimate(np.full(len(n), about), np.full(len(n), about), "not-needed")
+        variance = variance_estimate(ml, unbiased, df, "exact" if about is None else "not-needed")
+        log_likelihood = -n * (LOG_ROOT_TWO_PI + np.log(sd_ml) + 0.5)
+        statistics = likelihood_statistics(log_likelihood, 2 if about is None else 1, n) | {
+            "sd_ml": sd_ml,
+            "sd_sample": sd,
+            "cv": sd / np.abs(mean.value),
+            "min": summary.low,
+            "max": summary.high,
+            "skewness": summary.skewness,
+            "excess_kurtosis": summary.kurtosis - 3,
+            "lag1": summary.lag1,
+        }
+        warnings: Flags = [
+            (np.isnan(df), _ONE_VALUE),
+            ((sd_ml == 0) & (df > 0), _CONSTANT),
+            (lost, _OUT_OF_RANGE),
+            ((sd_ml > 0) & (sd_ml < 1e-15 * np.abs(summary.mean)), _FEW_DIGITS),
+        ]
+        parameters = {"mean": mean, "variance": variance}
+        return Estimates(parameters, statistics, [(n == 0, NO_VALUES)], warnings)
+
+    def state(self, summary: Moments, index: int) -> Mapping[str, Any]:
+        return summary.state(index)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
+        return Moments.restore([fit.state if fit else None for fit in fits])
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        sd = at["variance"] ** 0.5
+        return np.subtract(-0.5 * ((x - at["mean"]) / sd) ** 2, LOG_ROOT_TWO_PI + np.log(sd))
+
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import ndtr
+
+        z = (x - at["mean"]) / np.sqrt(at["variance"])
+        return ndtr(z), ndtr(-z)
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        from scipy.special import ndtri
+
+        return np.add(at["mean"], np.sqrt(at["variance"]) * ndtri(share))
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        values = random.standard_normal(size)
+        values *= np.sqrt(at["variance"])
+        values += at["mean"]
+        return values
+
+    def defaults(self) -> Values:
+        return {**self.standard, **(self.fix or {})}
+
+    def for_simulation(self) -> Gaussian:
+        return replace(self, brief=True)
+
+    def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
+        mean, variance = truth.values["mean"], truth.values["variance"]
+        if (about := self.known_mean) is not None:
+            variance += (mean - about) * (mean - about)
+            return {"mean": (about, about), "variance": (variance, variance)}
+        unbiased = variance if n > 1 else np.nan
+        return {"mean": (mean, mean), "variance": (variance * (n - 1) / n, unbiased)}
+
+    def drift(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
+    ) -> list[dict[str, float]]:
+        moments = [self.restore(side, schema) for side in zip(*pairs, strict=True)]
+        before, after = Sample.pair(*moments, about=self.known_mean)
+        variances = variance_p_value(before, after, question).tolist()
+        if self.fix:
+            return [{"variance": each} for each in variances]
+        means = mean_p_value(before, after, question, *question.margins(before.mean)).tolist()
+        return [{"mean": a, "variance": b} for a, b in zip(means, variances, strict=True)]
+
+    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
+        lag1, skewness, kurtosis = (
+            as_float(fit.statistics.get(name)) for name in ("lag1", "skewness", "excess_kurtosis")
+        )
+        remarks = []
+        if is_autocorrelated(lag1, n):
+            remarks.append(
+                "Neighbouring rows are correlated (see lag1), so they may not be i.i.d., "
+                "as the standard errors and intervals suppose."
+            )
+        # Each must be both large and beyond three of its standard errors.
+        if abs(skewness) > max(0.5, 3 * (6 / n) ** 0.5) or abs(kurtosis) > max(
+            1, 3 * (24 / n) ** 0.5
+        ):
+            remarks.append(
+                "The skewness or kurtosis is far from a Gaussian's, so the variance's interval "
+                "is in doubt. `mlfit compare` ranks other families."
+            )
+        return remarks
+
+
+def is_autocorrelated(lag1: float, n: float) -> bool:
+    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
+    return bool(abs(lag1) > max(0.2, 3 / n**0.5))

@@ -1,0 +1,37 @@
+"""Every kind of model, by name. Adding a model means one file and one line here."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+from mlfit.core.estimator import Estimator
+
+# Loaded when first used, so that a Gaussian fit does not wait for the others' imports.
+FAMILIES = {
+    "gaussian": "families.gaussian.Gaussian",
+    "categorical": "families.categorical.Categorical",
+}
+ESTIMATORS = FAMILIES
+
+FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
+
+
+def estimator_class(name: str) -> type[Any]:
+    module, _, attribute = ESTIMATORS[name].rpartition(".")
+    found: type[Any] = getattr(import_module(f"mlfit.core.{module}"), attribute)
+    return found
+
+
+def option_names(name: str) -> list[str]:
+    """The options that a model takes."""
+    return [
+        each.name for each in fields(estimator_class(name)) if each.metadata.get("option", True)
+    ]
+
+
+def build(name: str, options: Mapping[str, Any]) -> Estimator[Any]:
+    """The estimator called `name`, bound to those of `options` that it takes."""
+    taken = {option: options[option] for option in option_names(name) if option in options}
+    estimator: Estimator[Any] = estimator_class(name)(**taken)
+    return estimator

@@ -1,0 +1,1 @@
+"""A function of the inputs plus Gaussian noise."""

@@ -1,0 +1,195 @@
+"""Central moments of one column, to the last digit of a double."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+from mlfit.core.block import Block, Segments
+from mlfit.core.summaries.batched import Batched
+from mlfit.core.wide import Wide, decimal_unit
+
+_SAFE_EXPONENT = 150  # within 2^±150, fourth powers of deviations neither overflow nor vanish
+
+
+@dataclass(frozen=True)
+class Moments(Batched):
+    """`m2`, `m3` and `m4` are sums of powers of deviations from the mean.
+
+    `lag` sums the products of neighbouring deviations, and `first` and `last` are the deviations
+    at the two ends, which joining two runs needs. All but `n`, `low` and `high` are in units of
+    2**exponent. `centre` and `m2` each have a second double, for the digits beyond the first.
+    """
+
+    low: Array
+    high: Array
+    centre: Array
+    centre_rest: Array
+    m2: Array
+    m2_rest: Array
+    m3: Array
+    m4: Array
+    lag: Array
+    first: Array
+    last: Array
+
+    @staticmethod
+    def of(block: Block, *, brief: bool = False) -> Moments:
+        """Summarise `block.x[0]`. `brief` computes only the range, the mean and `m2`."""
+        values, segments, n = block.x[0], block.segments, block.n
+        low, high = segments.min(values), segments.max(values)
+        largest = np.maximum(-low, high)
+        exponent, unit = _exponent(largest), 1.0
+        decimals = None if brief else decimal_unit(values, float(largest.max(initial=0)))
+        if decimals:
+            values, unit = decimals
+        elif exponent.any():
+            values = np.ldexp(values, -segments.spread(exponent))
+
+        divisor = np.where(n > 0, n, 1.0)
+        origin = block.total(values) / divisor
+        if decimals:
+            origin = np.rint(origin)
+        origin = np.where(low == high, segments.first(values), origin)
+        deviations = values - segments.spread(origin)
+        squares = deviations * deviations
+        s1, s2 = block.total(deviations), block.total(squares)
+        offset = Wide.of(s1) / divisor
+        if brief or decimals or block.weights is not None:
+            centre = (offset + origin) / unit
+        else:
+            centre = _exact_sum(values, segments, np.ldexp(largest, -exponent)) / divisor
+        m2 = (offset * -s1 + s2) / unit / unit
+
+        m3 = m4 = lag = first = last = np.full(len(n), np.nan)
+        if not brief:
+            shift = offset.high
+            s3, s4 = block.total(squares * deviations), block.total(squares * squares)
+            m3 = (s3 - shift * (3 * s2 - 2 * shift * s1)) / unit**3
+            m4 = (s4 - shift * (4 * s3 - shift * (6 * s2 - 3 * shift * s1))) / unit**4
+            head, tail = segments.first(deviations), segments.last(deviations)
+            first, last = (head - shift) / unit, (tail - shift) / unit
+            if block.weights is None:
+                lag = _neighbour_sum(deviations, segments)
+                lag = (lag - shift * (2 * s1 - head - tail) + (n - 1) * shift**2) / unit**2
+        return Moments(
+            n, low, high, centre.high, centre.low, m2.high, m2.low, m3, m4, lag, first, last
+        )
+
+    @cached_property
+    def exponent(self) -> Array:
+        return _exponent(np.maximum(-self.low, self.high))
+
+    @property
+    def constant(self) -> Array:
+        return np.equal(self.low, self.high)
+
+    @property
+    def mean(self) -> Array:
+        return np.where(self.constant, self.low, np.ldexp(self.centre, self.exponent))
+
+    @property
+    def skewness(self) -> Array:
+        return np.divide(self.m3 * np.sqrt(self.n), self._spread**1.5)
+
+    @property
+    def kurtosis(self) -> Array:
+        return np.divide(self.m4 / self._spread * self.n, self._spread)
+
+    @property
+    def lag1(self) -> Array:
+        return np.divide(self.lag, self._spread)
+
+    def variance(self, divisor: Array, about: float | None = None) -> tuple[Array, Array]:
+        """Squared deviations over `divisor`, and its root, which may be finite when it is not."""
+        varies, exponent = ~self.constant, self.exponent
+        squares = Wide(self.m2 * varies, self.m2_rest * varies)
+        if about is not None:
+            exponent = _exponent(np.maximum(np.maximum(-self.low, self.high), abs(about)))
+            known = np.array([about])
+            digits, unit = decimal_unit(known, abs(about)) or (known, 1.0)
+            gap = Wide(self.centre, self.centre_rest).scaled(self.exponent - exponent)
+            gap -= Wide.of(np.ldexp(digits, -exponent)) / unit
+            gap *= 1.0 * (varies | (self.low != about))
+            squares = squares.scaled(2 * (self.exponent - exponent)) + gap * gap * self.n
+        scaled = (squares / np.where(divisor > 0, divisor, np.nan)).high
+        return np.ldexp(scaled, 2 * exponent), np.ldexp(np.sqrt(scaled), exponent)
+
+    @property
+    def _spread(self) -> Array:
+        return np.where(self.constant, np.nan, self.m2)
+
+    def _combine(self, later: Moments) -> Moments:
+        """The pairwise update of Chan, Golub and LeVeque, about the joint mean."""
+        has_a, has_b = self.n > 0, later.n > 0
+        both = has_a & has_b
+        low = np.where(both, np.minimum(self.low, later.low), self.low + later.low)
+        high = np.where(both, np.maximum(self.high, later.high), self.high + later.high)
+        exponent = _exponent(np.maximum(-low, high))
+        a, b = self._in_units(exponent), later._in_units(exponent)
+        n = a.n + b.n
+        start = Wide(a.centre, a.centre_rest)
+        gap = Wide(b.centre, b.centre_rest) - start
+        step = gap * (Wide.of(b.n) / np.where(n > 0, n, 1.0))
+        centre = start + step
+        m2 = Wide(a.m2, a.m2_rest) + Wide(b.m2, b.m2_rest) + gap * step * a.n
+        shift_a, shift_b = -step.high * has_a, gap.high * (a.n / np.where(has_b, n, np.inf))
+        (m3a, m4a, lag_a), (m3b, m4b, lag_b) = a._shifted(shift_a), b._shifted(shift_b)
+        join = np.where(both, (a.last + shift_a) * (b.first + shift_b), 0.0)
+        return Moments(
+            n,
+            low,
+            high,
+            centre.high,
+            centre.low,
+            m2.high,
+            m2.low,
+            m3a + m3b,
+            m4a + m4b,
+            lag_a + lag_b + join,
+            np.where(has_a, a.first + shift_a, b.first),
+            np.where(has_b, b.last + shift_b, a.last),
+        )
+
+    def _shifted(self, by: Array) -> tuple[Array, Array, Array]:
+        """`m3`, `m4` and `lag` after adding `by` to every deviation."""
+        square = by * by
+        return (
+            self.m3 + by * (3 * self.m2 + self.n * square),
+            self.m4 + by * (4 * self.m3 + by * (6 * self.m2 + self.n * square)),
+            self.lag - by * (self.first + self.last) + (self.n - 1) * square,
+        )
+
+    def _in_units(self, exponent: Array) -> Moments:
+        change = self.exponent - exponent
+        if not change.any():
+            return self
+        powers = {"n": 0, "low": 0, "high": 0, "m2": 2, "m2_rest": 2, "lag": 2, "m3": 3, "m4": 4}
+        return Moments(
+            **{
+                name: np.ldexp(values, powers.get(name, 1) * change)
+                for name, values in self._arrays().items()
+            }
+        )
+
+
+def _exponent(largest: Array) -> Array:
+    exponent = np.frexp(largest)[1]
+    return np.where(np.abs(exponent) > _SAFE_EXPONENT, exponent, 0)
+
+
+def _exact_sum(values: Array, segments: Segments, largest: Array) -> Wide:
+    """Split values on a grid so coarse that the upper parts add without rounding."""
+    grid = segments.spread(np.ldexp(1.0, np.frexp(largest * segments.counts)[1] + 1))
+    upper = (values + grid) - grid
+    return Wide.of(segments.sum(upper)) + segments.sum(values - upper)
+
+
+def _neighbour_sum(deviations: Array, segments: Segments) -> Array:
+    products = np.empty_like(deviations)
+    np.multiply(deviations[:-1], deviations[1:], out=products[:-1])
+    products[segments.ends[segments.filled] - 1] = 0
+    return segments.sum(products)

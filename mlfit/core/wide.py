@@ -1,0 +1,102 @@
+"""Numbers held as two doubles, which gives about 32 digits (Dekker, 1971)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+
+_SPLITTER = 2.0**27 + 1
+_LARGEST_WHOLE = 1e15  # below this, distinct decimals are distinct doubles
+_EXACT_POWERS_OF_TEN = 10.0 ** np.arange(23)
+
+
+@dataclass(frozen=True, slots=True)
+class Wide:
+    """The unevaluated sum `high + low`, elementwise. Magnitudes must stay below 1e300."""
+
+    high: Array
+    low: Array
+
+    # Makes numpy leave `array + wide` to this class.
+    __array_ufunc__ = None
+
+    @staticmethod
+    def of(values: Array) -> Wide:
+        return Wide(values, np.zeros(np.shape(values)))
+
+    def __getitem__(self, index: Any) -> Wide:
+        return Wide(self.high[index], self.low[index])
+
+    def __neg__(self) -> Wide:
+        return Wide(-self.high, -self.low)
+
+    def __add__(self, other: Wide | Array) -> Wide:
+        if isinstance(other, Wide):
+            total, error = _two_sum(self.high, other.high)
+            return Wide(*_two_sum(total, error + (self.low + other.low)))
+        total, error = _two_sum(self.high, other)
+        return Wide(*_two_sum(total, error + self.low))
+
+    def __sub__(self, other: Wide | Array) -> Wide:
+        return self + -other
+
+    def __mul__(self, other: Wide | Array | float) -> Wide:
+        if isinstance(other, Wide):
+            product, error = _two_product(self.high, other.high)
+            return _normalised(product, error + (self.high * other.low + self.low * other.high))
+        product, error = _two_product(self.high, other)
+        return _normalised(product, error + self.low * other)
+
+    def __truediv__(self, divisor: Array | float) -> Wide:
+        quotient = self.high / divisor
+        product, error = _two_product(quotient, divisor)
+        return _normalised(quotient, ((self.high - product) - error + self.low) / divisor)
+
+    def scaled(self, exponent: Array) -> Wide:
+        """Times 2**exponent, exactly."""
+        return Wide(np.ldexp(self.high, exponent), np.ldexp(self.low, exponent))
+
+
+def decimal_unit(values: Array, largest: float) -> tuple[Array, float] | None:
+    """Whole numbers and a power of ten whose quotients are `values`, or None if there are none.
+
+    This recovers the decimals that were typed, which conversion to binary had rounded.
+    """
+    units = _EXACT_POWERS_OF_TEN[largest * _EXACT_POWERS_OF_TEN < _LARGEST_WHOLE]
+    witnesses = values[:16, None]
+    while len(units := units[(np.rint(witnesses * units) / units == witnesses).all(axis=0)]):
+        whole = values * units[0]
+        np.rint(whole, out=whole)
+        differs = whole / units[0] != values
+        if not differs.any():
+            return whole, float(units[0])
+        witnesses = values[differs][:16, None]
+    return None
+
+
+def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def _halves(a: Any) -> tuple[Array, Array]:
+    spread = a * _SPLITTER
+    upper = spread - (spread - a)
+    return upper, a - upper
+
+
+def _two_product(a: Array, b: Array | float) -> tuple[Array, Array]:
+    product = a * b
+    a1, a2 = _halves(a)
+    b1, b2 = _halves(b)
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+def _normalised(large: Array, small: Array) -> Wide:
+    total = large + small
+    return Wide(total, small - (total - large))

@@ -1,0 +1,45 @@
+"""The faults that mlfit reports, and help in wording them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+
+class MlfitError(Exception):
+    """Anything that stops mlfit from giving a result."""
+
+
+class UsageError(MlfitError):
+    """An option is wrong whatever the data: exit 2."""
+
+
+class InputError(MlfitError):
+    """The input cannot be read or fitted, or the output cannot be written: exit 3."""
+
+
+class FitError(InputError):
+    """One column or group has no estimate, though others may."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """A user's text inside a message, shortened if it would swamp it."""
+    return f"'{text}'" if len(text) <= most else f"'{text[:most]}…'"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, that offers the nearest known name or else the choices."""
+    from difflib import get_close_matches
+
+    names = list(islice(known, 20_000))
+    by_folded = {each.casefold(): each for each in reversed(names)}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f" Did you mean {quoted(by_folded[close[0]])}?"
+    return f" Choose from {listed(names, 14)}." if names else ""

@@ -1,0 +1,15 @@
+"""The stated limits. Past one, mlfit refuses promptly and says which."""
+
+RECORD_BYTES = 16 << 20
+COLUMNS = 20_000
+TERMS = 2_000
+LABELS = 2_000_000
+GROUPS = 100_000
+HELD_VALUES = 200_000_000
+FORMULA_LENGTH = 2_000
+FORMULA_DEPTH = 50
+DATASET_SIZE = 10_000_000
+DRAWS = 10**11
+
+# Not a refusal: a column with more labels is left out unless it is asked for by name.
+UNASKED_LABELS = 1_000
