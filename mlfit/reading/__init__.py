@@ -1,0 +1,1 @@
+"""Bytes to numpy columns: sources, layout detection, block parsing and the cell rules."""

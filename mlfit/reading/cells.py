@@ -1,0 +1,98 @@
+"""What one cell is: a number, a missing value, a date, and so on."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import Literal
+
+Kind = Literal["missing", "number", "units", "date", "junk", "text"]
+
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none", "<na>"})
+# Marks that can only group digits, so that they need no evidence.
+PLAIN_GROUPING = "\u00a0\u202f\u2009'’"
+
+
+@lru_cache
+def number_pattern(decimal: str, grouping: str) -> str:
+    """A regular expression, for both `re` and RE2, of the numbers written with these marks."""
+    point = f"[{decimal}]"
+    mark = "[" + "".join(f"\\{each}" if each in "\\]^[" else each for each in grouping) + "]"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+"
+    lakhs = f"[1-9][0-9]?(?:{mark}[0-9]{{2}})+{mark}[0-9]{{3}}"
+    whole = f"[0-9]+|{grouped}" + (f"|{lakhs}" if "," in grouping else "")
+    return f"[-+−]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+
+
+POINT_NUMBER = re.compile(number_pattern(".", ", " + PLAIN_GROUPING))
+COMMA_NUMBER = re.compile(number_pattern(",", ". " + PLAIN_GROUPING))
+
+_AMOUNT = r"[-+−]?(?:\d[\d.,'\u00a0\u202f]*|\.\d+)(?:[eE][-+]?\d+)?"
+_SIGN = r"(?:[A-Z]{0,2}[$€£¥₹]|(?:USD|EUR|GBP|CHF) )"
+_UNIT = r"(?:[%‰$€£¥₹\"]|°?[^\W\d_]{0,4}| °?[^\W\d_]{1,12})(?:[/·][^\W\d_]{1,4}[23]?)?"
+_WITH_UNITS = re.compile(
+    rf"(?!\d+(?:st|nd|rd|th|xx|XX)$)(?:[~<>≤≥] ?)?[-(]?(?:{_SIGN} ?)?{_AMOUNT}"
+    rf"(?:\s?[%‰$€£¥₹]|{_UNIT})\)?"
+)
+_NO_NUMBER = re.compile(r"[-+−]?(?:inf|infinity|∞)|#[A-Z/0_]+[!?]|Err:\d+|[-–—?.*#/]+", re.I)
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
+_DATE = (
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d\d){{1,2}}|\d\d?\. ?\d\d?\. ?(?:\d\d){{1,2}}"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH},?[- /]?(?:\d\d){{1,2}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-[01]\d"
+    rf"|\d{{4}}年\d\d?月\d\d?日)(?:(?:,? |[T:_]){_TIME})?|{_TIME}|\d{{8}}[T:]\d{{4,6}}z?"
+)
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number under some choice of marks."""
+    return bool(POINT_NUMBER.fullmatch(cell) or COMMA_NUMBER.fullmatch(cell))
+
+
+def is_missing_number(cell: str, na: Collection[str]) -> bool:
+    folded = cell.lower()
+    return folded in MISSING_WORDS or any(folded == each.lower() for each in na)
+
+
+def cell_kind(cell: str, na: Collection[str]) -> Kind:
+    """The kind of a trimmed cell. Junk stands where a number should: `inf`, `#DIV/0!`, `-`."""
+    if is_missing_number(cell, na):
+        return "missing"
+    if len(cell) > 400:
+        return "text"
+    if is_number(cell):
+        return "number"
+    if _NO_NUMBER.fullmatch(cell):
+        return "junk"
+    if not any(map(str.isdigit, cell)):
+        return "text"
+    if re.fullmatch(_DATE, cell, re.I):
+        return "date"
+    return "units" if _WITH_UNITS.fullmatch(cell) else "text"
+
+
+def tally(cells: Iterable[str], na: Collection[str]) -> Counter[Kind]:
+    kinds: Counter[Kind] = Counter()
+    for cell, times in Counter(cells).items():
+        kinds[cell_kind(cell.strip(), na)] += times
+    return kinds
+
+
+def column_kind(kinds: Counter[Kind]) -> Kind:
+    """What most cells are. Missing ones and junk have no vote."""
+    numeric = kinds["number"] + kinds["units"]
+    if numeric > kinds["date"] + kinds["text"]:
+        return "units" if kinds["units"] > kinds["number"] else "number"
+    if kinds["date"] > numeric + kinds["text"]:
+        return "date"
+    return "text" if kinds["text"] or kinds["date"] or kinds["junk"] else "missing"
+
+
+def normal_label(text: str) -> str:
+    text = text.strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text)

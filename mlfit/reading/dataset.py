@@ -1,0 +1,273 @@
+"""Several sources as one stream of numpy columns, decoded on threads."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, TypeVar
+
+from mlfit.core.arrays import Array
+from mlfit.core.parallel import in_order
+from mlfit.core.result import Notice
+from mlfit.errors import InputError, UsageError, quoted, suggestion
+from mlfit.reading.arrow import Arrow
+from mlfit.reading.columns import find_columns
+from mlfit.reading.decoder import Decoded, Decoder
+from mlfit.reading.dictionary import Dictionary, Groups
+from mlfit.reading.ledger import Ledger
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.profiles import Profile
+from mlfit.reading.sources import Files, blaming, file_size, open_table, source_name
+from mlfit.reading.table import Chunk
+from mlfit.reading.where import Condition
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the first source. Later sources are matched to it by name."""
+
+    name: str
+    index: int
+
+
+@dataclass(frozen=True)
+class Request:
+    numbers: Sequence[Column] = ()
+    labels: Mapping[Column, Dictionary] = field(default_factory=dict)
+    group_by: Sequence[Column] = ()
+    groups: Groups = field(default_factory=lambda: Groups(()))
+    weights: Column | None = None
+    text: bool = False  # every cell as it was typed, too
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One chunk. A missing number is NaN, and a missing label has the code -1."""
+
+    index: int
+    size: int
+    numbers: Mapping[Column, Array]
+    codes: Mapping[Column, Array]
+    group_ids: Array | None
+    group_count: int  # of the groups seen so far
+    weights: Array | None
+    text: Sequence[Arrow]
+    source: str
+    place: Callable[[int], str]  # a row's place in its source, such as "line 7"
+
+
+class Dataset:
+    """Opening it reads the start of the first source, so that columns can be chosen."""
+
+    def __init__(
+        self, sources: Sequence[Any], options: ReadOptions, where: Sequence[Condition], hints: Hints
+    ) -> None:
+        if sum(isinstance(source, str) and source == "-" for source in sources) > 1:
+            raise UsageError("standard input can be read only once")
+        self.options, self._sources, self._where = options, sources, where
+        self._hints = replace(hints, columns=(*hints.columns, *(each.column for each in where)))
+        self._files = Files()
+        self.notices: list[Notice] = []
+        self.source = source_name(sources[0])
+        self._position = 0
+        try:
+            self._first = self._open(sources[0], self._hints)
+        except BaseException:
+            self._files.close()
+            raise
+        repeats = Counter(self._first.table.names)
+        self._repeated = {name for name, times in repeats.items() if times > 1}
+
+    def __enter__(self) -> Dataset:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._files.close()
+
+    @property
+    def header(self) -> Sequence[str]:
+        return self._first.table.names
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self._column(index) for index in range(len(self.header))]
+
+    def select(self, specs: Iterable[str]) -> list[Column]:
+        """The columns that options name, each once."""
+        with blaming(self.source):
+            adopt = self._first.table.adopt
+            places = [place for spec in specs for place in find_columns(spec, self.header, adopt)]
+        return [self._column(index) for index in dict.fromkeys(places)]
+
+    def find(self, name: str) -> Column:
+        """One column, under the name that it was asked for by."""
+        with blaming(self.source):
+            return Column(name, self._first.find(name))
+
+    def profiles(self, columns: Sequence[Column]) -> dict[Column, Profile]:
+        with blaming(self.source):
+            self._first.profile([column.index for column in columns])
+        return {column: self._first.profiles[column.index] for column in columns}
+
+    def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
+        """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
+        turns, ledgers = _Turns(), []
+
+        def tasks() -> Iterator[Callable[[], T]]:
+            numbers = count()
+            for place, source in enumerate(self._sources):
+                if place:
+                    self._files.close()
+                    names = tuple(column.name for column in _needed(request))
+                    decoder = self._open(source, Hints(names, several=len(self.header) > 1))
+                else:
+                    decoder = self._first
+                self._position = place
+                with blaming(source_name(source)):
+                    reader = _SourceReader(
+                        source_name(source), decoder, request, self._places(decoder, request)
+                    )
+                    ledgers.append(reader)
+                    for chunk, index in zip(reader.chunks(), numbers, strict=False):
+                        yield lambda r=reader, c=chunk, i=index: work(r.rows(c, i, turns))  # type: ignore[misc]
+
+        yield from in_order(lambda task: task(), tasks(), threads)
+        for reader in ledgers:
+            self.notices += [replace(notice, source=reader.source) for notice in reader.notices()]
+        self._require_rows([reader.ledger for reader in ledgers])
+        for dictionary in dict.fromkeys([*request.labels.values(), *request.groups.dictionaries]):
+            self.notices += () if dictionary.given_up else dictionary.doubts()
+
+    def share_read(self) -> float | None:
+        """How much of the input has been read, if it is all in regular files."""
+        sizes = [file_size(source) for source in self._sources]
+        if not all(sizes):
+            return None
+        return (sum(sizes[: self._position]) + self._files.offset()) / sum(sizes)
+
+    def _open(self, source: Any, hints: Hints) -> Decoder:
+        with blaming(source_name(source)):
+            table = open_table(source, self.options, hints, self._files)
+            return Decoder(table, self.options, self._where)
+
+    def _column(self, index: int) -> Column:
+        """A column with no name of its own goes by its number."""
+        name = self.header[index]
+        return Column(str(index + 1) if not name or name in self._repeated else name, index)
+
+    def _places(self, decoder: Decoder, request: Request) -> dict[Column, int]:
+        needed = self.columns + _needed(request) if request.text else _needed(request)
+        if decoder is self._first:
+            return {column: column.index for column in needed}
+        return {column: decoder.find(column.name) for column in needed}
+
+    def _require_rows(self, ledgers: Sequence[Ledger]) -> None:
+        if any(ledger.rows_kept for ledger in ledgers):
+            return
+        if not any(ledger.rows_read for ledger in ledgers):
+            guessed = any(notice.code == "header-guessed" for notice in self.notices)
+            remedy = " below the header; --no-header reads it as data" if guessed else ""
+            raise InputError(f"{self.source}: there are no data rows{remedy}")
+        if not self._where:
+            raise InputError(f"{self.source}: every weight is 0")
+        hint = ""
+        for each in self._where:
+            cells = dict.fromkeys(self._first.profiles[self._first.find(each.column)].cells)
+            if each.operator == "=" and each.value not in cells:
+                hint = suggestion(each.value, cells)
+        conditions = " and ".join(quoted(str(each)) for each in self._where)
+        raise InputError(f"{self.source}: no rows pass --where {conditions}.{hint}")
+
+
+def _needed(request: Request) -> list[Column]:
+    weights = [request.weights] if request.weights else []
+    return [*request.numbers, *request.labels, *request.group_by, *weights]
+
+
+class _Turns:
+    """Lets threads through one at a time, in the order of their chunks.
+
+    Labels get their codes here, so the codes, and all that follows, are the same on any threads.
+    """
+
+    def __init__(self) -> None:
+        self._next, self._changed = 0, threading.Condition()
+
+    @contextmanager
+    def taken(self, index: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._next == index)
+            try:
+                yield
+            finally:
+                self._next += 1
+                self._changed.notify_all()
+
+
+class _SourceReader:
+    """Reads one request from one source."""
+
+    def __init__(
+        self, source: str, decoder: Decoder, request: Request, places: Mapping[Column, int]
+    ) -> None:
+        self.source, self.ledger = source, Ledger(decoder.table)
+        self._decoder, self._request, self._places = decoder, request, places
+        self._weights = places[request.weights] if request.weights else None
+        self._numbers = {places[column] for column in request.numbers}
+        self._numbers |= set() if self._weights is None else {self._weights}
+        self._labels = {places[column] for column in (*request.labels, *request.group_by)}
+        self._wants = decoder.wants(self._numbers, self._labels, request.text)
+        self._copied = list(dict.fromkeys(places.values())) if request.text else []
+
+    def chunks(self) -> Iterator[Chunk]:
+        return self._decoder.table.chunks(self._wants)
+
+    def rows(self, chunk: Chunk, index: int, turns: _Turns) -> Rows:
+        with blaming(self.source), ExitStack() as turn:
+            try:
+                decoded = self._decoder.decode(
+                    chunk, self._wants, self._numbers, self._labels, self._weights
+                )
+            finally:
+                turn.enter_context(
+                    turns.taken(index)
+                )  # even on failure, or later chunks would wait
+            return self._coded(decoded, index)
+
+    def notices(self) -> Iterator[Notice]:
+        yield from self.ledger.notices()
+        for index in sorted(self._numbers):
+            if doubt := self._decoder.profiles[index].format.doubt:
+                yield replace(
+                    doubt, message=f"column {quoted(self._decoder.name(index))}: {doubt.message}"
+                )
+
+    def _coded(self, decoded: Decoded, index: int) -> Rows:
+        request, places = self._request, self._places
+        self.ledger.record(decoded)
+        weights = None if self._weights is None else decoded.numbers[self._weights]
+        if request.weights and weights is not None:
+            self.ledger.record_weights(decoded, weights, request.weights.name)
+        codes = {}
+        for column, dictionary in request.labels.items():
+            local = decoded.labels[places[column]]
+            codes[column] = dictionary.codes(local.texts).take(local.indices)
+        grouping = [decoded.labels[places[column]] for column in request.group_by]
+        return Rows(
+            index,
+            decoded.rows,
+            {column: decoded.numbers[places[column]] for column in request.numbers},
+            codes,
+            request.groups.ids(grouping) if grouping else None,
+            len(request.groups),
+            weights,
+            [decoded.cells.columns[place] for place in self._copied],
+            self.source,
+            lambda row: f"{self._decoder.table.row_word} {decoded.lines()[row]}",
+        )

@@ -1,0 +1,66 @@
+"""The options that override what the reader would detect."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import dataclass
+
+from mlfit.errors import UsageError, quoted
+
+INPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
+_NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": ".", "dot": "."}
+_NAMED_MARKS |= {"semicolon": ";", "pipe": "|"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    input_format: str | None = None
+    na: tuple[str, ...] = ()
+    skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("delimiter", "decimal", "thousands"):
+            if (mark := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _NAMED_MARKS.get(mark.lower(), mark))
+        if self.decimal is None and self.thousands in (",", "."):
+            object.__setattr__(self, "decimal", "." if self.thousands == "," else ",")
+        delimiter, thousands = self.delimiter, self.thousands
+        if delimiter is not None and (len(delimiter) != 1 or not delimiter.isascii()):
+            raise UsageError("--delimiter takes one ASCII character, tab or space")
+        if delimiter is not None and delimiter in '"\r\n\0':
+            raise UsageError("--delimiter cannot be a quote or a line end")
+        if self.decimal not in (None, ".", ","):
+            raise UsageError("--decimal takes . or ,")
+        if thousands is not None and (
+            len(thousands) != 1 or thousands.isalnum() or thousands in "+-"
+        ):
+            raise UsageError("--thousands takes one mark, such as , or . or ' or space")
+        if thousands is not None and thousands == self.decimal:
+            raise UsageError("--decimal and --thousands must differ")
+        if min(self.skip_rows or 0, self.skip_footer or 0) < 0:
+            raise UsageError("--skip-rows and --skip-footer take a number of lines, 0 or more")
+        if self.input_format not in (None, *INPUT_FORMATS):
+            raise UsageError(f"--input-format takes {', '.join(INPUT_FORMATS)}")
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except (LookupError, UnicodeError):
+                raise UsageError(
+                    f"--encoding: {quoted(self.encoding)} is not a text encoding"
+                ) from None
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the command will ask for, which can settle an ambiguous layout."""
+
+    columns: tuple[str, ...] = ()  # names, numbers and ranges, as typed
+    several: bool = False  # whether one column cannot be enough

@@ -1,0 +1,79 @@
+"""What a column holds, judged from the start of the input."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from mlfit.core.result import Notice
+from mlfit.errors import quoted
+from mlfit.reading import arrow
+from mlfit.reading.arrow import Arrow
+from mlfit.reading.cells import MISSING_WORDS, Kind, column_kind, tally
+from mlfit.reading.numbers import NumberFormat, detect_format
+from mlfit.reading.options import ReadOptions
+
+_CELLS_JUDGED = 1_000
+_PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
+_POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+@dataclass(frozen=True)
+class Profile:
+    kind: Kind
+    format: NumberFormat
+    cells: list[str]  # the first ones that are not missing
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in ("number", "units")
+
+
+def profile_column(strings: Arrow, options: ReadOptions, spaces_group: bool) -> Profile:
+    cells = _first_values(strings, options)
+    data = arrow.text_bytes(strings)
+    plain = _PLAIN.fullmatch("\n".join(cells) + "\n")
+    kind = "number" if plain else column_kind(tally(cells, options.na))
+    evidence = cells
+    if len(strings) > len(cells) and (b"," in data or (b"." in data and "." not in "".join(cells))):
+        # Marks may first show further down, as in a sorted column.
+        marked = strings.filter(arrow.compute().match_substring_regex(strings, "[.,]"))
+        evidence = cells + _first_values(marked.unique(), options, 20 * _CELLS_JUDGED)
+    elif plain and not (options.decimal or options.thousands):
+        return Profile(kind, NumberFormat(marked=b"." in data), cells)
+    return Profile(kind, detect_format(evidence, options, spaces_group), cells)
+
+
+def reconciled(profiles: Mapping[int, Profile], options: ReadOptions) -> dict[int, Profile]:
+    """Let the columns that have decimal commas cast doubt on the others, or guide them."""
+    formats = [each.format for each in profiles.values() if each.numeric]
+    if options.decimal or not any(each.decimal == "," for each in formats):
+        return dict(profiles)
+
+    def beside_commas(profile: Profile) -> NumberFormat:
+        own, points = profile.format, [cell for cell in profile.cells if "." in cell]
+        if own.doubt and not own.marked:
+            return NumberFormat(ambiguous=next((c for c in profile.cells if "," in c), "1,000"))
+        if not own.marked and not own.ambiguous:
+            return NumberFormat(",")
+        if own.decimal == "." and points and all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
+            message = (
+                f"{quoted(points[0])} was read as a fraction, though other columns have decimal "
+                "commas; --thousands '.' reads it as a whole number"
+            )
+            return replace(own, doubt=Notice("decimal-guessed", message))
+        return own
+
+    return {index: replace(each, format=beside_commas(each)) for index, each in profiles.items()}
+
+
+def _first_values(strings: Arrow, options: ReadOptions, most: int = _CELLS_JUDGED) -> list[str]:
+    missing = MISSING_WORDS | {each.lower() for each in options.na}
+    values: list[str] = []
+    for start in range(0, len(strings), most):
+        cells = map(str.strip, strings.slice(start, most).to_pylist())
+        values += [cell for cell in cells if cell.lower() not in missing]
+        if len(values) >= most:
+            break
+    return values[:most]
