@@ -1,0 +1,1 @@
+"""The command line. Modules here import numpy only once a command runs."""

@@ -1,0 +1,48 @@
+from typing import Any
+
+from mlfit.cli import options
+
+
+@options.command(
+    "simulate",
+    """
+    mlfit simulate -n 2,5,30 -p mean=3 -p variance=4
+    mlfit simulate -n 4 --each | mlfit fit -c variance,variance.unbiased
+    """,
+)
+@options.model_option(options.FAMILIES, "FAMILY", "By default a standard gaussian. One of")
+@options.option(
+    "-p", "--parameters", multiple=True, metavar="NAME=VALUE", help="A true parameter. Repeatable."
+)
+@options.option(
+    "-n",
+    "--sizes",
+    multiple=True,
+    metavar="N,...",
+    help="Sizes of the datasets. [default: 2,5,10,30,100]",
+)
+@options.option(
+    "--trials", metavar="N", help="Datasets of each size. [default: 100000, or 2000 by search]"
+)
+@options.fix
+@options.seed
+@options.level
+@options.option(
+    "--each",
+    is_flag=True,
+    section=options.OUTPUT,
+    help="Print each dataset's estimates as CSV instead.",
+)
+@options.report_output
+@options.jobs
+def command(each: bool, **given: Any) -> int:
+    """Measure bias by fitting many simulated datasets."""
+    from mlfit.cli.delivery import Delivery
+    from mlfit.tasks.simulate import each_dataset, measure, plan
+
+    delivery = Delivery.taken_from(given)
+    if each:
+        return delivery.stream(
+            lambda: each_dataset(plan(**given)), [], given["jobs"], given["seed"] is not None
+        )
+    return delivery.report(lambda: measure(plan(**given)), [])

@@ -1,0 +1,43 @@
+"""Help with its options in groups, and examples at the end."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+import click
+
+CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+SECTIONS = ("Model", "Rows", "Output", "Input layout (detected unless given)", "Other")
+MODEL, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
+
+
+class Option(click.Option):
+    def __init__(self, *args: Any, section: str = MODEL, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class Examples(click.Command):
+    """Prints the epilog as command lines, which must not be rewrapped."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in inspect.cleandoc(self.epilog or "").splitlines():
+                formatter.write(f"  {line}\n")
+
+
+class Command(Examples):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = [(each, each.get_help_record(ctx)) for each in self.get_params(ctx)]
+        for section in SECTIONS:
+            rows = [
+                record
+                for each, record in records
+                if record
+                and isinstance(each, click.Option)
+                and getattr(each, "section", OTHER) == section
+            ]
+            if rows:
+                with formatter.section(section):
+                    formatter.write_dl(rows, col_max=26)

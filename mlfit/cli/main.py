@@ -1,0 +1,105 @@
+"""The entry point: finds the command, and turns every ending into its exit code."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from mlfit import __version__
+from mlfit.cli.console import say
+from mlfit.cli.help import CONTEXT, Examples
+from mlfit.errors import MlfitError, UsageError, quoted, suggestion
+
+COMMANDS = (
+    "fit",
+    "simulate",
+)
+_COMPLETION = "_MLFIT_COMPLETE"
+
+
+class _Commands(Examples, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            command: click.Command = import_module(f"mlfit.cli.commands.{cmd_name}").command
+            return command
+        if ctx.resilient_parsing:
+            return None
+        hint = (
+            f" To fit it: mlfit fit {cmd_name}"
+            if os.path.isfile(cmd_name)
+            else suggestion(cmd_name, COMMANDS)
+        )
+        raise UsageError(f"there is no command {quoted(cmd_name)}.{hint}")
+
+
+@click.group(
+    cls=_Commands,
+    context_settings=CONTEXT,
+    epilog="""
+    mlfit fit data.csv -c latency -g host
+    seq 10 | mlfit fit --get variance.unbiased
+    mlfit simulate
+    """,
+)
+@click.version_option(__version__, message="mlfit %(version)s")
+def cli() -> None:
+    """Maximum-likelihood estimates from CSV, each beside its unbiased form and its uncertainty.
+
+    Exit codes: 0 done, 1 a gate failed, 2 wrong usage, 3 bad input or output.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    try:
+        with cli.make_context("mlfit", list(arguments)) as context:
+            return cli.invoke(context) or 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "mlfit"
+        say("error", f"{' '.join(error.format_message().split())} See {command} --help")
+        return 2
+    except MlfitError as error:
+        say("error", str(error))
+        return 2 if isinstance(error, UsageError) else 3
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    except MemoryError:
+        say("error", "there is not enough memory for this input")
+        return 3
+    except Exception as error:  # exit 1 must only ever mean that a gate failed
+        if os.environ.get("MLFIT_TRACEBACK"):
+            raise
+        say("error", f"unexpected {type(error).__name__}: {error}. MLFIT_TRACEBACK=1 shows where")
+        return 3
+
+
+def main() -> NoReturn:
+    # BLAS threads inside the reader's own threads only fight them for the cores.
+    for library in ("OPENBLAS", "MKL", "OMP"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so as to clean up
+    if instruction := os.environ.get(_COMPLETION):
+        from click.shell_completion import shell_complete
+
+        sys.exit(shell_complete(cli, {}, "mlfit", _COMPLETION, instruction))
+    status = run(sys.argv[1:])
+    with suppress(OSError, AttributeError):
+        sys.stderr.flush()
+    os._exit(status)  # does not wait for threads that Ctrl-C or an error left at work

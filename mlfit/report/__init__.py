@@ -1,0 +1,1 @@
+"""Results to tables, delimited text and pictures. Computes no statistics."""

@@ -1,0 +1,82 @@
+"""A report in each of the five formats, whole or as the values of --get."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mlfit import modelfile
+from mlfit.core.result import Notice, Report
+from mlfit.report import markdown
+from mlfit.report.delimited import DelimitedWriter
+from mlfit.report.fits import fit_parts
+from mlfit.report.page import Grid, Part
+from mlfit.report.simulations import simulation_parts
+from mlfit.report.terminal import Terminal
+from mlfit.report.text import exact, rounded
+from mlfit.report.tidy import long_table, wide_table
+
+DELIMITERS = {"csv": ",", "tsv": "\t"}
+
+
+@dataclass(frozen=True)
+class Style:
+    format: str
+    digits: int
+    raw: bool
+    terminal: Terminal
+    on_terminal: bool
+
+    def writer(self) -> DelimitedWriter:
+        return DelimitedWriter(DELIMITERS[self.format], self.raw, self.on_terminal)
+
+    def whole(self, report: Report) -> tuple[bytes, list[Notice]]:
+        if self.format == "json":
+            return modelfile.dumps(report), []
+        if self.format in DELIMITERS:
+            return self._delimited(*long_table(report))
+        return self._set(_parts(report, self.digits)), []
+
+    def values(
+        self, report: Report, paths: Sequence[str], values: Sequence[Sequence[Any]]
+    ) -> tuple[bytes, list[Notice]]:
+        """`values` has a row for each result, and a column for each path."""
+        if self.format == "table":
+            return "".join("\t".join(map(exact, row)) + "\n" for row in values).encode(), []
+        header, rows = wide_table(report, paths, values)
+        if self.format in DELIMITERS:
+            return self._delimited(header, rows)
+        if self.format == "json":
+            objects = (
+                json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows
+            )
+            return modelfile.safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n"), []
+        counts = [name in ("n", "missing") or name.endswith(".count") for name in header]
+        cells = [
+            [
+                exact(value) if count else rounded(value, self.digits)
+                for value, count in zip(row, counts, strict=True)
+            ]
+            for row in rows
+        ]
+        return self._set([Grid(header, cells, len(header) - len(paths))]), []
+
+    def _delimited(
+        self, header: Sequence[str], rows: Iterable[Sequence[Any]]
+    ) -> tuple[bytes, list[Notice]]:
+        writer = self.writer()
+        return b"".join(writer.table(header, rows)), writer.notices()
+
+    def _set(self, parts: Iterable[Part]) -> bytes:
+        return (markdown.render if self.format == "markdown" else self.terminal.render)(
+            parts
+        ).encode()
+
+
+def _parts(report: Report, digits: int) -> Iterable[Part]:
+    return _PAGES.get(report.command, fit_parts)(report, digits)
+
+
+_PAGES = {"simulate": simulation_parts}

@@ -1,0 +1,43 @@
+"""The parts of a page for people, which the terminal and Markdown each set in their own way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    detail: str = ""
+    tone: Literal["plain", "good", "bad"] = "plain"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header may run to several lines. The first `keys` columns name the row; the rest are numbers."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    keys: int = 1
+
+    def without_empty_columns(self) -> Grid:
+        kept = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return Grid([self.header[at] for at in kept], rows, sum(at < self.keys for at in kept))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Named values, set as many to a line as fit."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+Part: TypeAlias = Heading | Grid | Facts | Note

@@ -1,0 +1,1 @@
+"""One function for each command, joining the reader to the core."""
