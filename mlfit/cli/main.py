@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -94,6 +95,10 @@ def main() -> NoReturn:
     # BLAS threads inside the reader's own threads only fight them for the cores.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Freeing one large block teaches glibc to reuse the memory of numpy's temporaries, where it
+    # would otherwise hand each back to the kernel and fault it in again.
+    bytes(8 << 20)
+    gc.set_threshold(100_000)  # imports and results make many objects, and next to no cycles
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so as to clean up
     if instruction := os.environ.get(_COMPLETION):
         from click.shell_completion import shell_complete

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from mlfit.core.arrays import Array
+from mlfit.core.lazy import lazy
 
 _PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in cache
 
@@ -32,15 +32,15 @@ class Segments:
     def __len__(self) -> int:
         return len(self.counts)
 
-    @cached_property
+    @lazy
     def ends(self) -> Array:
         return np.cumsum(self.counts)
 
-    @cached_property
+    @lazy
     def starts(self) -> Array:
         return np.subtract(self.ends, self.counts)
 
-    @cached_property
+    @lazy
     def filled(self) -> Array:
         return np.flatnonzero(self.counts)
 
@@ -54,6 +54,10 @@ class Segments:
 
     def sum(self, values: Array) -> Array:
         return self._reduce(np.add, values)
+
+    def dot(self, a: Array, b: Array) -> Array:
+        """`sum(a * b)`, a little less exactly and, for one dataset, in half the time."""
+        return np.einsum("i,i", a, b)[None] if len(self) == 1 else self.sum(a * b)
 
     def min(self, values: Array) -> Array:
         return self._reduce(np.minimum, values)
@@ -108,7 +112,7 @@ class Block:
         """The weighted sum of `values` in each dataset."""
         return self.segments.sum(self.weighted(values))
 
-    @cached_property
+    @lazy
     def n(self) -> Array:
         """The total weight of each dataset."""
         if self.weights is None:

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from mlfit.core.arrays import quietly
@@ -18,20 +19,14 @@ def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterat
     """
     work = quietly(work)
     items = iter(items)
-    head = list(islice(items, 1))
-    if head:
-        yield work(head[0])  # a small input then never pays for a pool
-    head = list(islice(items, 1))
-    if threads == 1 or not head:
-        yield from map(work, chain(head, items))
+    if threads == 1:
+        yield from map(work, items)
         return
 
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[R]] = deque([pool.submit(work, head.pop())])
+    pending: deque[Future[R]] = deque()
     try:
-        while pending:
+        while True:
             try:
                 pending.extend(
                     pool.submit(work, item) for item in islice(items, threads + 2 - len(pending))
@@ -39,6 +34,8 @@ def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterat
             except Exception:
                 yield from (future.result() for future in pending)
                 raise
+            if not pending:
+                return
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -30,7 +30,8 @@ _LARGEST_CHUNK = 64 << 20
 class DelimitedTable(Table):
     def __init__(self, spans: Iterator[Span], options: ReadOptions, hints: Hints) -> None:
         head, is_whole = _head(spans)
-        layout = detect_layout(Span.joined(head), is_whole, options, hints)
+        start = head[0] if not is_whole and head[0].lines > 10 * SAMPLE_LINES else Span.joined(head)
+        layout = detect_layout(start, is_whole, options, hints)
         self.has_header = layout.has_header
         self.spaces_group_digits = layout.dialect.gap is None
         notices = list(layout.notices)
@@ -60,7 +61,8 @@ def _head(spans: Iterator[Span]) -> tuple[list[Span], bool]:
     for span in spans:
         head.append(span)
         has_lines = sum(each.lines for each in head) > SAMPLE_LINES
-        if len(head) > 1 and (has_lines or sum(len(each.data) for each in head) > _HEAD_BYTES):
+        size = sum(len(each.data) for each in head)
+        if len(head) > 1 and (has_lines or size > _HEAD_BYTES):
             return head, False
     if not head:
         raise InputError("there are no data rows")

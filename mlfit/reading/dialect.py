@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 
+from mlfit.core.lazy import lazy
 from mlfit.core.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells import Kind, cell_kind, column_kind, is_number, tally
@@ -64,14 +64,14 @@ class Grid:
     def spans_table(self, row: Row) -> bool:
         return len(row.cells) >= max(self.width - 1, min(self.width, 2))
 
-    @cached_property
+    @lazy
     def body(self) -> list[Row]:
         """The rows of the table's own width, the header among them."""
         if self.dialect.gap:
             return [row for row in self.rows if len(row.cells) >= self.width]
         return [row for row in self.rows if len(row.cells) == self.width] or self.rows
 
-    @cached_property
+    @lazy
     def numeric(self) -> dict[int, Kind]:
         """The places of the columns that hold numbers below the first row."""
         full = [row for row in self.body if row.filled > 1] or self.body
@@ -93,7 +93,7 @@ class Grid:
                 found["values" if kind in ("number", "junk", column) else "words"] += 1
         return found
 
-    @cached_property
+    @lazy
     def table(self) -> list[Row]:
         return [row for row in self.rows if self.spans_table(row)]
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from mlfit.core.lazy import lazy
 from mlfit.core.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading import arrow
@@ -53,7 +53,7 @@ class _JsonChunk:
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._quickly(wants) or self._carefully(wants)
 
-    @cached_property
+    @lazy
     def objects(self) -> dict[int, dict[str, str] | None]:
         """Each line's cells, with numbers as they were typed. None is a line --skip-bad drops."""
         mark = self.options.decimal or "."

@@ -84,7 +84,7 @@ def _below_preamble(head: Span, hints: Hints) -> tuple[Span, str | None]:
 
 
 def _sample(head: Span) -> Span:
-    enough = int(head.line_ends().searchsorted(_SAMPLE_BYTES))
+    enough = head.data.count(b"\n", 0, _SAMPLE_BYTES)
     return head.split(head.line + min(max(enough, _FEWEST_LINES), SAMPLE_LINES))[0]
 
 

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mlfit import limits
 from mlfit.core.arrays import Array
+from mlfit.core.lazy import lazy
 from mlfit.errors import InputError
 from mlfit.reading.text import NEWLINE, Span, too_long
 
@@ -27,11 +27,11 @@ class Row:
     cells: list[str]  # trimmed and unquoted
     text: str
 
-    @cached_property
+    @lazy
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
-    @cached_property
+    @lazy
     def used(self) -> int:
         """The number of cells, less any empty ones at the end."""
         return next((at + 1 for at in reversed(range(len(self.cells))) if self.cells[at]), 0)
@@ -49,17 +49,17 @@ class Records:
         self.starts = np.append(0, self.ends + 1)[:-1]
         self.lines = span.line + np.append(0, closing + 1)[:-1]
 
-    @cached_property
+    @lazy
     def separators(self) -> Array:
         found = np.flatnonzero(self.span.codes == self._delimiter)
         return found[self.is_outside_quotes(found)]
 
-    @cached_property
+    @lazy
     def first_separator(self) -> Array:
         """Each record's first place in `separators`."""
         return np.searchsorted(self.separators, self.starts)
 
-    @cached_property
+    @lazy
     def widths(self) -> Array:
         return np.searchsorted(self.separators, self.ends) - self.first_separator + 1
 
@@ -85,7 +85,7 @@ def quote_edges(span: Span, delimiter: str) -> Array:
     Only runs of an odd number of quotes matter. One at the start of a cell toggles the state,
     and any other leaves it outside, whether it closed a cell or was an inch mark.
     """
-    if b'"' not in span.data:
+    if not span.has_quotes:
         return np.zeros(0, np.intp)
     codes = span.codes
     starts = ends = np.flatnonzero(codes == QUOTE)

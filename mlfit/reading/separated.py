@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from mlfit.core.arrays import Array
+from mlfit.core.lazy import lazy
 from mlfit.errors import InputError, quoted
 from mlfit.reading import arrow
 from mlfit.reading.arrow import Arrow
@@ -96,7 +96,7 @@ class SeparatedChunk:
             str(index): pa.float64() if want == decimal else _TYPES.get(want, pa.string())
             for index, want in wants.items()
         }
-        has_quotes = b'"' in data
+        has_quotes = self.span.has_quotes
         try:
             table = csv.read_csv(
                 pa.py_buffer(data),
@@ -128,7 +128,7 @@ class SeparatedChunk:
     def _delimiter(self) -> str:
         return self.layout.dialect.delimiter
 
-    @cached_property
+    @lazy
     def _filler(self) -> bytes:
         """What a row of bare separators is made of."""
         return b' \t"\n' + self._delimiter.encode()
@@ -146,7 +146,7 @@ class SeparatedChunk:
         bounds = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
         return any(not self.span.data[start:end].strip(self._filler) for start, end in bounds)
 
-    @cached_property
+    @lazy
     def _tidy(self) -> _Tidy:
         records, width = Records(self.span, self._delimiter), len(self.layout.names)
         starts, ends, widths, lines = records.starts, records.ends, records.widths, records.lines

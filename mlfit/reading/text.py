@@ -11,10 +11,11 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.core.arrays import Array
+from mlfit.core.lazy import lazy
 from mlfit.errors import InputError
 from mlfit.reading.options import ReadOptions
 
-SPAN_BYTES = 2 << 20
+SPAN_BYTES = 3 << 20
 NEWLINE = ord("\n")
 _DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -33,12 +34,18 @@ class Span:
 
     @staticmethod
     def joined(spans: list[Span]) -> Span:
+        if len(spans) == 1:
+            return spans[0]
         data = b"".join(span.data for span in spans)
         return Span(data, spans[0].line, sum(span.lines for span in spans))
 
     @property
     def codes(self) -> Array:
         return np.frombuffer(self.data, np.uint8)
+
+    @lazy
+    def has_quotes(self) -> bool:
+        return b'"' in self.data
 
     def line_ends(self) -> Array:
         return np.flatnonzero(self.codes == NEWLINE)
@@ -48,12 +55,26 @@ class Span:
 
     def split(self, line: int) -> tuple[Span, Span]:
         """The lines before `line`, and the rest."""
-        before = min(max(line - self.line, 0), self.lines)
-        cut = int(self.line_ends()[before - 1]) + 1 if before else 0
+        if line <= self.line:
+            return Span(b"", self.line, 0), self
+        before = min(line - self.line, self.lines)
+        cut = self._offset_after(before)
         return (
             Span(self.data[:cut], self.line, before),
             Span(self.data[cut:], self.line + before, self.lines - before),
         )
+
+    def _offset_after(self, lines: int) -> int:
+        """Most cuts are near one end, where stepping is quicker than finding every line."""
+        if min(lines, self.lines - lines) > 1000:
+            return int(self.line_ends()[lines - 1]) + 1
+        offset = 0 if lines <= 1000 else len(self.data)
+        for _ in range(lines if lines <= 1000 else self.lines - lines):
+            if lines <= 1000:
+                offset = self.data.index(b"\n", offset) + 1
+            else:
+                offset = self.data.rindex(b"\n", 0, offset - 1) + 1
+        return offset
 
 
 def text_spans(stream: IO[bytes], options: ReadOptions) -> Iterator[Span]:

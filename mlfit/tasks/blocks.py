@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block, Segments
 from mlfit.core.estimator import Cells, Estimator
+from mlfit.core.lazy import lazy
 from mlfit.core.schema import Schema, Variable
 from mlfit.reading.dataset import Column, Rows
 from mlfit.tasks.inputs import Input
@@ -67,7 +68,7 @@ class Selection:
     order: Array | None
     kept: Array | None
 
-    @cached_property
+    @lazy
     def origins(self) -> Array:
         """Each of the block's rows' place in the chunk."""
         if self.order is None:

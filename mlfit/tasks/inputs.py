@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, TypedDict
 
 from mlfit.core.estimator import Cells
+from mlfit.core.lazy import lazy
 from mlfit.core.result import Notice
 from mlfit.core.schema import Labels, Variable
 from mlfit.errors import InputError, UsageError, listed, quoted, suggestion
@@ -95,18 +95,18 @@ class Input:
     def __exit__(self, *exception: object) -> None:
         self.dataset.__exit__()
 
-    @cached_property
+    @lazy
     def group_by(self) -> list[Column]:
         return self.dataset.select(self.reading.group_by)
 
-    @cached_property
+    @lazy
     def weights(self) -> Column | None:
         chosen = self.dataset.select(self.reading.weights)
         if len(chosen) > 1:
             raise UsageError("-w takes one column")
         return chosen[0] if chosen else None
 
-    @cached_property
+    @lazy
     def groups(self) -> Groups:
         return Groups([self._dictionary(column, Labels()) for column in self.group_by])
 

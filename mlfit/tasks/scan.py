@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from mlfit import limits
 from mlfit.core.arrays import Array, grown
 from mlfit.core.block import Block
 from mlfit.core.estimator import Estimator, Rejection
+from mlfit.core.lazy import lazy
 from mlfit.core.result import Notice
 from mlfit.core.summaries.held import Held
 from mlfit.core.summaries.reservoir import Reservoir
@@ -60,7 +60,7 @@ class Outcome:
     summaries: list[Any] = field(default_factory=list)
     errors: list[dict[int, Notice]] = field(default_factory=list)  # by estimator, then by group
 
-    @cached_property
+    @lazy
     def rows(self) -> Block:
         held: Held = self.summaries[-2]
         return held.gather()

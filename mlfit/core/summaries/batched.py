@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlfit.core.arrays import Array, grown
 from mlfit.core.block import Block
+from mlfit.core.lazy import lazy
 from mlfit.core.result import numbers
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Batched:
     def _arrays(self) -> dict[str, Array]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    @cached_property
+    @lazy
     def _listed(self) -> dict[str, list[Any]]:
         return {name: numbers(values) for name, values in self._arrays().items()}
 

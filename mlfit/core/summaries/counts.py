@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block, Segments
+from mlfit.core.lazy import lazy
 
 _BITS = 21  # holds any label's code, and three such fields fit one 64-bit key
 
@@ -58,7 +58,7 @@ class Counts:
         """Each cell's dataset (place 0) or label (1 and up)."""
         return unpack(self.keys, self.depth + 1)[place]
 
-    @cached_property
+    @lazy
     def segments(self) -> Segments:
         """The cells of each dataset."""
         return Segments(np.bincount(self.field(0), minlength=self.size))

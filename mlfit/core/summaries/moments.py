@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block, Segments
+from mlfit.core.lazy import lazy
 from mlfit.core.summaries.batched import Batched
 from mlfit.core.wide import Wide, decimal_unit
 
@@ -54,7 +54,7 @@ class Moments(Batched):
         if decimals:
             origin = np.rint(origin)
         origin = np.where(low == high, segments.first(values), origin)
-        deviations = values - segments.spread(origin)
+        deviations = np.subtract(values, segments.spread(origin), out=values if decimals else None)
         squares = deviations * deviations
         s1, s2 = block.total(deviations), block.total(squares)
         offset = Wide.of(s1) / divisor
@@ -67,7 +67,8 @@ class Moments(Batched):
         m3 = m4 = lag = first = last = np.full(len(n), np.nan)
         if not brief:
             shift = offset.high
-            s3, s4 = block.total(squares * deviations), block.total(squares * squares)
+            weighted = block.weighted(squares)
+            s3, s4 = segments.dot(weighted, deviations), segments.dot(weighted, squares)
             m3 = (s3 - shift * (3 * s2 - 2 * shift * s1)) / unit**3
             m4 = (s4 - shift * (4 * s3 - shift * (6 * s2 - 3 * shift * s1))) / unit**4
             head, tail = segments.first(deviations), segments.last(deviations)
@@ -79,7 +80,7 @@ class Moments(Batched):
             n, low, high, centre.high, centre.low, m2.high, m2.low, m3, m4, lag, first, last
         )
 
-    @cached_property
+    @lazy
     def exponent(self) -> Array:
         return _exponent(np.maximum(-self.low, self.high))
 
@@ -189,6 +190,8 @@ def _exact_sum(values: Array, segments: Segments, largest: Array) -> Wide:
 
 
 def _neighbour_sum(deviations: Array, segments: Segments) -> Array:
+    if len(segments) == 1:
+        return segments.dot(deviations[:-1], deviations[1:])
     products = np.empty_like(deviations)
     np.multiply(deviations[:-1], deviations[1:], out=products[:-1])
     products[segments.ends[segments.filled] - 1] = 0
