@@ -35,7 +35,7 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence, with its leading space, that offers the nearest known name or else the choices."""
+    """A sentence, with its leading space, that offers the nearest known name or the choices."""
     from difflib import get_close_matches
 
     names = list(islice(known, 20_000))

@@ -42,6 +42,12 @@ def log_sum_exp(values: Array) -> Array:
     return total
 
 
+def log_softmax(scores: Array) -> Array:
+    """Log probabilities over the first axis, from logarithms that lack a constant."""
+    shifted = scores - scores.max(axis=0)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))
+
+
 def times_log(factor: Array, values: Array) -> Array:
     """factor · log(values), taking 0 · log 0 as 0."""
     return np.where(factor == 0, 0.0, factor * np.log(values))

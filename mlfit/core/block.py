@@ -48,6 +48,9 @@ class Segments:
         """The dataset of each row."""
         return np.repeat(np.arange(len(self)), self.counts)
 
+    def span(self, dataset: int) -> slice:
+        return slice(int(self.starts[dataset]), int(self.ends[dataset]))
+
     def spread(self, per_dataset: Array) -> Array:
         """Each row's entry of `per_dataset`, or something that broadcasts to it."""
         return per_dataset if len(self) == 1 else np.repeat(per_dataset, self.counts, axis=0)
@@ -70,6 +73,24 @@ class Segments:
 
     def last(self, values: Array) -> Array:
         return self._scatter(values[self.ends[self.filled] - 1])
+
+    def stacks(self, columns: Array) -> Iterator[tuple[Array, Array]]:
+        """Datasets of like size, with their part of (k, rows) `columns` as (datasets, k, rows).
+
+        Zeros pad the shorter ones, which changes neither a QR factor nor a cross product.
+        """
+        if len(self.filled) == 1:
+            yield self.filled, columns[None]
+            return
+        padded = np.pad(columns, ((0, 0), (0, 1)))
+        classes = np.frexp(self.counts[self.filled])[1]
+        for each in np.unique(classes):
+            datasets = self.filled[classes == each]
+            steps = np.arange(self.counts[datasets].max())
+            rows = np.where(
+                steps < self.counts[datasets, None], self.starts[datasets, None] + steps, -1
+            )
+            yield datasets, padded[:, rows].swapaxes(0, 1)
 
     def _reduce(self, operation: np.ufunc, values: Array) -> Array:
         return self._scatter(operation.reduceat(values, self.starts[self.filled], axis=0))
@@ -97,10 +118,10 @@ class Block:
         x: tuple[Array, ...], y: tuple[Array, ...] = (), weights: Array | None = None
     ) -> Block:
         """A batch of one dataset."""
-        return Block(Segments(np.array([len((x + y)[0])])), x, y, weights)
+        return Block(Segments(np.array([max(map(len, x + y), default=0)])), x, y, weights)
 
     def __len__(self) -> int:
-        return len((self.x + self.y)[0])
+        return int(self.segments.ends[-1]) if len(self.segments) else 0
 
     def weighted(self, values: Array) -> Array:
         """Each row of `values` times its weight."""
@@ -142,11 +163,10 @@ class Block:
         shift = np.repeat(self.segments.starts[datasets] - chosen.starts, chosen.counts)
         return self.take(np.arange(len(shift)) + shift, chosen)
 
-    def rows_of(self, dataset: int) -> slice:
-        return slice(int(self.segments.starts[dataset]), int(self.segments.ends[dataset]))
-
     def dataset(self, index: int) -> Block:
-        return self.take(self.rows_of(index), Segments(self.segments.counts[index : index + 1]))
+        return self.take(
+            self.segments.span(index), Segments(self.segments.counts[index : index + 1])
+        )
 
     def pieces(self, rows: int = _PIECE_ROWS) -> Iterator[tuple[slice, Block]]:
         """Runs of at most `rows` rows, each with the slice of the datasets that it touches."""

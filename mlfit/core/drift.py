@@ -40,7 +40,7 @@ class Question:
     def p_value(self, up: Array, down: Array) -> Array:
         """From the one-sided p-values; a two-sided question doubles the smaller."""
         if self.direction == "both":
-            return np.minimum(1.0, 2 * np.minimum(up, down))
+            return np.asarray(np.minimum(1.0, 2 * np.minimum(up, down)))
         return np.minimum(1.0, up if self.direction == "up" else down)
 
 
@@ -53,6 +53,7 @@ class Sample:
     m2: Array
     m4: Array
     df: Array
+    exponent: Array  # the unit is 2**exponent
 
     @staticmethod
     def pair(a: Moments, b: Moments, about: float | None = None) -> tuple[Sample, Sample]:
@@ -67,17 +68,17 @@ class Sample:
                 for power, each in enumerate((moments.m2, moments.m3, moments.m4), 2)
             )
             if about is None:
-                return Sample(n, mean, m2, m4, np.maximum(n - 1, 0))
+                return Sample(n, mean, m2, m4, np.maximum(n - 1, 0), exponent)
             gap = mean - np.ldexp(about, -exponent)
             m4 += gap * (4 * m3 + gap * (6 * m2 + n * gap * gap))
-            return Sample(n, mean, m2 + n * gap * gap, m4, n)
+            return Sample(n, mean, m2 + n * gap * gap, m4, n, exponent)
 
         return side(a), side(b)
 
     @property
     def kurtosis(self) -> Array:
         """At least a Gaussian's 3, which it also is for a constant sample."""
-        return np.fmax(3.0, self.n * self.m4 / self.m2**2)
+        return np.asarray(np.fmax(3.0, self.n * self.m4 / self.m2**2))
 
 
 def mean_p_value(a: Sample, b: Sample, question: Question, rise: Array, fall: Array) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
-from mlfit.core.result import Fit, Notice, Value
+from mlfit.core.result import Fit, Notice
 from mlfit.core.schema import Schema
 from mlfit.errors import FitError, UsageError
 
@@ -65,12 +65,13 @@ class Model(ABC):
         """Which rows the model has an answer for."""
         return np.ones(len(block), bool)
 
-    def losses(self, block: Block) -> Mapping[str, Array]:
-        """The quantities, one value a row, whose totals `scores` needs."""
-        return {"loss": -self.log_likelihood(block)}
+    def losses(self, block: Block) -> Sequence[Array]:
+        """For each row, −log p and perhaps one more measure of error."""
+        return [-self.log_likelihood(block)]
 
-    def scores(self, totals: Mapping[str, float], n: float) -> dict[str, Value]:
-        return {"loss": totals["loss"], "mean_loss": totals["loss"] / n}
+    def scores(self, totals: Sequence[float], n: float) -> dict[str, float]:
+        """From the totals of `losses`."""
+        return {"loss": totals[0], "mean_loss": totals[0] / n}
 
 
 @runtime_checkable
@@ -103,6 +104,10 @@ class Estimator(ABC, Generic[S]):
     def target_cells(self, count: int) -> Cells:
         """What each of `count` target columns must hold."""
         return "numbers"
+
+    def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
+        """What each of a saved fit's `count` inputs held."""
+        return [self.inputs] * count
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         yield from ()

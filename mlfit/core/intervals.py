@@ -85,7 +85,7 @@ def wilson_interval(hits: Array, n: Array) -> Interval:
     def lowest(successes: Array, z: float) -> Array:
         # Written so that nothing cancels when there are few successes.
         reach = z * np.sqrt(successes * (n - successes) / n + z * z / 4)
-        return np.divide(successes * (successes / n), successes + z * z / 2 + reach)
+        return np.asarray(np.divide(successes * (successes / n), successes + z * z / 2 + reach))
 
     def bounds(level: float) -> tuple[Array, Array]:
         z = normal_critical(level)

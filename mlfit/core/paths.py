@@ -38,7 +38,8 @@ class Path:
             stem, indices = split_name(found[1])
         except ValueError:
             raise UsageError(
-                f"{quoted(text)} is not a path. Write one like mean, variance.unbiased or p[red].upper"
+                f"{quoted(text)} is not a path. Write one like mean, variance.unbiased or"
+                " p[red].upper"
             ) from None
         indices = tuple(unicodedata.normalize("NFC", index.strip()) for index in indices)
         return Path(text.strip(), stem, indices, tuple(found[2].split(".")[1:]))

@@ -11,8 +11,34 @@ from mlfit.core.estimator import Estimator
 FAMILIES = {
     "gaussian": "families.gaussian.Gaussian",
     "categorical": "families.categorical.Categorical",
+    "multivariate": "families.multivariate.Multivariate",
+    "markov": "families.markov.Markov",
+    "lognormal": "families.lognormal.Lognormal",
+    "exponential": "families.exponential.Exponential",
+    "gamma": "families.gamma.Gamma",
+    "weibull": "families.weibull.Weibull",
+    "student-t": "families.student_t.StudentT",
+    "beta": "families.beta.Beta",
+    "poisson": "families.poisson.Poisson",
+    "negative-binomial": "families.negative_binomial.NegativeBinomial",
+    "mixture": "families.mixture.Mixture",
 }
-ESTIMATORS = FAMILIES
+REGRESSIONS = {
+    "linear": "regression.linear.Linear",
+    "formula": "regression.nonlinear.Nonlinear",
+}
+CLASSIFIERS = {
+    "qda": "classification.qda.Qda",
+    "lda": "classification.lda.Lda",
+    "naive": "classification.naive.Naive",
+    "softmax": "classification.softmax.Softmax",
+}
+LOSSES = {
+    "squared": "losses.Squared",
+    "cross-entropy": "losses.CrossEntropy",
+    "density": "losses.Entropic",
+}
+ESTIMATORS = FAMILIES | REGRESSIONS | CLASSIFIERS | LOSSES
 
 FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
 

@@ -60,6 +60,12 @@ class Result(Fit):
         names = ", ".join(self.targets or self.columns) or f"n = {self.n}"
         return f"{names} ({', '.join(where)})" if where else names
 
+    @property
+    def failure(self) -> str:
+        """The error as stderr gives it. One that names its file names its column too."""
+        assert self.error
+        return f"{self.error.source or self.subject}: {self.error.message}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +57,23 @@ class Wide:
         product, error = _two_product(quotient, divisor)
         return _normalised(quotient, ((self.high - product) - error + self.low) / divisor)
 
+    def __matmul__(self, other: Wide) -> Wide:
+        """Over the last two axes. Loops over the inner one, so it suits small matrices."""
+        total = self[..., :, :1] * other[..., :1, :]
+        for inner in range(1, self.high.shape[-1]):
+            total += self[..., :, inner : inner + 1] * other[..., inner : inner + 1, :]
+        return total
+
+    def __setitem__(self, index: Any, value: Wide) -> None:
+        self.high[index], self.low[index] = value.high, value.low
+
+    def map(self, rearrange: Callable[[Array], Array]) -> Wide:
+        return Wide(rearrange(self.high), rearrange(self.low))
+
+    @property
+    def transposed(self) -> Wide:
+        return self.map(lambda part: part.swapaxes(-1, -2))
+
     def scaled(self, exponent: Array) -> Wide:
         """Times 2**exponent, exactly."""
         return Wide(np.ldexp(self.high, exponent), np.ldexp(self.low, exponent))
@@ -76,6 +94,48 @@ def decimal_unit(values: Array, largest: float) -> tuple[Array, float] | None:
             return whole, float(units[0])
         witnesses = values[differs][:16, None]
     return None
+
+
+def as_typed(values: Array) -> Wide:
+    """`values`, with the digits restored that reading them as doubles rounded away."""
+    decimals = decimal_unit(values, float(np.abs(values).max(initial=0)))
+    if decimals is None or decimals[1] == 1:
+        return Wide.of(values)
+    whole, unit = decimals
+    product, error = _two_product(values, unit)
+    return Wide(values, ((whole - product) - error) / unit)
+
+
+def cross_products(left: Wide, right: Wide) -> Wide:
+    """left @ rightᵀ for stacks of (columns, rows), to about 26 digits and at the speed of BLAS.
+
+    Each column is cut into slices so short that their products add up without rounding (Ozaki).
+    """
+    bits = (52 - left.high.shape[-1].bit_length()) // 2
+
+    def sliced(matrix: Wide) -> Array:
+        largest = np.maximum(
+            matrix.high.max(-1, keepdims=True), -matrix.high.min(-1, keepdims=True)
+        )
+        grid = np.ldexp(1.5, np.frexp(largest)[1] + 52 - bits)
+        slices = np.empty((len(grid), 3, *matrix.high.shape[1:]))
+        rest = matrix.high
+        for place in range(2):
+            np.add(rest, grid, out=slices[:, place])
+            slices[:, place] -= grid
+            rest = np.subtract(rest, slices[:, place], out=slices[:, 2])
+            grid = np.ldexp(grid, -bits)
+        slices[:, 2] += matrix.low
+        return slices.reshape(len(grid), -1, slices.shape[-1])
+
+    a = sliced(left)
+    products = a @ (a if right is left else sliced(right)).swapaxes(1, 2)
+    size = left.high.shape[1]
+    parts = products.reshape(-1, 3, size, 3, size)
+    total = Wide.of(parts[:, 2].sum(axis=2) + parts[:, :2, :, 2].sum(axis=1))
+    for i, j in (1, 1), (0, 1), (1, 0), (0, 0):
+        total += parts[:, i, :, j]
+    return total
 
 
 def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:

@@ -5,20 +5,29 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
-from mlfit.core.estimates import Estimates
-from mlfit.core.estimator import Model, Rejection, S, require_option
+from mlfit.core.estimates import Estimate, Estimates, likelihood_statistics
+from mlfit.core.estimator import NO_VALUES, Model, Rejection, Summary, require_option
 from mlfit.core.families.density import Density, Truth, require_known
 from mlfit.core.result import Fit, Notice
 from mlfit.core.schema import Schema, Variable
+from mlfit.core.summaries.held import Held
 from mlfit.errors import FitError
 
 Values: TypeAlias = Mapping[str, float]
+
+
+class Savable(Summary, Protocol):
+    def state(self, index: int) -> Mapping[str, Any]:
+        """What a saved fit keeps of one dataset, besides its parameters."""
+
+
+S = TypeVar("S", bound=Savable)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,44 @@ NO_SPREAD = Notice(
     "this family needs at least two different values",
 )
 NOT_CONVERGED = Notice("not-converged", "the search for the maximum likelihood did not converge")
+SEARCH_SIZES, SEARCH_TRIALS = (
+    (10, 30, 100),
+    2_000,
+)  # simulate's defaults, for fits that take a search
+
+
+def searched(
+    parameters: Mapping[str, Estimate], log_likelihood: Array, n: Array, constant: Array
+) -> Estimates:
+    """The estimates of a family that has no maximum for equal values. NaN marks a failed search."""
+    warnings = [
+        (
+            np.isnan(each.unbiased),
+            Notice(
+                "correction-too-large",
+                f"there are too few values to correct {name}: it would fall below 0",
+            ),
+        )
+        for name, each in parameters.items()
+        if each.unbiased is not None
+    ]
+    errors = [
+        (n == 0, NO_VALUES),
+        (constant, NO_SPREAD),
+        (~np.isfinite(log_likelihood), NOT_CONVERGED),
+    ]
+    return Estimates(
+        parameters, likelihood_statistics(log_likelihood, len(parameters), n), errors, warnings
+    )
+
+
+def split_tails(
+    x: Array, middle: float, lower: Callable[[Array], Array], upper: Callable[[Array], Array]
+) -> tuple[Array, Array]:
+    """Both tails, computing only the smaller at each `x`."""
+    is_low, small = x < middle, np.empty(len(x))
+    small[is_low], small[~is_low] = lower(x[is_low]), upper(x[~is_low])
+    return np.where(is_low, small, 1 - small), np.where(is_low, 1 - small, small)
 
 
 class Family(Density[S]):
@@ -67,12 +114,8 @@ class Family(Density[S]):
     @abstractmethod
     def draw(self, random: np.random.Generator, size: int, at: Values) -> Array: ...
 
-    def state(self, summary: S, index: int) -> Mapping[str, Any]:
-        """What a saved fit keeps besides its parameters."""
-        return {}
-
     def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
-        return self.estimate(summary, schema).fits(level, lambda index: self.state(summary, index))
+        return self.estimate(summary, schema).fits(level, summary.state)
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         if self.support is not REALS:
@@ -109,6 +152,16 @@ class Family(Density[S]):
                 f"the true {name} must be above 0, not {value:g}",
             )
         return Truth(values, Schema((Variable("x"),)), Distribution(self, values))
+
+
+class HeldFamily(Family[Held]):
+    """A family with no fixed-size summary: it keeps the values, and searches them."""
+
+    holds_rows = True
+    default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
+
+    def summarise(self, block: Block, schema: Schema) -> Held:
+        return Held.of(block)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from mlfit.core.arrays import Array
 from mlfit.core.block import Block
 from mlfit.core.drift import Question, Sample, mean_p_value, variance_p_value
 from mlfit.core.estimates import (
+    LOG_ROOT_TWO_PI,
+    OUT_OF_RANGE,
     Estimate,
     Estimates,
     Flags,
     likelihood_statistics,
     mean_estimate,
+    representable,
     variance_estimate,
 )
 from mlfit.core.estimator import NO_VALUES, require_option
@@ -26,13 +29,8 @@ from mlfit.core.result import Fit, Notice, Result, as_float
 from mlfit.core.schema import Schema
 from mlfit.core.summaries.moments import Moments
 
-LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
-
 _ONE_VALUE = Notice("one-value", "a single value gives no unbiased variance and no intervals")
 _CONSTANT = Notice("constant", "the values are all equal: variance 0, and no finite likelihood")
-_OUT_OF_RANGE = Notice(
-    "out-of-range", "the variance is beyond the range of a double; sd_ml and sd_sample hold"
-)
 _FEW_DIGITS = Notice(
     "few-digits",
     "the values differ only around their 15th digit, where doubles round; subtract an offset first",
@@ -67,8 +65,7 @@ class Gaussian(Family[Moments]):
         df = np.where(n > 1, n - 1, np.nan) if about is None else n
         ml, sd_ml = summary.variance(n, about)
         unbiased, sd = summary.variance(df, about)
-        lost = (sd_ml > 0) & ((ml < np.finfo(float).tiny) | np.isinf(ml) | np.isinf(unbiased))
-        ml, unbiased = np.where(lost, np.nan, ml), np.where(lost, np.nan, unbiased)
+        ml, unbiased = representable(ml, sd_ml), representable(unbiased, sd)
         if about is None:
             mean = mean_estimate(summary.mean, sd / np.sqrt(n), df)
         else:
@@ -88,21 +85,20 @@ class Gaussian(Family[Moments]):
         warnings: Flags = [
             (np.isnan(df), _ONE_VALUE),
             ((sd_ml == 0) & (df > 0), _CONSTANT),
-            (lost, _OUT_OF_RANGE),
+            (np.isnan(ml), OUT_OF_RANGE),
             ((sd_ml > 0) & (sd_ml < 1e-15 * np.abs(summary.mean)), _FEW_DIGITS),
         ]
         parameters = {"mean": mean, "variance": variance}
         return Estimates(parameters, statistics, [(n == 0, NO_VALUES)], warnings)
-
-    def state(self, summary: Moments, index: int) -> Mapping[str, Any]:
-        return summary.state(index)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return Moments.restore([fit.state if fit else None for fit in fits])
 
     def log_density(self, x: Array, at: Values) -> Array:
         sd = at["variance"] ** 0.5
-        return np.subtract(-0.5 * ((x - at["mean"]) / sd) ** 2, LOG_ROOT_TWO_PI + np.log(sd))
+        return np.asarray(
+            np.subtract(-0.5 * ((x - at["mean"]) / sd) ** 2, LOG_ROOT_TWO_PI + np.log(sd))
+        )
 
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         from scipy.special import ndtr
@@ -113,7 +109,7 @@ class Gaussian(Family[Moments]):
     def quantile(self, share: Array, at: Values) -> Array:
         from scipy.special import ndtri
 
-        return np.add(at["mean"], np.sqrt(at["variance"]) * ndtri(share))
+        return np.asarray(np.add(at["mean"], np.sqrt(at["variance"]) * ndtri(share)))
 
     def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
         values = random.standard_normal(size)
@@ -135,11 +131,16 @@ class Gaussian(Family[Moments]):
         unbiased = variance if n > 1 else np.nan
         return {"mean": (mean, mean), "variance": (variance * (n - 1) / n, unbiased)}
 
+    def samples(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema
+    ) -> tuple[Sample, Sample]:
+        before, after = (self.restore(side, schema) for side in zip(*pairs, strict=True))
+        return Sample.pair(before, after, self.known_mean)
+
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
-        moments = [self.restore(side, schema) for side in zip(*pairs, strict=True)]
-        before, after = Sample.pair(*moments, about=self.known_mean)
+        before, after = self.samples(pairs, schema)
         variances = variance_p_value(before, after, question).tolist()
         if self.fix:
             return [{"variance": each} for each in variances]

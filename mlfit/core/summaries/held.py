@@ -25,6 +25,10 @@ class Held:
     def merge(self, later: Held) -> Held:
         return Held(max(self.size, later.size), self.pieces + later.pieces)
 
+    def state(self, index: int) -> dict[str, object]:
+        """Nothing: a model file never holds rows."""
+        return {}
+
     def gather(self) -> Block:
         """All the rows in one block, each dataset's in the order they came."""
         blocks = [block for _, block in self.pieces]

@@ -94,7 +94,7 @@ class Moments(Batched):
 
     @property
     def skewness(self) -> Array:
-        return np.divide(self.m3 * np.sqrt(self.n), self._spread**1.5)
+        return np.asarray(np.divide(self.m3 * np.sqrt(self.n), self._spread**1.5))
 
     @property
     def kurtosis(self) -> Array:

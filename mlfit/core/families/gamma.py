@@ -1,0 +1,93 @@
+"""The gamma: the shape solves log α − ψ(α) = log(mean) − mean(log), and scale = mean/α."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlfit.core.arrays import Array
+from mlfit.core.block import Block
+from mlfit.core.estimates import LOG_ROOT_TWO_PI, Estimates, positive_estimate
+from mlfit.core.families.family import (
+    POSITIVE,
+    SEARCH_SIZES,
+    SEARCH_TRIALS,
+    Family,
+    Values,
+    searched,
+    split_tails,
+)
+from mlfit.core.result import Fit
+from mlfit.core.schema import Schema
+from mlfit.core.search import find_root
+from mlfit.core.special import digamma_rest, stirling_rest, tetragamma_rest, trigamma_rest
+from mlfit.core.summaries.divergence import LogGap
+
+
+@dataclass(frozen=True)
+class Gamma(Family[LogGap]):
+    name = "gamma"
+    support = POSITIVE
+    standard: ClassVar[Values] = {"shape": 2.0, "scale": 1.0}
+    default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
+
+    def summarise(self, block: Block, schema: Schema) -> LogGap:
+        return LogGap.of(block)
+
+    def estimate(self, summary: LogGap, schema: Schema) -> Estimates:
+        n, gap = summary.n, summary.total / summary.n
+
+        def score(active: Array, log_shape: Array) -> tuple[Array, Array]:
+            return digamma_rest(np.exp(log_shape)) - gap[active], -trigamma_rest(np.exp(log_shape))
+
+        close_guess = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)  # Minka, 2002
+        shape = np.exp(find_root(score, np.log(close_guess)))
+        scale = summary.mean / shape
+        t, q = trigamma_rest(shape), tetragamma_rest(shape)
+        parameters = {
+            "shape": positive_estimate(
+                shape, np.sqrt(shape / (n * t)), (2 * t - q) / (2 * n * t * t)
+            ),
+            "scale": positive_estimate(
+                scale,
+                scale * np.sqrt((t + 1) / (shape * n * t)),
+                scale * (q / (2 * n * shape * t * t)),
+            ),
+        }
+        log_likelihood = n * (_log_constant(shape) - np.log(summary.mean) - (shape - 1) * gap)
+        return searched(parameters, log_likelihood, n, summary.total == 0)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> LogGap:
+        return LogGap.restore([fit.state if fit else None for fit in fits])
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        shape = at["shape"]
+        return np.asarray(
+            _log_constant(shape)
+            - np.log(x)
+            - shape * LogGap.between(x, np.array(shape * at["scale"]))
+        )
+
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import gammainc, gammaincc
+
+        shape = at["shape"]
+        return split_tails(
+            x / at["scale"], shape, lambda z: gammainc(shape, z), lambda z: gammaincc(shape, z)
+        )
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        from scipy.special import gammaincinv
+
+        return np.asarray(gammaincinv(at["shape"], share) * at["scale"])
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        return random.gamma(at["shape"], at["scale"], size)
+
+
+def _log_constant(shape: Any) -> Array:
+    """α log α − α − log Γ(α)"""
+    return np.asarray(0.5 * np.log(shape) - LOG_ROOT_TWO_PI - stirling_rest(shape))

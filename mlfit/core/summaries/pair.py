@@ -1,0 +1,32 @@
+"""Two summaries of the same rows, as one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from mlfit.core.result import Fit
+from mlfit.core.summaries.batched import Batched
+
+A = TypeVar("A", bound=Batched)
+B = TypeVar("B", bound=Batched)
+
+
+@dataclass(frozen=True)
+class Pair(Generic[A, B]):
+    first: A
+    second: B
+
+    def merge(self, later: Pair[A, B]) -> Pair[A, B]:
+        return Pair(self.first.merge(later.first), self.second.merge(later.second))
+
+    def state(self, index: int) -> dict[str, Any]:
+        return {"first": self.first.state(index), "second": self.second.state(index)}
+
+    @staticmethod
+    def restore(first: type[A], second: type[B], fits: Sequence[Fit | None]) -> Pair[A, B]:
+        return Pair(
+            first.restore([fit.state["first"] if fit else None for fit in fits]),
+            second.restore([fit.state["second"] if fit else None for fit in fits]),
+        )
