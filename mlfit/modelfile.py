@@ -6,7 +6,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import IO, Any
 
 from mlfit.core.registry import ESTIMATORS
 from mlfit.core.result import Notice, Report, Result
@@ -42,15 +42,20 @@ def safe_json(text: str) -> bytes:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
-def loads(data: bytes) -> Report:
+def load(stream: IO[bytes]) -> Report:
     """A saved model, checked. The messages leave the file's name to the caller."""
+    start = stream.read(256)
+    if not start.lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(
+        b"{"
+    ):  # so as not to load a huge CSV
+        raise InputError("this is not an mlfit model file. Make one with --save or -f json")
     try:
-        document = json.loads(data, parse_constant=_refuse_constant)
+        document = json.loads(start + stream.read(), parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"this is not a whole mlfit model file ({error}). Make one with --save or -f json"
         ) from None
-    version = document.get("format_version") if isinstance(document, dict) else None
+    version = document.get("format_version")
     if not _is_amount(version) or version < 1:
         raise InputError("this is not an mlfit model file: it has no format_version")
     if version > FORMAT_VERSION:
@@ -59,14 +64,12 @@ def loads(data: bytes) -> Report:
             f"{FORMAT_VERSION}. Upgrade mlfit"
         )
     _require(document, _DOCUMENT, "the model file")
-    if document["command"] not in MODEL_COMMANDS:
-        raise InputError(
-            f"this is the output of {quoted(document['command'])}, not a model. "
-            f"Models come from {', '.join(MODEL_COMMANDS)}"
-        )
+    require_model(document["command"])
     options = document["options"]
     _require(
-        options, {name: _OPTIONS[name] for name in _OPTIONS.keys() & options.keys()}, "options"
+        options,
+        {name: ROW_OPTIONS[name] for name in ROW_OPTIONS.keys() & options.keys()},
+        "options",
     )
     return Report(
         command=document["command"],
@@ -77,6 +80,14 @@ def loads(data: bytes) -> Report:
             _loaded(each, place, options) for place, each in enumerate(document["results"], 1)
         ],
     )
+
+
+def require_model(command: str) -> None:
+    if command not in MODEL_COMMANDS:
+        raise InputError(
+            f"this is the output of {quoted(command)}, not a model. Models come from"
+            f" {', '.join(MODEL_COMMANDS)}"
+        )
 
 
 def _result(result: Result, report: Report) -> str:
@@ -122,7 +133,7 @@ def _loaded(fields: Any, place: int, options: Mapping[str, Any]) -> Result:
 
 def _checksum(result: Result, options: Mapping[str, Any]) -> str:
     """Covers all that a model's numbers depend on, and survives a JSON tool's reformatting."""
-    defining = {name: value for name, value in options.items() if name not in _OPTIONS}
+    defining = {name: value for name, value in options.items() if name not in ROW_OPTIONS}
     content = [result.model, defining, result.columns, result.targets, result.n, result.missing]
     content += [result.error is None, result.parameters, result.statistics, result.state]
     canonical = json.dumps(json.loads(json.dumps(content), parse_int=float), sort_keys=True)
@@ -182,7 +193,7 @@ _DOCUMENT = {
     "results": lambda value: isinstance(value, list) and bool(value),
 }
 # The options that choose rows. The rest define the model, and the checksum covers those.
-_OPTIONS: dict[str, Callable[[Any], bool]] = {
+ROW_OPTIONS: dict[str, Callable[[Any], bool]] = {
     "group_by": _list_of(_is_text),
     "weights": _is_text,
     "where": _list_of(_is_text),

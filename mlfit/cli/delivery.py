@@ -86,9 +86,7 @@ class Delivery:
             *(each for _, unseen in found.values() for each in unseen),
             *notices,
         ]
-        errors = [
-            _placed(result.error, result.subject) for result in report.results if result.error
-        ]
+        errors = [result.failure for result in report.results if result.error]
         failed = bool(errors) or (self.strict and bool(warnings))
         try:
             self._write(report, text, failed)
@@ -191,11 +189,6 @@ class Delivery:
         return Style(self.format or default, self.digits, self.raw, terminal, is_terminal(screen))
 
 
-def _placed(error: Notice, subject: str) -> str:
-    """An error that names its file names its column too."""
-    return f"{error.source}: {error.message}" if error.source else f"{subject}: {error.message}"
-
-
 def _say_some(kind: str, messages: Sequence[str]) -> None:
     for message in messages[:_MOST_MESSAGES]:
         say(kind, message)
@@ -203,7 +196,12 @@ def _say_some(kind: str, messages: Sequence[str]) -> None:
         say(kind, f"and {len(messages) - _MOST_MESSAGES:,} more")
 
 
-def deliver(task: Callable[..., Report], files: Sequence[str], options: dict[str, Any]) -> int:
-    """For a task that reads data and nothing else."""
-    data = sources(files)
-    return Delivery.taken_from(options).report(lambda: task(data, **options), data)
+def deliver(
+    task: Callable[..., Report],
+    files: Sequence[str],
+    options: dict[str, Any],
+    models: Sequence[str] = (),
+) -> int:
+    """For a task whose one argument left is its data. It may also read `models`."""
+    data = sources(files, models)
+    return Delivery.taken_from(options).report(lambda: task(data, **options), [*models, *data])

@@ -29,7 +29,8 @@ class Gate:
     def parse(text: str) -> Gate:
         if not (found := _GATE.fullmatch(text.strip())):
             raise UsageError(
-                f"--require {quoted(text)} needs the form 'PATH OP NUMBER', with OP one of {' '.join(_OPERATORS)}"
+                f"--require {quoted(text)} needs the form 'PATH OP NUMBER', with OP one of"
+                f" {' '.join(_OPERATORS)}"
             )
         return Gate(text.strip(), Path.parse(found[1]), found[2], finite(found[3], "--require"))
 
@@ -37,7 +38,8 @@ class Gate:
         if any(isinstance(value, str) for value in values):
             raise UsageError(f"--require: {quoted(self.path.text)} is text, not a number")
         return [
-            f"{self.text} does not hold for {result.subject}: {self.path.text} is {exact(value, 'null')}"
+            f"{self.text} does not hold for {result.subject}: {self.path.text} is"
+            f" {exact(value, 'null')}"
             for result, value in zip(results, values, strict=True)
             if value is not ABSENT
             and (value is None or not _OPERATORS[self.operator](value, self.limit))

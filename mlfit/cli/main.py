@@ -20,7 +20,17 @@ from mlfit.errors import MlfitError, UsageError, quoted, suggestion
 
 COMMANDS = (
     "fit",
+    "compare",
+    "regress",
+    "classify",
+    "loss",
     "simulate",
+    "show",
+    "merge",
+    "predict",
+    "score",
+    "check",
+    "sample",
 )
 _COMPLETION = "_MLFIT_COMPLETE"
 

@@ -18,7 +18,21 @@ Decorator = Callable[[Any], Any]
 
 FORMATS = ("table", "json", "csv", "tsv", "markdown")
 # Repeats the registry's names, which would cost `--help` the import of numpy. A test compares them.
-FAMILIES = ("gaussian", "categorical")
+UNIVARIATE = (
+    "gaussian",
+    "lognormal",
+    "exponential",
+    "gamma",
+    "weibull",
+    "student-t",
+    "beta",
+    "poisson",
+    "negative-binomial",
+    "mixture",
+)
+FAMILIES = (*UNIVARIATE, "categorical", "multivariate", "markov")
+CLASSIFIERS = ("qda", "lda", "naive", "softmax")
+LOSSES = ("squared", "cross-entropy", "density")
 
 
 def command(name: str, examples: str) -> Callable[[Callable[..., Any]], Command]:
@@ -63,6 +77,10 @@ def _path(*names: str, help: str) -> Decorator:
     )
 
 
+def from_model(help: str) -> Decorator:
+    return option("--from", "from_", type=click.Path(readable=False), metavar="MODEL", help=help)
+
+
 files = click.argument("files", nargs=-1, type=click.Path(readable=False), metavar="[FILE]...")
 saved_model = click.argument("saved", type=click.Path(readable=False), metavar="MODEL")
 
@@ -74,6 +92,30 @@ level = option(
     "--level", type=float, metavar="P", help="Confidence level of the intervals. [default: 0.95]"
 )
 seed = option("--seed", type=int, metavar="N", help="Seed of the random numbers.")
+search_seed = option(
+    "--seed", type=int, metavar="N", help="Seed of a mixture's starts. [default: 0]"
+)
+saved_level = option(
+    "--level",
+    type=float,
+    metavar="P",
+    help="Confidence level of the intervals. [default: the model's]",
+)
+components = option(
+    "-k", "--components", type=int, metavar="K", help="Gaussians in a mixture. [default: 2]"
+)
+quantiles = option(
+    "--quantiles",
+    multiple=True,
+    metavar="P,...",
+    help="Add these quantiles, of the data and of the model.",
+)
+inputs = columns_option(
+    "-x", "--inputs", help="What to predict from. [default: every other column]"
+)
+ridge = option(
+    "--ridge", type=float, default=0.0, metavar="L", help="Penalise the coefficients' squares by L."
+)
 jobs = option(
     "-j",
     "--jobs",
@@ -84,14 +126,7 @@ jobs = option(
 )
 
 group_by = columns_option("-g", "--group-by", section=ROWS, help="A result for each group of rows.")
-row_filter = together(
-    option(
-        "--where",
-        multiple=True,
-        metavar="COL=VALUE",
-        section=ROWS,
-        help="Keep only these rows; also !=, <, <=, >, >=. Repeatable.",
-    ),
+cell_rules = together(
     option(
         "--na",
         multiple=True,
@@ -137,7 +172,14 @@ data = together(
         shell_complete=complete_columns,
         help="A column of counts: each row counts that many times.",
     ),
-    row_filter,
+    option(
+        "--where",
+        multiple=True,
+        metavar="COL=VALUE",
+        section=ROWS,
+        help="Keep only these rows; also !=, <, <=, >, >=. Repeatable.",
+    ),
+    cell_rules,
     layout,
     jobs,
 )

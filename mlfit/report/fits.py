@@ -233,7 +233,8 @@ def _fields_to_show(
 def _notes(results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
     if estimator.penalty:
         yield Note(
-            f"These estimates are penalised by {estimator.penalty}, so they are not the maximum-likelihood ones and have no intervals."
+            f"These estimates are penalised by {estimator.penalty}, so they are not the"
+            " maximum-likelihood ones and have no intervals."
         )
     subjects: dict[str, list[str]] = {}
     for result in results:

@@ -10,9 +10,11 @@ from typing import Any
 from mlfit import modelfile
 from mlfit.core.result import Notice, Report
 from mlfit.report import markdown
+from mlfit.report.checks import check_parts
 from mlfit.report.delimited import DelimitedWriter
 from mlfit.report.fits import fit_parts
 from mlfit.report.page import Grid, Part
+from mlfit.report.rankings import ranking_parts
 from mlfit.report.simulations import simulation_parts
 from mlfit.report.terminal import Terminal
 from mlfit.report.text import exact, rounded
@@ -79,4 +81,4 @@ def _parts(report: Report, digits: int) -> Iterable[Part]:
     return _PAGES.get(report.command, fit_parts)(report, digits)
 
 
-_PAGES = {"simulate": simulation_parts}
+_PAGES = {"simulate": simulation_parts, "compare": ranking_parts, "check": check_parts}

@@ -16,7 +16,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Grid:
-    """A header may run to several lines. The first `keys` columns name the row; the rest are numbers."""
+    """The first `keys` columns name the row, and the rest are numbers. Titles may hold newlines."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

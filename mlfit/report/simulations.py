@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from mlfit.core.registry import build
 from mlfit.core.result import Entry, Report, Result
@@ -15,18 +16,21 @@ _SIGNIFICANT_ERRORS = 4  # a bias this many Monte Carlo errors from zero is no a
 
 
 def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
-    first = report.results[0]
-    trials, seed = first.statistics["trials"], first.statistics["seed"]
-    yield Heading(f"Bias of the {first.model} fit", f"{trials} datasets of each size · seed {seed}")
-    estimator = build(first.model, report.options)
-    results = [result for result in report.results if not result.error]
-    for name, entry in first.parameters.items() if results else ():
-        entries = [result.parameters[name] for result in results]
-        yield Heading(name, f"true value {rounded(entry['true'], digits)}")
-        yield _grid(results, entries, estimator.divisors.get(name), report.level, digits)
-        yield Note(_meaning(name, results, entries))
+    for _, run in groupby(report.results, key=lambda each: (each.columns, each.group)):
+        first, *_ = sizes = list(run)
+        trials, seed = first.statistics["trials"], first.statistics["seed"]
+        title = f"Bias of the {first.model} fit" + (f" to {first.subject}" if first.columns else "")
+        yield Heading(title, f"{trials} datasets of each size · seed {seed}")
+        divisors = build(first.model, report.options).divisors
+        results = [result for result in sizes if not result.error]
+        for name, entry in first.parameters.items() if results else ():
+            entries = [result.parameters[name] for result in results]
+            yield Heading(name, f"true value {rounded(entry['true'], digits)}")
+            yield _grid(results, entries, divisors.get(name), report.level, digits)
+            yield Note(_meaning(name, results, entries))
     yield Note(
-        "± is the Monte Carlo standard error of an average. Coverage is how often the interval held the true value."
+        "± is the Monte Carlo standard error of an average. "
+        "Coverage is how often the interval held the true value."
     )
     yield from unanswered(report)
 
@@ -94,8 +98,8 @@ def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> 
     pairs = sorted(zip(results, entries, strict=True), key=lambda pair: pair[0].n)
     if all(_follows_bessel(*pair) for pair in pairs):
         return (
-            f"The ML {name} is too small: it averages (n−1)/n of the truth, because the fitted mean "
-            "lies closer to the data than the true mean does. Dividing by n−1 removes that bias."
+            f"The ML {name} is too small: it averages (n−1)/n of the truth, because the fitted mean"
+            " lies closer to the data than the true mean does. Dividing by n−1 removes that bias."
         )
     biased = [(result, entry) for result, entry in pairs if _is_biased(entry["ml"])]
     if not biased:

@@ -22,7 +22,7 @@ _FIELDS = {
 
 
 def long_table(report: Report) -> tuple[list[str], Iterator[list[Any]]]:
-    """A row for each parameter and then each statistic. The header depends only on the command and -g."""
+    """A row for each parameter, then each statistic. Only the command and -g shape the header."""
     fields = _FIELDS.get(report.command, _FIT_FIELDS)
     statistic = "estimate" if "estimate" in fields else "value"
 
@@ -32,8 +32,8 @@ def long_table(report: Report) -> tuple[list[str], Iterator[list[Any]]]:
             error = result.error and result.error.message
             named = [(name, dict(flattened(entry))) for name, entry in result.parameters.items()]
             named += [(name, {statistic: value}) for name, value in result.statistics.items()]
-            for name, values in named or [(None, {})]:
-                yield [*start, name, *map(values.get, fields), error]
+            for name, values in named or [("", {})]:
+                yield [*start, name or None, *map(values.get, fields), error]
 
     return ["model", *_identity_header(report), "n", "missing", "name", *fields, "error"], rows()
 

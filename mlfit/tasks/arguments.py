@@ -18,7 +18,8 @@ Names: TypeAlias = str | int | Sequence[str | int] | None
 Numbers: TypeAlias = str | float | Sequence[str | float] | None
 Assignments: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
-_ASSIGNMENT = re.compile(r'\s*([^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]])*\])?)\s*=([^,]*)(?:,|$)')
+_NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
+_ASSIGNMENT = re.compile(rf"({_NAME})\s*=([^,]*)(?:,|$)")
 
 
 def flag(name: str) -> str:
@@ -78,14 +79,25 @@ def assignments(value: Assignments, option: str) -> dict[str, float]:
         pairs += [(each[1], each[2]) for each in found]
     assigned = {}
     for typed, number in pairs:
-        try:
-            stem, indices = split_name(str(typed).strip())
-        except ValueError:
-            raise UsageError(f"{option}: {quoted(typed)} is not a parameter's name") from None
-        if (name := indexed(stem, *map(normal_label, indices))) in assigned:
+        if (name := _parameter_name(str(typed), option)) in assigned:
             raise UsageError(f"{option} gives {quoted(name)} twice")
         assigned[name] = finite(number, f"{option} {name}")
     return assigned
+
+
+def parameter_names(value: Names, option: str) -> list[str]:
+    """Repeated or comma-separated, though a comma may also stand inside brackets."""
+    return [
+        _parameter_name(name, option) for text in texts(value) for name in re.findall(_NAME, text)
+    ]
+
+
+def _parameter_name(typed: str, option: str) -> str:
+    try:
+        stem, indices = split_name(typed.strip())
+    except ValueError:
+        raise UsageError(f"{option}: {quoted(typed)} is not a parameter's name") from None
+    return indexed(stem, *map(normal_label, indices))
 
 
 def choice(value: Any, known: Collection[str], option: str) -> str:

@@ -14,6 +14,7 @@ from mlfit.core.block import Block, Segments
 from mlfit.core.estimator import Cells, Estimator
 from mlfit.core.lazy import lazy
 from mlfit.core.schema import Schema, Variable
+from mlfit.errors import UsageError
 from mlfit.reading.dataset import Column, Rows
 from mlfit.tasks.inputs import Input
 
@@ -35,17 +36,23 @@ class Binding:
         x: Sequence[Column],
         y: Sequence[Column] = (),
         *,
+        cells: Sequence[Cells] = (),
         optional: bool = False,
     ) -> Binding:
+        """`cells` is what each input must hold, where a saved model has settled that."""
+        if estimator.sequential and source.weights:
+            raise UsageError(
+                f"-w does not apply to the {estimator.name} model, whose rows are in order"
+            )
         context = [source.dataset.find(name) for name in estimator.context]
         source.prepare([*x, *y, *context])
-        targets: Cells = estimator.target_cells(len(y))
+        inputs = zip(x, cells or [estimator.inputs] * len(x), strict=False)
         schema = Schema(
             (
-                *(source.variable(column, estimator.inputs, optional=optional) for column in x),
+                *(source.variable(column, held, optional=optional) for column, held in inputs),
                 *(source.variable(column, "labels") for column in context),
             ),
-            tuple(source.variable(column, targets) for column in y),
+            tuple(source.variable(column, estimator.target_cells(len(y))) for column in y),
         )
         return Binding((*x, *context), tuple(y), schema, len(context), estimator.sequential)
 
@@ -98,7 +105,7 @@ class SortedRows:
         block = Block(self._segments, tuple(columns[:split]), tuple(columns[split:]), self._weights)
         checked = columns if self._weights is None else [*columns, self._weights]
         gaps = [np.isnan(each) if each.dtype.kind == "f" else each < 0 for each in checked]
-        lacking = reduce(np.logical_or, gaps)
+        lacking = reduce(np.logical_or, gaps) if gaps else np.zeros(0, bool)
         if not lacking.any():
             return Selection(block, block.n, np.zeros(len(self._segments)), self._order, None)
         absent = np.flatnonzero(lacking)

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
 from mlfit.core.arrays import quietly
+from mlfit.core.empirical import distinct, quantiles_of
+from mlfit.core.estimator import Estimator, require_option
 from mlfit.core.families.density import Density
-from mlfit.core.registry import FAMILIES, FOR_LABELS, FOR_NUMBERS, build
+from mlfit.core.families.family import Family
+from mlfit.core.registry import FAMILIES, FOR_LABELS, FOR_NUMBERS, build, option_names
 from mlfit.core.result import Report, Result
 from mlfit.reading.dataset import Column
 from mlfit.tasks.arguments import (
     Assignments,
     Names,
+    Numbers,
     assignments,
     choice,
     finite,
     given,
     require_taken,
     texts,
+    whole,
 )
 from mlfit.tasks.blocks import Binding
 from mlfit.tasks.inputs import DataOptions, Input, Reading, left_out
+from mlfit.tasks.quantiles import parsed_shares, with_quantiles
 from mlfit.tasks.results import fitted, report_on
 from mlfit.tasks.scan import Job, Outcome, scan
 
@@ -38,22 +44,62 @@ def fit(
     model: str | None = None,
     fix: Assignments = None,
     smoothing: float = 0.0,
+    sequence: str | int | None = None,
+    components: int | None = None,
+    seed: int | None = None,
+    quantiles: Numbers = None,
     **shared: Unpack[DataOptions],
 ) -> Report:
     """Fit a distribution to each column: by default Gaussian for numbers, categorical for text."""
     reading, specs = Reading.of(shared), texts(columns)
     options = given(fix=assignments(fix, "--fix"), smoothing=finite(smoothing, "--smoothing"))
+    options |= given(sequence=next(iter(texts(sequence)), None)) | mixture_options(components, seed)
     names = [choice(model, FAMILIES, "-m")] if model else [FOR_NUMBERS, FOR_LABELS]
-    require_taken(options, names)
-    estimators = [family(name, options) for name in names]
-    with reading.open(data, specs) as source:
-        jobs = _jobs(source, specs, estimators)
-        require_taken(options, dict.fromkeys(job.estimators[0].name for job in jobs))
+    shares = parsed_shares(quantiles)
+    options = _applicable(options, [family(name, options) for name in names], shares)
+    with reading.open(data, (*specs, *texts(sequence)), several=sequence is not None) as source:
+        if sequence is not None:
+            options["sequence"] = source.dataset.select(texts(sequence))[0].name
+        jobs = _jobs(source, specs, [family(name, options) for name in names], bool(shares))
+        _applicable(options, [job.estimators[0] for job in jobs], shares)
         outcomes = _without_label_floods(source, scan(source, jobs))
-        results: list[Result] = []
-        for outcome in outcomes:
-            results += fitted(source, outcome).values()
-        return report_on(source, "fit", options, results)
+        results = [each for outcome in outcomes for each in _results(source, outcome, shares)]
+        return report_on(source, "fit", options | given(quantiles=shares), results)
+
+
+def mixture_options(components: int | None, seed: int | None) -> dict[str, Any]:
+    return given(
+        components=components is not None and whole(components, "-k", 1, limits.COMPONENTS),
+        seed=seed is not None and whole(seed, "--seed", 0),
+    )
+
+
+def _applicable(
+    options: Mapping[str, Any], estimators: Sequence[Estimator[Any]], shares: Sequence[float]
+) -> dict[str, Any]:
+    """Refuses an option that no estimator takes, but for a seed, which is simply not needed."""
+    names = dict.fromkeys(each.name for each in estimators)
+    require_taken(options.keys() - {"seed"}, names)
+    has_quantiles = any(isinstance(each, Family) for each in estimators)
+    require_option(
+        has_quantiles or not shares, f"--quantiles does not apply to the {' or '.join(names)} model"
+    )
+    return {
+        option: value
+        for option, value in options.items()
+        if any(option in option_names(name) for name in names)
+    }
+
+
+def _results(source: Input, outcome: Outcome, shares: Sequence[float]) -> Iterable[Result]:
+    results = fitted(source, outcome)
+    if not outcome.job.keeps_rows:
+        return results.values()
+    observed, estimator = quantiles_of(distinct(outcome.rows), shares), outcome.job.estimators[0]
+    return (
+        with_quantiles(result, estimator, shares, observed[group])
+        for group, result in results.items()
+    )
 
 
 def family(name: str, options: Mapping[str, Any]) -> Density[Any]:
@@ -62,7 +108,9 @@ def family(name: str, options: Mapping[str, Any]) -> Density[Any]:
     return estimator
 
 
-def _jobs(source: Input, specs: Sequence[str], estimators: Sequence[Density[Any]]) -> list[Job]:
+def _jobs(
+    source: Input, specs: Sequence[str], estimators: Sequence[Density[Any]], quantiles: bool
+) -> list[Job]:
     """`estimators` is the one asked for, or else the defaults for numbers and for labels."""
     first = estimators[0]
     cells = first.inputs if len(estimators) == 1 else "either"
@@ -74,7 +122,8 @@ def _jobs(source: Input, specs: Sequence[str], estimators: Sequence[Density[Any]
 
     def job(columns: Sequence[Column]) -> Job:
         estimator = estimators[-1] if profiles[columns[0]].kind in ("text", "date") else first
-        return Job(Binding.of(source, estimator, columns, optional=not specs), [estimator])
+        binding = Binding.of(source, estimator, columns, optional=not specs)
+        return Job(binding, [estimator], keeps_rows=quantiles and isinstance(estimator, Family))
 
     return [job(chosen)] if first.joint else [job([column]) for column in chosen]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.arrays import quietly
 from mlfit.core.estimates import Estimates
+from mlfit.core.estimator import require_option
+from mlfit.core.families.density import Density, Truth
 from mlfit.core.registry import FAMILIES, FOR_NUMBERS
-from mlfit.core.result import Notice, Report
+from mlfit.core.result import Notice, Report, Result
 from mlfit.core.simulation import Experiment
 from mlfit.core.stream import Stream, StreamColumn
 from mlfit.errors import UsageError
@@ -29,9 +31,13 @@ from mlfit.tasks.arguments import (
     threads,
     whole,
 )
-from mlfit.tasks.fit import family
+from mlfit.tasks.fit import family, mixture_options
 from mlfit.tasks.results import report
+from mlfit.tasks.saved import ModelSource, Saved
 from mlfit.tasks.wishes import wishes
+
+_KEPT = {"fix", "components", "group_by"}  # of a saved model's options
+_DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Plan:
     """An experiment for each size."""
 
     experiments: Sequence[Experiment]
+    origins: Sequence[Result]  # the saved fit, if any, behind each
     options: dict[str, Any]
     level: float
     threads: int
@@ -60,37 +67,94 @@ def plan(
     sizes: Numbers = None,
     trials: int | None = None,
     fix: Assignments = None,
+    components: int | None = None,
+    from_: ModelSource | None = None,
     seed: int | None = None,
     level: float | None = None,
     jobs: int | None = None,
 ) -> Plan:
-    name = choice(model or FOR_NUMBERS, FAMILIES, "-m")
-    options = given(fix=assignments(fix, "--fix"))
-    require_taken(options, [name])
-    estimator = family(name, options)
-    truth = estimator.truth(assignments(parameters, "-p"))
+    """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
+    options = given(fix=assignments(fix, "--fix")) | mixture_options(components, None)
+    true = assignments(parameters, "-p")
     chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in comma_separated(sizes)]
-    chosen = list(dict.fromkeys(chosen or estimator.default_sizes))
-    trials = estimator.default_trials if trials is None else whole(trials, "--trials", 1)
-    if sum(chosen) * trials > limits.DRAWS:
-        raise UsageError(
-            f"{sum(chosen) * trials:,} draws is past the limit of {limits.DRAWS:,}; lower -n or --trials"
-        )
-    seed = seed_or_fresh(seed)
-    return Plan(
-        [Experiment(estimator, truth, size, trials, seed) for size in chosen],
-        options,
+    asked_trials = None if trials is None else whole(trials, "--trials", 1)
+    seed, level, workers = (
+        seed_or_fresh(seed),
         share(0.95 if level is None else level, "--level"),
         threads(jobs),
     )
+    require_option(
+        model is None or from_ is None, "--from takes its family from the model, so it takes no -m"
+    )
+    if from_ is None:
+        origins = [Result(model=choice(model or FOR_NUMBERS, FAMILIES, "-m"))]
+    else:
+        saved = Saved.load(from_)
+        origins = _origins(saved)
+        options = {
+            name: value for name, value in saved.report.options.items() if name in _KEPT
+        } | options
+    require_taken(options.keys() - _KEPT if from_ else options, {each.model for each in origins})
+
+    experiments = []
+    for origin in origins:
+        estimator = family(origin.model, options)
+        truth = (
+            estimator.truth(true) if from_ is None else _saved_truth(saved, origin, estimator, true)
+        )
+        own = (
+            [whole(max(round(origin.n), 1), "the model's n", 1, limits.DATASET_SIZE)]
+            if origin.n and not chosen
+            else []
+        )
+        for size in dict.fromkeys(chosen or own or estimator.default_sizes):
+            affordable = max(_DRAWS_UNASKED // size, 100) if own else estimator.default_trials
+            count = asked_trials or min(estimator.default_trials, affordable)
+            experiments.append((Experiment(estimator, truth, size, count, seed), origin))
+    if (
+        draws := sum(each.n * each.trials * len(each.truth.schema.x) for each, _ in experiments)
+    ) > limits.DRAWS:
+        raise UsageError(
+            f"{draws:,} draws is past the limit of {limits.DRAWS:,}; lower -n or --trials"
+        )
+    return Plan(
+        [each for each, _ in experiments],
+        [each for _, each in experiments],
+        options,
+        level,
+        workers,
+    )
+
+
+def _origins(saved: Saved) -> list[Result]:
+    origins = [each for member in saved.members for each in member.fitted.values()]
+    if not origins or origins[0].model not in FAMILIES:
+        raise saved.refusal("only a fitted distribution can be simulated")
+    return origins
+
+
+def _saved_truth(
+    saved: Saved, origin: Result, estimator: Density[Any], changed: Mapping[str, float]
+) -> Truth:
+    estimates = {name: origin.estimate(name) for name in origin.parameters}
+    try:
+        return estimator.truth(estimates | dict(changed))
+    except UsageError as error:
+        raise error if changed else saved.refusal(f"{origin.subject}: {error}") from None
 
 
 @quietly
 def measure(planned: Plan) -> Report:
     level = planned.level if wishes().intervals else None
     results = [
-        experiment.measure(planned.batches(place), level)
-        for place, experiment in enumerate(planned.experiments)
+        replace(
+            experiment.measure(planned.batches(place), level),
+            columns=origin.columns,
+            group=origin.group,
+        )
+        for place, (experiment, origin) in enumerate(
+            zip(planned.experiments, planned.origins, strict=True)
+        )
     ]
     return report("simulate", planned.level, planned.options, [], results)
 
@@ -98,6 +162,9 @@ def measure(planned: Plan) -> Report:
 def each_dataset(planned: Plan) -> Stream:
     """A row of estimates for each dataset. A fit that failed leaves its cells empty."""
     first = planned.experiments[0]
+    require_option(
+        planned.origins[0] is planned.origins[-1], "--each needs a model with one result"
+    )
     corrected = first.corrected()
     paths = [
         (name, unbiased)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.cli import options
+from mlfit.cli.completion import complete_columns
 
 
 @options.command(
@@ -8,7 +9,7 @@ from mlfit.cli import options
     """
     mlfit fit samples/penguins.csv -c body_mass_g -g species
     seq 10 | mlfit fit --get variance.unbiased
-    mlfit fit times.csv -c ms --require 'mean.upper<200' --save baseline.json
+    mlfit fit samples/morley.csv -c Speed --require 'mean.upper<900' --save model.json
     """,
 )
 @options.files
@@ -20,8 +21,18 @@ from mlfit.cli import options
 @options.option(
     "--smoothing", type=float, default=0.0, metavar="A", help="Add A to each label's count."
 )
+@options.option(
+    "--sequence",
+    metavar="COL",
+    shell_complete=complete_columns,
+    help="For markov: a column that says which chain a row is in.",
+)
+@options.components
+@options.search_seed
+@options.quantiles
 @options.level
 @options.report_output
+@options.plot
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit a distribution to each column.

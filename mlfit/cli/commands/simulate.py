@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.cli import options
+from mlfit.cli.help import OUTPUT
 
 
 @options.command(
@@ -25,24 +26,27 @@ from mlfit.cli import options
     "--trials", metavar="N", help="Datasets of each size. [default: 100000, or 2000 by search]"
 )
 @options.fix
+@options.components
+@options.from_model("Take the family, the truth and the size from a saved fit.")
 @options.seed
 @options.level
 @options.option(
     "--each",
     is_flag=True,
-    section=options.OUTPUT,
+    section=OUTPUT,
     help="Print each dataset's estimates as CSV instead.",
 )
 @options.report_output
+@options.plot
 @options.jobs
 def command(each: bool, **given: Any) -> int:
     """Measure bias by fitting many simulated datasets."""
     from mlfit.cli.delivery import Delivery
     from mlfit.tasks.simulate import each_dataset, measure, plan
 
-    delivery = Delivery.taken_from(given)
+    delivery, reads = Delivery.taken_from(given), [given["from_"]] if given["from_"] else []
     if each:
         return delivery.stream(
-            lambda: each_dataset(plan(**given)), [], given["jobs"], given["seed"] is not None
+            lambda: each_dataset(plan(**given)), reads, given["jobs"], given["seed"] is not None
         )
-    return delivery.report(lambda: measure(plan(**given)), [])
+    return delivery.report(lambda: measure(plan(**given)), reads)

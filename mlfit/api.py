@@ -1,0 +1,164 @@
+"""The Python API: the commands as functions. `mlfit/__init__.py` lists what is public."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec
+
+import numpy as np
+
+from mlfit import modelfile
+from mlfit.core.arrays import quietly
+from mlfit.core.estimator import Coded
+from mlfit.core.paths import ABSENT, Path
+from mlfit.core.result import Notice, Report
+from mlfit.core.stream import Copied, Stream, StreamColumn
+from mlfit.errors import InputError
+from mlfit.report.formats import Style
+from mlfit.report.terminal import Terminal
+from mlfit.report.tidy import long_table
+from mlfit.staging import Staging
+from mlfit.tasks import check as _check
+from mlfit.tasks import compare as _compare
+from mlfit.tasks import fit as _fit
+from mlfit.tasks import merge as _merge
+from mlfit.tasks import predict as _predict
+from mlfit.tasks import sample as _sample
+from mlfit.tasks import saved as _saved
+from mlfit.tasks import score as _score
+from mlfit.tasks import simulate as _simulate
+from mlfit.tasks import supervised as _supervised
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from typing_extensions import Unpack
+
+    from mlfit.tasks.inputs import DataOptions
+
+P = ParamSpec("P")
+
+
+class Document:
+    """A command's results. One from a fit is also a model, for `predict`, `score` and the rest."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def get(self, path: str) -> Any:
+        """The value at a path such as `variance.unbiased`; a list, for several results."""
+        found, notices = Path.parse(path).values(self._report)
+        _warn(notices)
+        values = [None if value is ABSENT else value for value in found]
+        return values[0] if len(values) == 1 else values
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table of `-f csv`: a row for each parameter and statistic."""
+        import pandas as pd
+
+        header, rows = long_table(self._report)
+        return pd.DataFrame(list(rows), columns=header)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON document, whole or not at all."""
+        with Staging() as staging:
+            staging.write(path, [modelfile.dumps(self._report)])
+            staging.commit()
+
+    def __repr__(self) -> str:
+        return Style("table", 6, False, Terminal(), False).whole(self._report)[0].decode().rstrip()
+
+
+def _documented(task: Callable[P, Report], name: str) -> Callable[P, Document]:
+    @wraps(task)
+    def function(*args: P.args, **kwargs: P.kwargs) -> Document:
+        report = task(*args, **kwargs)
+        errors = [Notice(each.error.code, each.failure) for each in report.results if each.error]
+        if len(errors) == len(report.results):
+            raise InputError(errors[0].message)
+        _warn([*report.warnings, *errors])
+        return Document(report)
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "mlfit"
+    return function
+
+
+def _measured(plan: Callable[P, _simulate.Plan]) -> Callable[P, Report]:
+    return wraps(plan)(lambda *args, **kwargs: _simulate.measure(plan(*args, **kwargs)))
+
+
+fit = _documented(_fit.fit, "fit")
+compare = _documented(_compare.compare, "compare")
+regress = _documented(_supervised.regress, "regress")
+classify = _documented(_supervised.classify, "classify")
+loss = _documented(_supervised.loss, "loss")
+simulate = _documented(_measured(_simulate.plan), "simulate")
+merge = _documented(_merge.merge, "merge")
+score = _documented(_score.score, "score")
+check = _documented(_check.check, "check")
+
+
+def load(path: str | os.PathLike[str]) -> Document:
+    """Read a saved model."""
+    return Document(_saved.show(path))
+
+
+def predict(model: _saved.ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.DataFrame:
+    """Each input row, followed by the model's outputs for it. A DataFrame keeps its index."""
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        return _frame(_predict.predict(model, data, shared))
+    outputs = _frame(_predict.predict(model, data, shared, copy=False))
+    inputs = (
+        data
+        if isinstance(data, pd.DataFrame)
+        else data.to_frame("1" if data.name is None else data.name)
+    )
+    return pd.concat([inputs, outputs.set_axis(data.index)], axis=1)
+
+
+def sample(model: _saved.ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
+    """`n` rows drawn from a saved distribution, under its column names."""
+    return _frame(_sample.sample(model, n, seed))
+
+
+@quietly
+def _frame(stream: Stream) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = [_joined(parts) for parts in zip(*stream.blocks, strict=True)]
+    _warn(stream.warnings)
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(list(stream.names), axis=1)
+
+
+def _joined(parts: Sequence[StreamColumn]) -> Any:
+    def values(part: StreamColumn) -> Any:
+        if isinstance(part, Coded):
+            return np.array([*part.names, None], object)[part.codes]
+        return part.strings.to_numpy(zero_copy_only=False) if isinstance(part, Copied) else part
+
+    column = np.concatenate(list(map(values, parts)))
+    return _as_numbers(column) if isinstance(parts[0], Copied) else column
+
+
+def _as_numbers(cells: Any) -> Any:
+    """Copied cells become numbers if all plainly are. A code such as 007 stays text."""
+    import pandas as pd
+
+    text = pd.Series(cells)
+    if not text.str.fullmatch(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?)?").all():
+        return cells
+    return (
+        text.astype(int)
+        if text.str.fullmatch(r"-?\d+").all()
+        else np.where(cells == "", "nan", cells).astype(float)
+    )
+
+
+def _warn(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        warnings.warn(f"mlfit: {notice.message}", stacklevel=3)

@@ -1,0 +1,40 @@
+from typing import Any
+
+from mlfit.cli import options
+
+
+@options.command(
+    "classify",
+    """
+    mlfit classify samples/iris.csv -y Species -m lda --folds 5
+    mlfit classify samples/penguins.csv -y sex -x body_mass_g,species -m softmax
+    """,
+)
+@options.files
+@options.columns_option(
+    "-y", "--target", required=True, help="The class or, for softmax, a probability for each class."
+)
+@options.inputs
+@options.model_option(options.CLASSIFIERS, "KIND", "By default qda. One of")
+@options.option(
+    "--shrinkage",
+    type=float,
+    default=0.0,
+    metavar="S",
+    help="Shrink covariances toward their diagonal, from 0 to 1.",
+)
+@options.ridge
+@options.option(
+    "--folds", type=int, metavar="K", help="Also cross-validate, on K stratified folds."
+)
+@options.option("--seed", type=int, metavar="N", help="Seed of the folds. [default: 0]")
+@options.level
+@options.report_output
+@options.plot
+@options.data
+def command(files: tuple[str, ...], **given: Any) -> int:
+    """Fit the probability of each class."""
+    from mlfit.cli.delivery import deliver
+    from mlfit.tasks.supervised import classify
+
+    return deliver(classify, files, given)

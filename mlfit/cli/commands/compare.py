@@ -1,0 +1,37 @@
+from typing import Any
+
+from mlfit.cli import options
+
+
+@options.command(
+    "compare",
+    """
+    mlfit compare samples/ethanol.csv -c NOx
+    mlfit compare samples/faithful.csv -c waiting -m gaussian,gamma,mixture
+    """,
+)
+@options.files
+@options.columns
+@options.model_option(
+    options.UNIVARIATE,
+    "FAMILY,...",
+    "The candidates, by default every density but the mixture",
+    multiple=True,
+)
+@options.option("--counts", is_flag=True, help="Rank the families for counts instead.")
+@options.components
+@options.search_seed
+@options.quantiles
+@options.level
+@options.report_output
+@options.plot
+@options.data
+def command(files: tuple[str, ...], **given: Any) -> int:
+    """Rank distributions for each column, best first.
+
+    The ranking is by AIC. Saved, the best one is the model.
+    """
+    from mlfit.cli.delivery import deliver
+    from mlfit.tasks.compare import compare
+
+    return deliver(compare, files, given)

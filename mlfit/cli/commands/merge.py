@@ -1,0 +1,30 @@
+from typing import Any
+
+import click
+
+from mlfit.cli import options
+
+
+@options.command(
+    "merge",
+    """
+    seq 1 50 | mlfit fit --save a.json; seq 51 99 | mlfit fit --save b.json
+    mlfit merge a.json b.json --save all.json
+    """,
+)
+@click.argument(
+    "models", nargs=-1, required=True, type=click.Path(readable=False), metavar="MODEL..."
+)
+@options.saved_level
+@options.report_output
+def command(models: tuple[str, ...], **given: Any) -> int:
+    """Make one model from the models of shards.
+
+    The result is what one fit over their rows, in this order, gives.
+    """
+    from mlfit.cli.delivery import Delivery
+    from mlfit.tasks.merge import merge
+
+    return Delivery.taken_from(given).report(
+        lambda: merge(*models, **given), [], replaceable=models
+    )

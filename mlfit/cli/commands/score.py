@@ -1,0 +1,26 @@
+from functools import partial
+from typing import Any
+
+from mlfit.cli import options
+
+
+@options.command(
+    "score",
+    """
+    mlfit classify samples/iris.csv -y Species --save model.json
+    mlfit score model.json samples/iris.csv --require 'accuracy>0.9'
+    """,
+)
+@options.saved_model
+@options.files
+@options.report_output
+@options.data
+def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
+    """A saved model's loss on new data.
+
+    The model's -g, -w, --where and --na apply unless they are given again.
+    """
+    from mlfit.cli.delivery import deliver
+    from mlfit.tasks.score import score
+
+    return deliver(partial(score, saved), files, given, [saved])

@@ -1,0 +1,14 @@
+from typing import Any
+
+from mlfit.cli import options
+
+
+@options.command("show", "mlfit fit samples/morley.csv -c Speed -f json | mlfit show - --get mean")
+@options.saved_model
+@options.report_output
+def command(saved: str, **given: Any) -> int:
+    """Print a saved model."""
+    from mlfit.cli.delivery import Delivery
+    from mlfit.tasks.saved import show
+
+    return Delivery.taken_from(given).report(lambda: show(saved), [], replaceable=[saved])

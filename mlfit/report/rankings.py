@@ -1,0 +1,50 @@
+"""The page for `compare`: the candidates, best first, and then the winner in full."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from mlfit.core.result import Report
+from mlfit.report.fits import fit_parts, has_answer, sizes, unanswered
+from mlfit.report.page import Grid, Heading, Note, Part
+from mlfit.report.text import rounded
+
+_COLUMNS = {
+    "aic": "AIC",
+    "delta_aic": "ΔAIC",
+    "akaike_weight": "Akaike\nweight",
+    "ks": "KS",
+    "anderson_darling": "Anderson-\nDarling",
+}
+_BRIEF = 3  # digits: these only need comparing
+
+
+def ranking_parts(report: Report, digits: int) -> Iterator[Part]:
+    winners = []
+    answered = filter(has_answer, report.results)
+    for _, run in groupby(answered, key=lambda each: (each.columns, each.group)):
+        ranked = list(run)
+        winners.append(ranked[0])
+        yield Heading(ranked[0].subject, f"{ranked[0].model} fits best · {sizes(ranked[0])}")
+        rows = [
+            [
+                result.model,
+                *(
+                    ""
+                    if (value := result.statistics[name]) is None
+                    else rounded(value, digits if name == "aic" else min(digits, _BRIEF))
+                    for name in _COLUMNS
+                ),
+            ]
+            for result in ranked
+        ]
+        yield Grid(["family", *_COLUMNS.values()], rows).without_empty_columns()
+    if winners:
+        yield Note(
+            "Smaller is better, but for the weight, which is each family's share of the evidence. "
+            "A ΔAIC below 2 is no real difference."
+        )
+        yield from fit_parts(replace(report, results=winners), digits)
+    yield from unanswered(report)

@@ -1,0 +1,206 @@
+"""`mlfit check`: has new data drifted from a saved model?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from mlfit.core.arrays import quietly
+from mlfit.core.drift import Question
+from mlfit.core.estimator import require_option
+from mlfit.core.families.density import Density
+from mlfit.core.result import Notice, Report, Result
+from mlfit.core.verdicts import Comparison, judged
+from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.modelfile import ROW_OPTIONS
+from mlfit.tasks.arguments import Names, choice, finite, given, parameter_names, share
+from mlfit.tasks.inputs import DataOptions, Reading
+from mlfit.tasks.results import fitted, report
+from mlfit.tasks.saved import Member, ModelSource, Saved
+from mlfit.tasks.scan import Job, scan
+from mlfit.tasks.wishes import wishes, wishing
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_NO_NEW_DATA = Notice("no-new-data", "the baseline has this, but the new data has no values for it")
+
+
+@dataclass(frozen=True)
+class _NewFits:
+    pairs: list[list[tuple[Result | None, Result]]]  # for each member: (baseline or None, new)
+    options: Mapping[str, Any]
+    notices: list[Notice]
+
+
+@quietly
+def check(
+    model: ModelSource,
+    data: Any = None,
+    *,
+    from_: ModelSource | None = None,
+    alpha: float = 0.01,
+    tolerance: float | str = 0.0,
+    direction: str = "both",
+    only: Names = None,
+    **shared: Unpack[DataOptions],
+) -> Report:
+    """Test new data, or the saved model `from_`, against a baseline; see `drifted`."""
+    require_option(
+        (data is None) != (from_ is None), "check takes either new data or --from, and not both"
+    )
+    alpha = share(alpha, "--alpha")
+    question = Question(
+        _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
+    )
+    Reading.of(shared)  # wrong usage is reported before a bad file
+    saved = Saved.load(model)
+    for member in saved.members:
+        for name, estimator in member.estimators.items():
+            if not (isinstance(estimator, Density) and estimator.checkable):
+                raise saved.refusal(
+                    f"check has no test for a {name} model; gate it with `mlfit score --require`"
+                )
+    names = _parameter_names(only, saved)
+    reading = saved.reading(shared, list(ROW_OPTIONS))
+    with wishing(replace(wishes(), intervals=wishes().panels, panels=False)):
+        new = (
+            _refitted(saved, reading, data) if from_ is None else _loaded(saved, Saved.load(from_))
+        )
+
+    comparisons = [
+        each
+        for member, pairs in zip(saved.members, new.pairs, strict=True)
+        for each in _compared(member, pairs, question, names, new.notices)
+    ]
+    if not comparisons:
+        raise saved.refusal(
+            "there is nothing to test: no fitted parameter is among those asked for"
+        )
+    results = judged(comparisons, alpha)
+    asked = given(
+        alpha=alpha, tolerance=question.tolerance, direction=question.direction, only=names
+    )
+    return report(
+        "check",
+        reading.level,
+        {**new.options, **saved.model_options, **asked},
+        new.notices,
+        results,
+    )
+
+
+def _tolerance(value: float | str) -> float:
+    text = str(value).strip()
+    amount = finite(text.removesuffix("%"), "--tolerance")
+    require_option(amount >= 0, "--tolerance must be 0 or more")
+    require_option(
+        text.endswith("%") or amount < 1,
+        f"--tolerance {text} is ambiguous: write {text}%, or a share below 1",
+    )
+    return amount / 100 if text.endswith("%") else amount
+
+
+def _parameter_names(only: Names, saved: Saved) -> list[str]:
+    names = parameter_names(only, "--only")
+    known = {name: None for result in saved.report.results for name in result.parameters}
+    stems = {name.partition("[")[0] for name in known}
+    for name in names:
+        # A label may be new, so any p[...] is allowed where there are some.
+        if name not in known and name not in stems and not (name.startswith("p[") and "p" in stems):
+            raise UsageError(
+                f"--only: the model has no parameter {quoted(name)}.{suggestion(name, known)}"
+            )
+    return names
+
+
+def _refitted(saved: Saved, reading: Reading, data: Any) -> _NewFits:
+    with saved.open(reading, data) as source:
+        jobs = [
+            Job(member.bind(source), list(member.estimators.values())) for member in saved.members
+        ]
+        ids = [saved.group_ids(source, member) for member in saved.members]
+        pairs = []
+        for member, known, outcome in zip(saved.members, ids, scan(source, jobs), strict=True):
+            by_family = {
+                name: fitted(source, outcome, at) for at, name in enumerate(member.estimators)
+            }
+            baselines = {group: member.fitted.get(key) for key, group in (known or {}).items()}
+            own = []
+            for group, result in by_family[member.first.model].items():
+                baseline = member.fitted.get(()) if known is None else baselines.get(group)
+                own.append((baseline, by_family[baseline.model][group] if baseline else result))
+            pairs.append(own)
+        return _NewFits(pairs, source.recorded(), list(source.dataset.notices))
+
+
+def _loaded(saved: Saved, other: Saved) -> _NewFits:
+    if other.group_by != saved.group_by or other.model_options.get(
+        "fix"
+    ) != saved.model_options.get("fix"):
+        raise other.refusal(f"its -g or --fix differs from that of {saved.name}")
+    found = {
+        (*each.columns, each.model, *map(each.group.get, other.group_by)): each
+        for each in other.report.results
+    }
+    theirs = {tuple(member.first.columns): member for member in other.members}
+    pairs = []
+    for member in saved.members:
+        present = theirs.pop(tuple(member.first.columns), Member({}, {})).results
+        own: list[tuple[Result | None, Result]] = []
+        for key, baseline in member.fitted.items():
+            new = found.get((*baseline.columns, baseline.model, *key))
+            if new is None and key in present:
+                raise other.refusal(
+                    f"{baseline.subject} is {present[key].model}, but the baseline is"
+                    f" {baseline.model}"
+                )
+            own.append((baseline, new or replace(baseline, n=0, missing=0)))
+        pairs.append(
+            own + [(None, each) for key, each in present.items() if key not in member.fitted]
+        )
+    notices = [
+        Notice(
+            "new-column",
+            f"{each.name}: the baseline does not have this column, so it was not tested",
+        )
+        for each in theirs.values()
+    ]
+    options = {name: value for name, value in other.report.options.items() if name in ROW_OPTIONS}
+    return _NewFits(pairs, options, notices)
+
+
+def _compared(
+    member: Member,
+    pairs: Sequence[tuple[Result | None, Result]],
+    question: Question,
+    only: Sequence[str],
+    notices: list[Notice],
+) -> Iterator[Comparison]:
+    p_values: dict[int, dict[str, float]] = {}
+    for name, estimator in member.estimators.items():
+        assert isinstance(estimator, Density)
+        testable = {
+            at: (old, new)
+            for at, (old, new) in enumerate(pairs)
+            if old and old.model == name and new.n and not new.error
+        }
+        if testable:
+            p_values |= zip(
+                testable,
+                estimator.drift(list(testable.values()), member.schema(), question),
+                strict=True,
+            )
+    for at, (baseline, new) in enumerate(pairs):
+        if baseline is None:
+            message = f"{new.subject}: the baseline has no fit for this group, so it was not tested"
+            notices += [Notice("new-group", message)] * bool(new.n)
+        elif at not in p_values:
+            yield Comparison(baseline, new if new.n else replace(new, error=_NO_NEW_DATA), {})
+        elif tests := {
+            name: p
+            for name, p in p_values[at].items()
+            if not only or {name, name.partition("[")[0]} & {*only}
+        }:
+            yield Comparison(baseline, new, tests)

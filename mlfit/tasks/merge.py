@@ -1,0 +1,133 @@
+"""`mlfit merge`: one model from the models of shards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from mlfit import limits
+from mlfit.core.arrays import quietly
+from mlfit.core.estimator import Restorable, require_option
+from mlfit.core.result import Fit, Report, Result, count
+from mlfit.errors import InputError, listed, quoted
+from mlfit.reading.dictionary import group_order
+from mlfit.tasks.arguments import flag, share
+from mlfit.tasks.quantiles import with_quantiles
+from mlfit.tasks.results import report
+from mlfit.tasks.saved import Member, ModelSource, Saved
+from mlfit.tasks.wishes import wishes
+
+
+@quietly
+def merge(*models: ModelSource | Sequence[ModelSource], level: float | None = None) -> Report:
+    """What one fit over all the shards' rows, in this order, would have given."""
+    sources: list[Any] = [
+        each for model in models for each in (model if isinstance(model, list | tuple) else [model])
+    ]
+    require_option(bool(sources), "name the models to merge")
+    require_option(sources.count("-") < 2, "standard input can be read only once")
+    level = None if level is None else share(level, "--level")
+    shards = list(map(Saved.load, sources))
+    first = shards[0]
+    level = level or first.report.level
+    aligned = [_aligned(shard, first) for shard in shards]
+    results = [
+        each
+        for members in zip(*aligned, strict=True)
+        for each in _merged(members, first.group_by, level)
+    ]
+    return report("merge", level, first.report.options, [], results)
+
+
+def _aligned(shard: Saved, first: Saved) -> list[Member]:
+    """The shard's members in the order of the first's, if they are the same models."""
+    mine, theirs = shard.report.options, first.report.options
+    for name in sorted(mine.keys() | theirs.keys()):
+        if mine.get(name) != theirs.get(name):
+            raise shard.refusal(
+                f"its options differ from those of {first.name}: {flag(name)} is "
+                f"{mine.get(name, 'not given')}, against {theirs.get(name, 'not given')}"
+            )
+    by_columns, wanted = (
+        {(*each.first.targets, *each.first.columns): each for each in saved.members}
+        for saved in (shard, first)
+    )
+    if by_columns.keys() != wanted.keys():
+        own, other = (
+            listed([name for key in each for name in key]) for each in (by_columns, wanted)
+        )
+        raise shard.refusal(f"its columns are {own}, but those of {first.name} are {other}")
+    for key, member in by_columns.items():
+        kind, other_member = wanted[key].first.model, wanted[key]
+        for result in member.results.values():
+            if result.n and result.error:
+                raise shard.refusal(
+                    f"{result.subject} was not fitted, so its rows cannot be merged"
+                )
+            if result.n and result.model != kind:
+                raise shard.refusal(
+                    f"{result.subject} is {result.model}, but in {first.name} it is {kind}"
+                )
+        if member.fitted and other_member.fitted and member.cells != other_member.cells:
+            raise shard.refusal(
+                f"an input holds numbers in one of it and {first.name}, and labels in the other"
+            )
+        if not isinstance(member.estimator, Restorable):
+            raise shard.refusal(
+                f"a {quoted(kind)} model has no fixed-size summary, so it cannot be merged. "
+                "Fit the shards' files together instead"
+            )
+    return [by_columns[key] for key in wanted]
+
+
+def _merged(members: Sequence[Member], group_by: Sequence[str], level: float) -> Iterator[Result]:
+    keys = list(dict.fromkeys(key for member in members for key in member.results))
+    if len(keys) > limits.GROUPS:
+        raise InputError(f"the shards have more groups than the limit of {limits.GROUPS:,}")
+    lead = next((member for member in members if member.fitted), members[0])
+    estimator, schema = lead.estimator, lead.schema()
+    assert isinstance(estimator, Restorable)
+    fits: list[Fit] = []
+    if lead.fitted:
+        summaries = (
+            estimator.restore([each.fitted.get(key) for key in keys], schema)
+            for each in members
+            if each.fitted
+        )
+        summary = reduce(lambda a, b: a.merge(b), summaries)
+        fits = estimator.fit(summary, schema, level if wishes().intervals else None)
+    for place in group_order(keys):
+        parts = [member.results[keys[place]] for member in members if keys[place] in member.results]
+        n, missing = (
+            count(sum(sizes))
+            for sizes in zip(*((each.n, each.missing) for each in parts), strict=True)
+        )
+        result = replace(
+            parts[0],
+            model=estimator.name,
+            n=n,
+            missing=missing,
+            group=dict(zip(group_by, keys[place], strict=True)),
+        )
+        if n:
+            result = with_quantiles(
+                replace(result, **vars(fits[place])),
+                estimator,
+                lead.options.get("quantiles", ()),
+                None,
+            )
+            # Whatever else the shards measured, they measured on their rows.
+            lost = {
+                name: None
+                for each in parts
+                for name in each.statistics
+                if name not in result.statistics
+            }
+            result = (
+                result
+                if result.error
+                else replace(result, statistics={**result.statistics, **lost})
+            )
+        yield result

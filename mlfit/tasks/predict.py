@@ -1,0 +1,139 @@
+"""`mlfit predict`: one output row for each input row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.arrays import Array, quietly
+from mlfit.core.block import Block
+from mlfit.core.estimator import Coded, Model, require_option
+from mlfit.core.names import indexed
+from mlfit.core.result import Notice
+from mlfit.core.schema import MISSING, Labels
+from mlfit.core.stream import Copied, Stream, StreamColumn
+from mlfit.errors import listed
+from mlfit.reading.dataset import Rows
+from mlfit.tasks.applied import Applied
+from mlfit.tasks.arguments import texts
+from mlfit.tasks.blocks import SortedRows
+from mlfit.tasks.inputs import Input, Reading
+from mlfit.tasks.saved import ModelSource, Saved
+from mlfit.tasks.wishes import wishes
+
+
+@quietly
+def predict(
+    model: ModelSource, data: Any, shared: Mapping[str, Any], *, copy: bool = True
+) -> Stream:
+    """`copy` puts the input's own cells before the predictions."""
+    Reading.of(shared)  # wrong usage is reported before a bad file
+    require_option(
+        not texts(shared.get("where")) + texts(shared.get("weights")),
+        "predict takes no --where or -w",
+    )
+    saved = Saved.load(model)
+    with ExitStack() as files:
+        source = files.enter_context(
+            saved.open(saved.reading(shared, ["group_by", "na"]), data, targets=False)
+        )
+        predictors = [
+            _Predictor(saved, Applied(saved, each, source, targets=False), source)
+            for each in saved.members
+        ]
+        outputs = [name for each in predictors for name in each.names]
+        header = source.dataset.header
+        inputs = list(header) if any(header) else [column.name for column in source.dataset.columns]
+        warnings = []
+        if copy and (repeated := [name for name in outputs if name in inputs]):
+            warnings.append(
+                Notice(
+                    "repeated-name",
+                    f"the input has {listed(repeated)} too, so the name comes twice",
+                )
+            )
+        blocks = _blocks(files.pop_all(), source, predictors, copy, warnings)
+    return Stream([*inputs, *outputs] if copy else outputs, blocks, warnings)
+
+
+def _blocks(
+    files: ExitStack,
+    source: Input,
+    predictors: Sequence[_Predictor],
+    copy: bool,
+    warnings: list[Notice],
+) -> Iterator[Sequence[StreamColumn]]:
+    def work(rows: Rows) -> tuple[int, int, list[StreamColumn]]:
+        by_group = SortedRows(rows)
+        answers = [each.columns(by_group) for each in predictors]
+        columns = [column for own, _ in answers for column in own]
+        return (
+            rows.size,
+            max(lacking for _, lacking in answers),
+            [*map(Copied, rows.text), *columns],
+        )
+
+    in_sequence = any(each.applied.binding.keeps_gaps for each in predictors)
+    done = unanswered = 0
+    with files:
+        for size, lacking, columns in source.dataset.scan(
+            source.request(copy), work, 1 if in_sequence else source.reading.threads
+        ):
+            done, unanswered = done + size, unanswered + lacking
+            wishes().progress(done, "rows", source.dataset.share_read())
+            yield columns
+    warnings += source.dataset.notices
+    if unanswered and not in_sequence:
+        message = (
+            f"{unanswered:,} row(s) have empty outputs, as the model has no fit for their group or"
+            " never saw their label"
+        )
+        warnings.append(Notice("no-prediction", message))
+
+
+class _Predictor:
+    """One member's output columns: the union of those of its groups' models."""
+
+    def __init__(self, saved: Saved, applied: Applied, source: Input) -> None:
+        self.applied, self._level = applied, source.reading.level
+        models = [each for each in applied.models.values() if isinstance(each, Model)]
+        if not models:
+            raise saved.refusal(f"{applied.member.name}: {next(iter(applied.models.values()))}")
+        variables = applied.binding.schema.x
+        nothing = Block.single(
+            tuple(np.zeros(0, float if each.labels is None else int) for each in variables)
+        )
+        nothing = applied.member.estimator.linker()(nothing)
+        self._labels: dict[str, Labels | None] = {}
+        for model in models:
+            for name, column in model.predict(nothing, self._level).items():
+                labels = self._labels.setdefault(
+                    name, Labels() if isinstance(column, Coded) else None
+                )
+                if labels is not None and isinstance(column, Coded):
+                    labels.codes(column.names)
+        index = [applied.member.name] if len(saved.members) > 1 else []
+        self.names = [indexed(name, *index) for name in self._labels]
+
+    def columns(self, by_group: SortedRows) -> tuple[list[Array | Coded], int]:
+        """The outputs in the order of the input, and how many complete rows have none."""
+        selection = by_group.select(self.applied.binding)
+        size, lacking = by_group.rows.size, len(selection.block)
+        outputs = {
+            name: np.full(size, np.nan if labels is None else MISSING)
+            for name, labels in self._labels.items()
+        }
+        for part in self.applied.parts(selection.block):
+            lacking -= len(part.rows)
+            for name, column in part.model.predict(part.block, self._level).items():
+                labels = self._labels[name]
+                if isinstance(column, Coded) and labels is not None:
+                    column = np.append(labels.codes(column.names), MISSING)[column.codes]
+                outputs[name][selection.origins[part.rows]] = column
+        return [
+            outputs[name] if labels is None else Coded(outputs[name], labels.names)
+            for name, labels in self._labels.items()
+        ], lacking

@@ -1,0 +1,86 @@
+"""`mlfit sample`: rows drawn from a saved distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from mlfit.core.arrays import Array, quietly
+from mlfit.core.block import Segments
+from mlfit.core.estimator import Coded, Sampling
+from mlfit.core.schema import MISSING, Labels
+from mlfit.core.stream import Stream, StreamColumn
+from mlfit.errors import FitError
+from mlfit.tasks.arguments import seed_or_fresh, whole
+from mlfit.tasks.saved import GroupKey, Member, ModelSource, Saved
+from mlfit.tasks.wishes import wishes
+
+_CELLS_IN_BLOCK = 1 << 18
+
+
+@quietly
+def sample(model: ModelSource, rows: int, seed: int | None) -> Stream:
+    """Each row draws its group, in proportion to the groups' sizes, and then its values."""
+    total, seed = whole(rows, "-n", 1), seed_or_fresh(seed)
+    saved = Saved.load(model)
+    random = np.random.Generator(np.random.SFC64(seed))
+    sizes: dict[GroupKey, float] = {}
+    for member in saved.members:
+        sizes |= {key: max(sizes.get(key, 0), each.n) for key, each in member.fitted.items()}
+    if not sizes:
+        raise saved.refusal("it holds no fitted model")
+    keys, shares = list(sizes), np.array(list(sizes.values())) / sum(sizes.values())
+    drawers = [_drawer(saved, member, keys, random) for member in saved.members]
+    labels = [Labels() for _ in saved.group_by]
+    codes = [
+        np.array([MISSING if key[at] is None else each.code(str(key[at])) for key in keys])
+        for at, each in enumerate(labels)
+    ]
+    names = [*saved.group_by, *(name for member in saved.members for name in member.first.columns)]
+
+    def blocks() -> Iterator[Sequence[StreamColumn]]:
+        step = max(_CELLS_IN_BLOCK // len(names), 256)
+        for done in range(0, total, step):
+            size = min(step, total - done)
+            ids = random.choice(len(keys), size, p=shares) if len(keys) > 1 else np.zeros(size, int)
+            order, segments = Segments.sorting(ids, len(keys))
+            groups = [Coded(own[ids], each.names) for own, each in zip(codes, labels, strict=True)]
+            yield [*groups, *(column for draw in drawers for column in draw(order, segments))]
+            wishes().progress(done + size, "rows", (done + size) / total)
+
+    return Stream(names, blocks(), [], seed)
+
+
+def _drawer(
+    saved: Saved, member: Member, keys: Sequence[GroupKey], random: np.random.Generator
+) -> Callable[[Array, Segments], list[StreamColumn]]:
+    schema, samplers = member.schema(), {}
+    for key, model in member.models(schema).items():
+        if isinstance(model, Sampling):
+            samplers[key] = model.sampler(random)
+        elif key in member.fitted:
+            reason = (
+                model
+                if isinstance(model, FitError)
+                else f"a {member.first.model} model is no distribution to draw rows from"
+            )
+            raise saved.refusal(f"{member.results[key].subject}: {reason}")
+    variables = schema.x[: len(member.first.columns)]
+
+    @quietly
+    def draw(order: Array, segments: Segments) -> list[StreamColumn]:
+        columns = [
+            np.full(len(order), np.nan if each.labels is None else MISSING) for each in variables
+        ]
+        for group in segments.filled.tolist():
+            if sampler := samplers.get(keys[group]):
+                rows = order[segments.span(group)]
+                for column, values in zip(columns, sampler(len(rows)), strict=True):
+                    column[rows] = values
+        return [
+            column if each.labels is None else Coded(column, each.labels.names)
+            for column, each in zip(columns, variables, strict=True)
+        ]
+
+    return draw

@@ -1,0 +1,105 @@
+"""`mlfit score`: a saved model's loss on new data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlfit.core.arrays import quietly
+from mlfit.core.block import Block
+from mlfit.core.estimator import Estimator, Model, Rejection
+from mlfit.core.losses import INFINITE_LOSS
+from mlfit.core.result import Fit, Notice, Report, Result, count, number
+from mlfit.core.schema import Schema
+from mlfit.core.summaries.batched import Sums
+from mlfit.errors import FitError
+from mlfit.modelfile import ROW_OPTIONS
+from mlfit.tasks.applied import Applied
+from mlfit.tasks.inputs import DataOptions, Reading
+from mlfit.tasks.results import fitted, report_on
+from mlfit.tasks.saved import ModelSource, Saved
+from mlfit.tasks.scan import Job, scan
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@quietly
+def score(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> Report:
+    """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
+    Reading.of(shared)  # wrong usage is reported before a bad file
+    saved = Saved.load(model)
+    with saved.open(saved.reading(shared, list(ROW_OPTIONS)), data) as source:
+        scorers = [
+            _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
+        ]
+        jobs = [Job(scorer.applied.binding, [scorer]) for scorer in scorers]
+        outcomes = scan(source, jobs, in_sequence=any(job.binding.keeps_gaps for job in jobs))
+        results = []
+        for scorer, outcome in zip(scorers, outcomes, strict=True):
+            for group, result in fitted(source, outcome).items():
+                if result.n or result.missing:
+                    results.append(scorer.completed(result, group, outcome.summaries[0].n[group]))
+                else:
+                    source.notices.append(
+                        Notice("group-absent", f"{result.subject}: there are no new rows to score")
+                    )
+        return report_on(source, "score", saved.model_options, results)
+
+
+@dataclass(frozen=True)
+class _Scorer(Estimator[Sums]):
+    """Adds up a model's losses in the way that an estimator adds up its summary."""
+
+    name = "score"
+    applied: Applied
+
+    def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
+        # A density answers for a value outside its support, with 0. A bad target has no answer.
+        return self.applied.member.estimator.rejections(block, schema) if block.y else iter(())
+
+    def summarise(self, block: Block, schema: Schema) -> Sums:
+        n, totals = np.zeros(len(block.segments)), np.zeros((len(block.segments), 2))
+        for part in self.applied.parts(block):
+            n[part.group] = part.block.n[0]
+            for place, losses in enumerate(part.model.losses(part.block)):
+                totals[part.group, place] = part.block.weighted(losses).sum()
+        return Sums(n, totals)
+
+    def fit(self, summary: Sums, schema: Schema, level: float | None) -> list[Fit]:
+        return [
+            self._scored(group, n, totals)
+            for group, (n, totals) in enumerate(zip(summary.n, summary.totals, strict=True))
+        ]
+
+    def completed(self, result: Result, group: int, covered: float) -> Result:
+        """Under the saved model's name, with the rows that it had no answer for as missing."""
+        member, key = self.applied.member, self.applied.key(group)
+        result = replace(result, model=(member.first if key is None else member.results[key]).model)
+        uncovered = result.n - covered
+        if result.error or member.estimator.sequential or uncovered <= 1e-9 * result.n:
+            return result
+        message = (
+            f"{count(uncovered):,} row(s) with a label that the model never saw counted as missing"
+        )
+        warnings = [*result.warnings, Notice("new-label", message)]
+        return replace(
+            result, n=count(covered), missing=count(result.missing + uncovered), warnings=warnings
+        )
+
+    def _scored(self, group: int, n: float, totals: Any) -> Fit:
+        key = self.applied.key(group)
+        model = (
+            FitError("new-group", "the model has no such group")
+            if key is None
+            else self.applied.models[key]
+        )
+        if not isinstance(model, Model):
+            return Fit(error=Notice(model.code, str(model)))
+        if not n:
+            return Fit(error=Notice("no-values", "the model has an answer for none of the rows"))
+        statistics = {name: number(value) for name, value in model.scores(totals, n).items()}
+        return Fit(statistics=statistics, warnings=[INFINITE_LOSS] * (statistics["loss"] is None))
