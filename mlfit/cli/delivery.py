@@ -5,13 +5,14 @@ from __future__ import annotations
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from mlfit import modelfile
-from mlfit.cli.console import has_colour, is_terminal, say, to_stdout
+from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.destinations import refuse_overwriting, sources
 from mlfit.cli.gates import Gate
+from mlfit.cli.plotting import drawn, require_drawable
 from mlfit.cli.progress import ProgressBar
 from mlfit.core.arrays import quietly
 from mlfit.core.paths import ABSENT, Path
@@ -62,6 +63,7 @@ class Delivery:
         )
         asked = [*paths, *(gate.path for gate in gates)]
         self._refuse_overwriting(reads, replaceable)
+        require_drawable(self.plot)
         everything = not paths or bool(self.save or self.plot)
         intervals = everything or any(path.needs_intervals for path in asked)
         with self._progress() as bar, wishing(Wishes(intervals, bool(self.plot), bar.update)):
@@ -81,6 +83,20 @@ class Delivery:
             )
         else:
             text, notices = style.whole(report)
+        picture = b""
+        if self.plot:
+            beside_table = style.format == "table" and not paths
+            terminal = (
+                style.terminal
+                if beside_table
+                else replace(style.terminal, colour=has_colour(sys.stderr))
+            )
+            picture, doubts = drawn(report.panels, self.plot, terminal)
+            notices += doubts
+            if self.plot == "-" and beside_table:
+                text += picture
+            elif self.plot == "-":
+                to_stderr(picture.decode())
         warnings = [
             *report.warnings,
             *(each for _, unseen in found.values() for each in unseen),
@@ -89,7 +105,7 @@ class Delivery:
         errors = [result.failure for result in report.results if result.error]
         failed = bool(errors) or (self.strict and bool(warnings))
         try:
-            self._write(report, text, failed)
+            self._write(report, text, picture, failed)
         finally:
             if not isinstance(sys.exc_info()[1], BrokenPipeError | KeyboardInterrupt):
                 self._tell(warnings, errors, failed)
@@ -132,13 +148,15 @@ class Delivery:
         self._tell(warnings, [], failed)
         return 3 if failed else 0
 
-    def _write(self, report: Report, text: bytes, failed: bool) -> None:
+    def _write(self, report: Report, text: bytes, picture: bytes, failed: bool) -> None:
         if failed:
             to_stdout([] if self.output else [text])
             return
         with Staging() as staging:
             if self.save:
                 staging.write(self.save, [modelfile.dumps(report)])
+            if self.plot and self.plot != "-":
+                staging.write(self.plot, [picture])
             try:
                 self._send([text], staging)
             except BrokenPipeError:

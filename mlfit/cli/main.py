@@ -57,7 +57,7 @@ class _Commands(Examples, click.Group):
     cls=_Commands,
     context_settings=CONTEXT,
     epilog="""
-    mlfit fit data.csv -c latency -g host
+    mlfit fit samples/penguins.csv -c body_mass_g -g species
     seq 10 | mlfit fit --get variance.unbiased
     mlfit simulate
     """,

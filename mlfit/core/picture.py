@@ -6,6 +6,8 @@ from typing import Literal
 
 from mlfit.core.arrays import Array
 
+PALETTE_SIZE = 8
+
 
 @dataclass(frozen=True)
 class Series:
@@ -28,6 +30,7 @@ class Field:
     x: Array
     y: Array
     values: Array
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,4 +43,6 @@ class Panel:
     x_ticks: Sequence[str] = ()  # names for the positions 0, 1, 2, ...
     y_ticks: Sequence[str] = ()
     log_x: bool = False
+    y_range: tuple[float, float] | None = None
+    stacked: bool = False  # whether it shares one cell, and an x axis, with others so marked
     note: str = ""  # says what was sampled or left out

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from mlfit.core.estimator import Estimator
+from mlfit.core.names import indexed, split_name
 from mlfit.core.registry import build
 from mlfit.core.result import Entry, Report, Result
 from mlfit.errors import listed
@@ -16,7 +17,7 @@ from mlfit.report.text import exact, percent, rounded
 
 _FEWEST_IN_GRID = 3
 _MOST_PARAMETERS_ACROSS = 4
-_MOST_FACTS = 18
+_CORNERS = {"confusion": "true ↓  predicted →"}
 
 
 def fit_parts(report: Report, digits: int) -> Iterator[Part]:
@@ -49,10 +50,7 @@ class _FitPage:
             yield self._long([([], result)], [], estimator)
         pairs = [(name, rounded(value, self.digits)) for name, value in result.statistics.items()]
         yield Facts([pair for pair in pairs if "[" not in pair[0]])
-        further = [pair for pair in pairs if "[" in pair[0]]
-        yield (
-            Facts(further) if len(further) <= _MOST_FACTS else Grid(["statistic", "value"], further)
-        )
+        yield from _indexed_statistics([pair for pair in pairs if "[" in pair[0]])
 
     def _several(self, results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
         names = list(results[0].parameters)
@@ -170,7 +168,8 @@ def has_answer(result: Result) -> bool:
 
 
 def unanswered(report: Report) -> Iterator[Part]:
-    for result in report.results:
+    """Marks the gaps among results that were fitted. The reasons go to stderr."""
+    for result in report.results if any(map(has_answer, report.results)) else ():
         if not has_answer(result):
             yield Heading(result.subject, f"{result.model} · {sizes(result)} · not fitted")
 
@@ -194,6 +193,26 @@ def row_keys(results: Sequence[Result]) -> tuple[str, list[str], list[list[str]]
         return names[0] + by, groups, labels
     keys = [[name, *each] for name, each in zip(names, labels, strict=True)]
     return f"{len(set(names))} columns{by}", ["column", *groups], keys
+
+
+def _indexed_statistics(pairs: Sequence[tuple[str, str]]) -> Iterator[Part]:
+    """Those with two indices, such as a confusion's, make a matrix."""
+    cells: dict[str, dict[tuple[str, ...], str]] = {}
+    for name, value in pairs:
+        stem, indices = split_name(name)
+        cells.setdefault(stem, {})[indices] = value
+    singles = [
+        (indexed(stem, *at), value)
+        for stem in cells
+        for at, value in cells[stem].items()
+        if len(at) == 1
+    ]
+    yield Facts(singles)
+    for stem, matrix in cells.items():
+        if len(next(iter(matrix))) == 2:
+            rows, columns = (list(dict.fromkeys(each)) for each in zip(*matrix, strict=True))
+            body = [[row, *(matrix.get((row, column), "") for column in columns)] for row in rows]
+            yield Grid([_CORNERS.get(stem, stem), *columns], body)
 
 
 def _described(result: Result) -> str:

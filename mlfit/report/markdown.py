@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from mlfit.report.page import Facts, Grid, Heading, Note, Part
+from mlfit.report.page import Facts, Grid, Heading, Note, Part, paragraphs
 from mlfit.report.text import shown
 
 # An underscore inside a word, and brackets that no link follows, are already plain text.
@@ -15,7 +15,7 @@ _MARKUP = re.compile(
 
 
 def render(parts: Iterable[Part]) -> str:
-    return "\n\n".join(filter(None, map(_part, parts))) + "\n"
+    return paragraphs(map(_part, parts))
 
 
 def _part(part: Part) -> str:

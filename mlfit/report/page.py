@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -41,3 +41,7 @@ class Note:
 
 
 Part: TypeAlias = Heading | Grid | Facts | Note
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    return "\n".join(text + "\n" for text in texts if text)

@@ -26,15 +26,18 @@ def ranking_parts(report: Report, digits: int) -> Iterator[Part]:
     answered = filter(has_answer, report.results)
     for _, run in groupby(answered, key=lambda each: (each.columns, each.group)):
         ranked = list(run)
-        winners.append(ranked[0])
+        rest = {name: value for name, value in ranked[0].statistics.items() if name not in _COLUMNS}
+        winners.append(replace(ranked[0], statistics=rest))
         yield Heading(ranked[0].subject, f"{ranked[0].model} fits best · {sizes(ranked[0])}")
         rows = [
             [
                 result.model,
                 *(
-                    ""
-                    if (value := result.statistics[name]) is None
-                    else rounded(value, digits if name == "aic" else min(digits, _BRIEF))
+                    (
+                        ""
+                        if (value := result.statistics[name]) is None
+                        else rounded(value, digits if name == "aic" else min(digits, _BRIEF))
+                    )
                     for name in _COLUMNS
                 ),
             ]
@@ -43,8 +46,8 @@ def ranking_parts(report: Report, digits: int) -> Iterator[Part]:
         yield Grid(["family", *_COLUMNS.values()], rows).without_empty_columns()
     if winners:
         yield Note(
-            "Smaller is better, but for the weight, which is each family's share of the evidence. "
-            "A ΔAIC below 2 is no real difference."
+            "A smaller AIC is better, though a ΔAIC below 2 is no real difference. The weight is"
+            " each family's share of the evidence."
         )
         yield from fit_parts(replace(report, results=winners), digits)
     yield from unanswered(report)

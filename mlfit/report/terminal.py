@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mlfit.report.page import Facts, Grid, Heading, Note, Part
+from mlfit.report.page import Facts, Grid, Heading, Note, Part, paragraphs
 from mlfit.report.text import shown
 
 _GAP = 2
@@ -23,7 +23,7 @@ class Terminal:
     colour: bool = False
 
     def render(self, parts: Iterable[Part]) -> str:
-        return "\n\n".join(filter(None, ("\n".join(self._lines(part)) for part in parts))) + "\n"
+        return paragraphs("\n".join(self._lines(part)) for part in parts)
 
     def _lines(self, part: Part) -> Iterable[str]:
         match part:

@@ -37,3 +37,9 @@ def rounded(value: Any, digits: int) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
+
+
+def clipped(text: str, most: int) -> str:
+    """A label for a picture, where there is no room for all of a long one."""
+    text = shown(text)
+    return text if len(text) <= most else text[: most - 1] + "…"

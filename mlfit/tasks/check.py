@@ -16,6 +16,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile import ROW_OPTIONS
 from mlfit.tasks.arguments import Names, choice, finite, given, parameter_names, share
 from mlfit.tasks.inputs import DataOptions, Reading
+from mlfit.tasks.pictures.checks import check_panels
 from mlfit.tasks.results import fitted, report
 from mlfit.tasks.saved import Member, ModelSource, Saved
 from mlfit.tasks.scan import Job, scan
@@ -54,8 +55,7 @@ def check(
     question = Question(
         _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
     )
-    Reading.of(shared)  # wrong usage is reported before a bad file
-    saved = Saved.load(model)
+    saved = Saved.load(model, shared)
     for member in saved.members:
         for name, estimator in member.estimators.items():
             if not (isinstance(estimator, Density) and estimator.checkable):
@@ -82,13 +82,9 @@ def check(
     asked = given(
         alpha=alpha, tolerance=question.tolerance, direction=question.direction, only=names
     )
-    return report(
-        "check",
-        reading.level,
-        {**new.options, **saved.model_options, **asked},
-        new.notices,
-        results,
-    )
+    options = {**new.options, **saved.model_options, **asked}
+    panels = check_panels(comparisons, results, reading.level) if wishes().panels else []
+    return report("check", reading.level, options, new.notices, results, panels)
 
 
 def _tolerance(value: float | str) -> float:

@@ -28,6 +28,7 @@ from mlfit.tasks.arguments import (
 from mlfit.tasks.blocks import Binding
 from mlfit.tasks.fit import family, mixture_options
 from mlfit.tasks.inputs import DataOptions, Input, Reading
+from mlfit.tasks.pictures.distributions import ranking_panels
 from mlfit.tasks.quantiles import parsed_shares, with_quantiles
 from mlfit.tasks.results import fitted, report_on
 from mlfit.tasks.scan import Job, Outcome, scan
@@ -63,12 +64,14 @@ def compare(
             Job(Binding.of(source, candidates[0], [column]), candidates, keeps_rows=True)
             for column in chosen
         ]
-        results = [
-            each
+        rankings = [
+            (outcome, group, ranked)
             for outcome in scan(source, jobs)
-            for each in _ranked(source, outcome, shares, asked=bool(names))
+            for group, ranked in _rankings(source, outcome, shares, asked=bool(names))
         ]
-        return report_on(source, "compare", options | given(quantiles=shares), results)
+        results = [result for *_, ranked in rankings for result in ranked]
+        panels = ranking_panels(rankings) if wishes().panels else []
+        return report_on(source, "compare", options | given(quantiles=shares), results, panels)
 
 
 def _candidates(names: Sequence[str], counts: bool, options: dict[str, Any]) -> list[Family[Any]]:
@@ -92,9 +95,9 @@ def _candidates(names: Sequence[str], counts: bool, options: dict[str, Any]) -> 
     return [each for name in chosen if isinstance(each := family(name, options), Family)]
 
 
-def _ranked(
+def _rankings(
     source: Input, outcome: Outcome, shares: Sequence[float], asked: bool
-) -> Iterator[Result]:
+) -> Iterator[tuple[int, list[Result]]]:
     rows, wanted = distinct(outcome.rows), wishes()
     observed = quantiles_of(rows, shares)
 
@@ -113,25 +116,12 @@ def _ranked(
     by_family = list(in_order(assessed, range(len(outcome.job.estimators)), source.reading.threads))
     for group in by_family[0]:
         entrants = [each[group] for each in by_family]
-        ranked = sorted(
-            (each for each in entrants if each.parameters),
-            key=lambda each: as_float(each.statistics["aic"]),
-        )
+        ranked = _by_aic([each for each in entrants if each.parameters])
         failed = [each for each in entrants if not each.parameters]
         if not ranked:
-            yield from failed if asked and failed[0].n else failed[:1]
-            continue
-        deltas = np.array([as_float(each.statistics["aic"]) for each in ranked])
-        deltas -= deltas[0]
-        weights = np.exp(-deltas / 2) / np.exp(-deltas / 2).sum()
-        for result, delta, weight in zip(ranked, deltas.tolist(), weights.tolist(), strict=True):
-            warnings = [
-                replace(each, message=f"{result.model}: {each.message}") for each in result.warnings
-            ]
-            statistics = {**result.statistics, "delta_aic": delta, "akaike_weight": weight}
-            yield replace(result, statistics=statistics, warnings=warnings)
-        if asked:
-            yield from failed
+            yield group, failed if asked and failed[0].n else failed[:1]
+        elif asked:
+            yield group, ranked + failed
         else:
             source.notices += (
                 Notice(
@@ -141,6 +131,24 @@ def _ranked(
                 for each in failed
                 if each.error and each.error.code != "outside-support"
             )
+            yield group, ranked
+
+
+def _by_aic(results: Sequence[Result]) -> list[Result]:
+    aics = np.array([as_float(each.statistics["aic"]) for each in results])
+    deltas = aics - aics.min(initial=np.inf)
+    weights = np.exp(-deltas / 2) / np.exp(-deltas / 2).sum()
+    ranked = [
+        replace(
+            result,
+            statistics={**result.statistics, "delta_aic": delta, "akaike_weight": weight},
+            warnings=[
+                replace(each, message=f"{result.model}: {each.message}") for each in result.warnings
+            ],
+        )
+        for result, delta, weight in zip(results, deltas.tolist(), weights.tolist(), strict=True)
+    ]
+    return [ranked[place] for place in np.argsort(aics, kind="stable").tolist()]
 
 
 def _with_distances(result: Result, candidate: Family[Any], rows: Block, group: int) -> Result:

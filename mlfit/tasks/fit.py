@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
@@ -11,6 +12,7 @@ from mlfit.core.empirical import distinct, quantiles_of
 from mlfit.core.estimator import Estimator, require_option
 from mlfit.core.families.density import Density
 from mlfit.core.families.family import Family
+from mlfit.core.picture import Panel
 from mlfit.core.registry import FAMILIES, FOR_LABELS, FOR_NUMBERS, build, option_names
 from mlfit.core.result import Report, Result
 from mlfit.reading.dataset import Column
@@ -31,6 +33,7 @@ from mlfit.tasks.inputs import DataOptions, Input, Reading, left_out
 from mlfit.tasks.quantiles import parsed_shares, with_quantiles
 from mlfit.tasks.results import fitted, report_on
 from mlfit.tasks.scan import Job, Outcome, scan
+from mlfit.tasks.wishes import wishes
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -63,8 +66,10 @@ def fit(
         jobs = _jobs(source, specs, [family(name, options) for name in names], bool(shares))
         _applicable(options, [job.estimators[0] for job in jobs], shares)
         outcomes = _without_label_floods(source, scan(source, jobs))
-        results = [each for outcome in outcomes for each in _results(source, outcome, shares)]
-        return report_on(source, "fit", options | given(quantiles=shares), results)
+        by_group = [_results(source, outcome, shares) for outcome in outcomes]
+        results = [result for each in by_group for result in each.values()]
+        panels = _panels(outcomes, by_group) if wishes().panels else []
+        return report_on(source, "fit", options | given(quantiles=shares), results, panels)
 
 
 def mixture_options(components: int | None, seed: int | None) -> dict[str, Any]:
@@ -91,15 +96,23 @@ def _applicable(
     }
 
 
-def _results(source: Input, outcome: Outcome, shares: Sequence[float]) -> Iterable[Result]:
+def _results(source: Input, outcome: Outcome, shares: Sequence[float]) -> dict[int, Result]:
     results = fitted(source, outcome)
     if not outcome.job.keeps_rows:
-        return results.values()
+        return results
     observed, estimator = quantiles_of(distinct(outcome.rows), shares), outcome.job.estimators[0]
-    return (
-        with_quantiles(result, estimator, shares, observed[group])
+    return {
+        group: with_quantiles(result, estimator, shares, observed[group])
         for group, result in results.items()
-    )
+    }
+
+
+def _panels(outcomes: Sequence[Outcome], results: Sequence[Mapping[int, Result]]) -> list[Panel]:
+    from mlfit.tasks.pictures.distributions import fit_panels
+    from mlfit.tasks.pictures.sampled import first_few, subjects
+
+    every = chain.from_iterable(map(subjects, outcomes, results))
+    return first_few(every, sum(map(len, results)), fit_panels)
 
 
 def family(name: str, options: Mapping[str, Any]) -> Density[Any]:

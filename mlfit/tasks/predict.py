@@ -20,7 +20,7 @@ from mlfit.reading.dataset import Rows
 from mlfit.tasks.applied import Applied
 from mlfit.tasks.arguments import texts
 from mlfit.tasks.blocks import SortedRows
-from mlfit.tasks.inputs import Input, Reading
+from mlfit.tasks.inputs import Input
 from mlfit.tasks.saved import ModelSource, Saved
 from mlfit.tasks.wishes import wishes
 
@@ -30,12 +30,11 @@ def predict(
     model: ModelSource, data: Any, shared: Mapping[str, Any], *, copy: bool = True
 ) -> Stream:
     """`copy` puts the input's own cells before the predictions."""
-    Reading.of(shared)  # wrong usage is reported before a bad file
     require_option(
         not texts(shared.get("where")) + texts(shared.get("weights")),
         "predict takes no --where or -w",
     )
-    saved = Saved.load(model)
+    saved = Saved.load(model, shared)
     with ExitStack() as files:
         source = files.enter_context(
             saved.open(saved.reading(shared, ["group_by", "na"]), data, targets=False)

@@ -102,7 +102,9 @@ class Saved:
     name: str
 
     @staticmethod
-    def load(model: ModelSource) -> Saved:
+    def load(model: ModelSource, shared: Mapping[str, Any] | None = None) -> Saved:
+        """`shared` are checked first, as wrong usage is reported before a bad file."""
+        Reading.of({name: value for name, value in (shared or {}).items() if texts(value) != ("",)})
         if not is_path(model):
             if not isinstance(report := getattr(model, "_report", None), Report):
                 raise UsageError("a model is a path, or what a fit or `load` returned")

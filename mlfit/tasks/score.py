@@ -18,7 +18,7 @@ from mlfit.core.summaries.batched import Sums
 from mlfit.errors import FitError
 from mlfit.modelfile import ROW_OPTIONS
 from mlfit.tasks.applied import Applied
-from mlfit.tasks.inputs import DataOptions, Reading
+from mlfit.tasks.inputs import DataOptions
 from mlfit.tasks.results import fitted, report_on
 from mlfit.tasks.saved import ModelSource, Saved
 from mlfit.tasks.scan import Job, scan
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
 @quietly
 def score(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> Report:
     """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
-    Reading.of(shared)  # wrong usage is reported before a bad file
-    saved = Saved.load(model)
+    saved = Saved.load(model, shared)
     with saved.open(saved.reading(shared, list(ROW_OPTIONS)), data) as source:
         scorers = [
             _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members

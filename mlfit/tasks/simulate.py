@@ -156,7 +156,17 @@ def measure(planned: Plan) -> Report:
             zip(planned.experiments, planned.origins, strict=True)
         )
     ]
-    return report("simulate", planned.level, planned.options, [], results)
+    panels = []
+    if wishes().panels:
+        from mlfit.tasks.pictures.simulations import simulation_panels
+
+        first = [
+            each
+            for each, origin in zip(results, planned.origins, strict=True)
+            if origin is planned.origins[0]
+        ]
+        panels = simulation_panels(planned.experiments[0], first)
+    return report("simulate", planned.level, planned.options, [], results, panels)
 
 
 def each_dataset(planned: Plan) -> Stream:

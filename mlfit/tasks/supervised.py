@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mlfit.core.arrays import quietly
@@ -26,6 +27,8 @@ from mlfit.tasks.arguments import (
 )
 from mlfit.tasks.blocks import Binding
 from mlfit.tasks.inputs import DataOptions, Input, Reading
+from mlfit.tasks.pictures.sampled import first_few, subjects
+from mlfit.tasks.pictures.supervised import supervised_panels
 from mlfit.tasks.results import fitted, report_on
 from mlfit.tasks.scan import Job, scan
 
@@ -156,4 +159,7 @@ def _report(
         if any(column.index == each.index for each in x):
             raise UsageError(f"{quoted(column.name)} cannot be both a target and an input")
     (outcome,) = scan(source, [Job(Binding.of(source, estimator, x, y), [estimator])])
-    return report_on(source, command, options, fitted(source, outcome).values())
+    results = fitted(source, outcome)
+    draw = partial(supervised_panels, level=source.reading.level)
+    panels = first_few(subjects(outcome, results), len(results), draw)
+    return report_on(source, command, options, results.values(), panels)
