@@ -11,7 +11,7 @@ from mlfit.core.arrays import Array
 from mlfit.core.picture import Field, Panel, Series
 from mlfit.report.page import Grid, Heading, Note, Part
 from mlfit.report.terminal import Terminal
-from mlfit.report.text import clipped, rounded
+from mlfit.report.text import clipped, rounded, shown
 
 _COLOURS = (32, 166, 36, 175, 214, 74, 252, 227)  # the nearest of 256 to Okabe and Ito's
 _GREY = 245
@@ -26,7 +26,7 @@ def charts_text(panels: Sequence[Panel], terminal: Terminal) -> str:
 
 
 def _panel_text(panel: Panel, terminal: Terminal) -> str:
-    heading = Heading(panel.title, f"{panel.y_label} against {panel.x_label}")
+    heading = Heading(panel.title, f"↑ {panel.y_label}   → {panel.x_label}")
     notes: list[Part] = [Note(panel.note)] if panel.note else []
     if panel.field and panel.field.kind == "shades":
         return terminal.render([Heading(panel.title), _matrix(panel, panel.field), *notes])
@@ -37,15 +37,16 @@ def _panel_text(panel: Panel, terminal: Terminal) -> str:
     plotext.theme("clear")
     if panel.field:
         _draw_regions(panel.field, width)
-    key = [f"{_draw(each, panel, width)} {each.label}" for each in panel.series]
+    marks = [_draw(each, panel, width) for each in panel.series]
     _set_axes(panel, width)
     chart = plotext.build() if terminal.colour else plotext.uncolorize(plotext.build())
-    labelled = [entry for entry, each in zip(key, panel.series, strict=True) if each.label]
-    lines = [line.rstrip() for line in chart.rstrip("\n").split("\n")]
-    below = "".join(
-        terminal.render([part]) for part in [Note("   ".join(labelled))] * bool(labelled) + notes
-    )
-    return terminal.render([heading]) + "\n".join(lines).rstrip() + "\n" + below
+    lines = [line.rstrip() for line in chart.rstrip().split("\n")]
+    lines += [
+        f"  {mark} {shown(each.label)}"
+        for mark, each in zip(marks, panel.series, strict=True)
+        if each.label
+    ]
+    return terminal.render([heading]) + "\n".join(lines) + "\n" + terminal.render(notes)
 
 
 def _matrix(panel: Panel, field: Field) -> Grid:

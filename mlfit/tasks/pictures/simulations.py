@@ -71,9 +71,8 @@ def _examples(experiment: Experiment) -> Iterator[Panel]:
 def _averages(experiment: Experiment, results: Sequence[Result], name: str) -> Panel:
     estimator, true = experiment.estimator, experiment.truth.values[name]
     sizes = np.array([float(result.n) for result in results])
-    dense = np.geomspace(
-        *(sizes[[0, -1]] if len(sizes) > 1 else (max(sizes[0] / 2, 2), sizes[0] * 2)), 200
-    )
+    least, most = sizes[[0, -1]] if len(sizes) > 1 else (max(sizes[0] / 2, 2), sizes[0] * 2)
+    dense = np.geomspace(least, most, 200)
     theory = np.array(
         [estimator.expected(experiment.truth, n).get(name, (np.nan,))[0] for n in dense]
     )

@@ -1,0 +1,49 @@
+"""Seeded benchmark files: `datasets.py FOLDER ROWS`. Runs apart, to keep the runner's memory small."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+
+def labels(random, count, rows, stem="site"):
+    return pl.Series([f"{stem}{each:02}" for each in range(count)]).gather(
+        random.integers(0, count, rows)
+    )
+
+
+def table(random, rows):
+    """Three decimal columns and one of 20 labels. `a` depends on the other three."""
+    b, c, g = random.normal(0, 1, rows), random.lognormal(0, 1, rows), labels(random, 20, rows)
+    a = 100 + 3 * b + c + g.str.slice(4).cast(int).to_numpy() + random.normal(0, 15, rows)
+    return pl.DataFrame({"a": a.round(6), "b": b.round(6), "c": c.round(6), "g": g})
+
+
+def write_all(folder, rows):
+    random = np.random.default_rng(0)
+    clean = table(random, rows)
+    clean.write_csv(folder / "clean.csv", float_scientific=False)
+    clean.head(100).write_csv(folder / "small.csv")
+    clean.head(rows // 10).write_csv(folder / "tenth.csv")
+    clean.write_csv(
+        folder / "semicolons.csv", separator=";", decimal_comma=True, float_scientific=False
+    )
+    gaps = [
+        pl.when(pl.Series(random.random(rows) >= 0.01)).then(name).alias(name) for name in "abc"
+    ]
+    clean.with_columns(gaps).write_csv(folder / "gaps.csv", float_scientific=False)
+    pl.DataFrame({"x": random.beta(2, 5, rows // 10).round(9)}).write_csv(folder / "shares.csv")
+    for count in 1_000, 5_000, 10_000, 100_000, 1_000_000:
+        some = clean.head(rows // 5)
+        some.select("a", g=labels(random, count, len(some))).write_csv(
+            folder / f"labels{count}.csv"
+        )
+    for count in 200, 2_000, 20_000:
+        pl.DataFrame(random.normal(size=(1_000, count)).round(3)).write_csv(
+            folder / f"columns{count}.csv"
+        )
+
+
+if __name__ == "__main__":
+    write_all(Path(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,242 @@
+"""What is raced against what. Commands run under bash, in the folder of datasets."""
+
+import shlex
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Race:
+    job: str
+    command: str
+    peers: dict  # the first is the one that `most` is a ratio to
+    most: float | None = None
+    megabytes: int | None = None
+    needs: dict = field(default_factory=dict)  # the program behind each peer that may be absent
+    setup: str = ""
+
+
+def python(code):
+    return f"python -c {shlex.quote(code)}"
+
+
+def polars(query, source="'clean.csv'"):
+    return python(
+        "import sys, polars as pl;"
+        f" print(pl.scan_csv({source}).{query}.collect(engine='streaming'))"
+    )
+
+
+def pandas(code, source="'clean.csv'", columns=None, imports=""):
+    return python(
+        f"import sys, pandas as pd; {imports}d = pd.read_csv({source}, usecols={columns}); {code}"
+    )
+
+
+TOOLS = {"datamash": "datamash", "Miller": "mlr"}
+GET = "--get mean --get variance.unbiased"
+THREE = f"mlfit fit -c a,b,c {GET}"
+THREE_POLARS = "select(pl.col('a', 'b', 'c').mean().name.suffix('m'), pl.col('a', 'b', 'c').var())"
+THREE_PANDAS = "print(d.mean(), d.var())"
+ONE_LINER = {"pandas": pandas("print(d.a.mean(), d.a.var(ddof=0), d.a.var())", "'small.csv'")}
+NUMPY_SIMULATION = (
+    "import numpy as np; x = np.random.default_rng(1).normal(size=(100_000, 1_000)); "
+    "print(x.mean(axis=1).mean(), x.var(axis=1).mean())"
+)
+SCIPY_FITS = (
+    "import pandas as pd; from scipy import stats as s; x = pd.read_csv('shares.csv').x.to_numpy();"
+    " print(s.norm.fit(x), s.t.fit(x), s.beta.fit(x, floc=0, fscale=1), [f.fit(x, floc=0) for f in"
+    " (s.lognorm, s.expon, s.gamma, s.weibull_min)])"
+)
+SCIPY_LOOP = (
+    "import numpy as np; from scipy import stats as s; r = np.random.default_rng(1); "
+    "print(np.mean([s.weibull_min.fit(r.weibull(2, 20), floc=0)[0] for _ in range(2000)]))"
+)
+QDA = "from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Q; "
+LOGISTIC = "from sklearn.linear_model import LogisticRegression as L; "
+LINEAR = "from sklearn.linear_model import LinearRegression as L; import pickle; "
+# Repeats the rows without the header, so that ten times as many need no disk.
+TEN_TIMES = "{ cat clean.csv; for i in $(seq 9); do tail -n +2 clean.csv; done; }"
+
+
+def tenfold(noun, template, sizes):
+    return [
+        Race(
+            f"{larger:,} {noun}",
+            template.format(larger),
+            {f"{smaller:,}": template.format(smaller)},
+        )
+        for smaller, larger in zip(sizes, sizes[1:], strict=False)  # noqa: RUF007
+    ]
+
+
+SUITES = {
+    "start": [
+        Race(
+            "100 rows, --get", "mlfit fit small.csv -c a --get variance.unbiased", ONE_LINER, 0.65
+        ),
+        Race("100 rows, the table", "mlfit fit small.csv -c a", ONE_LINER, 1.0),
+        Race("--help", "mlfit --help", ONE_LINER, 0.25),
+    ],
+    "simulate": [
+        Race(
+            "10⁸ Gaussian draws",
+            "mlfit simulate -n 1000 --trials 100000",
+            {"numpy": python(NUMPY_SIMULATION)},
+            0.6,
+            150,
+        ),
+        Race(
+            "2,000 Weibull fits",
+            "mlfit simulate -m weibull -n 20 --trials 2000",
+            {"scipy": python(SCIPY_LOOP)},
+            0.1,
+        ),
+    ],
+    "read": [
+        Race(
+            "three columns, from a file",
+            f"{THREE} clean.csv",
+            {
+                "polars": polars(THREE_POLARS),
+                "pandas": pandas(THREE_PANDAS, columns=list("abc")),
+                "datamash": "datamash -t, -H mean 1-3 svar 1-3 <clean.csv",
+                "Miller": "mlr --icsv --opprint stats1 -a mean,var -f a,b,c clean.csv",
+            },
+            1.6,
+            200,
+            TOOLS,
+        ),
+        Race(
+            "three columns, from a pipe",
+            f"cat clean.csv | {THREE}",
+            {
+                "polars": "cat clean.csv | " + polars(THREE_POLARS, "sys.stdin.buffer"),
+                "pandas": (
+                    "cat clean.csv | " + pandas(THREE_PANDAS, "sys.stdin.buffer", list("abc"))
+                ),
+            },
+            1.0,
+            200,
+        ),
+        Race(
+            "one column by group",
+            f"mlfit fit clean.csv -c a -g g {GET}",
+            {
+                "polars": polars("group_by('g').agg(m=pl.col('a').mean(), v=pl.col('a').var())"),
+                "pandas": pandas(
+                    "print(d.groupby('g').a.agg(['mean', 'var']))", columns=list("ag")
+                ),
+            },
+            1.8,
+            200,
+        ),
+        Race(
+            "label counts",
+            "mlfit fit clean.csv -c g --get 'p[site00]'",
+            {
+                "polars": polars("group_by('g').len()"),
+                "pandas": pandas("print(d.g.value_counts())", columns=["g"]),
+            },
+            1.8,
+            200,
+        ),
+    ],
+    "dialects": [
+        Race(
+            "semicolons, decimal commas",
+            f"{THREE} semicolons.csv",
+            {"clean": f"{THREE} clean.csv"},
+            2.0,
+            200,
+        ),
+        Race("1% missing cells", f"{THREE} gaps.csv", {"clean": f"{THREE} clean.csv"}, 1.3, 200),
+    ],
+    "scale": [
+        Race(
+            "ten times the rows, piped",
+            f"{TEN_TIMES} | {THREE}",
+            {"once": f"cat clean.csv | {THREE}"},
+            None,
+            200,
+        ),
+        *tenfold("groups", f"mlfit fit labels{{}}.csv -c a -g g {GET}", (1_000, 10_000, 100_000)),
+        *tenfold(
+            "labels", "mlfit fit labels{}.csv -c g --get levels", (10_000, 100_000, 1_000_000)
+        ),
+        *tenfold("columns", f"mlfit fit columns{{}}.csv {GET}", (200, 2_000, 20_000)),
+    ],
+    "models": [
+        Race(
+            "regress, two inputs",
+            "mlfit regress clean.csv -y a -x b,c",
+            {
+                "statsmodels": pandas(
+                    "print(sm.OLS(d.a, sm.add_constant(d[['b', 'c']])).fit().bse)",
+                    columns=list("abc"),
+                    imports="import statsmodels.api as sm; ",
+                )
+            },
+            0.4,
+            250,
+        ),
+        Race(
+            "classify (qda), 20 classes",
+            "mlfit classify clean.csv -y g -x a,b --get accuracy",
+            {
+                "scikit-learn": pandas(
+                    "x = d[['a', 'b']]; print(Q().fit(x, d.g).score(x, d.g))",
+                    columns=list("abg"),
+                    imports=QDA,
+                )
+            },
+        ),
+        Race(
+            "classify (softmax), a tenth of the rows",
+            "mlfit classify tenth.csv -y g -x a,b -m softmax --get accuracy",
+            {
+                "scikit-learn": pandas(
+                    "x = d[['a', 'b']]; x = (x - x.mean()) / x.std(); print(L(C=1e12).fit(x,"
+                    " d.g).score(x, d.g))",
+                    "'tenth.csv'",
+                    list("abg"),
+                    LOGISTIC,
+                )
+            },
+        ),
+        Race(
+            "predict, a tenth of the rows",
+            "mlfit predict line.json tenth.csv",
+            {
+                "scikit-learn": pandas(
+                    "d['predicted'] = pickle.load(open('line.pickle', 'rb')).predict(d[['b',"
+                    " 'c']]); d.to_csv(sys.stdout, index=False)",
+                    "'tenth.csv'",
+                    imports=LINEAR,
+                )
+            },
+            setup="mlfit regress small.csv -y a -x b,c --save line.json; "
+            + pandas(
+                "pickle.dump(L().fit(d[['b', 'c']], d.a), open('line.pickle', 'wb'))",
+                "'small.csv'",
+                imports=LINEAR,
+            ),
+        ),
+        Race(
+            "compare, seven families",
+            "mlfit compare shares.csv",
+            {"scipy": python(SCIPY_FITS)},
+            0.25,
+        ),
+        Race(
+            "check, 5,000 groups",
+            "mlfit check groups.json labels5000.csv",
+            {"the fit": "mlfit fit labels5000.csv -c a -g g"},
+            setup="mlfit fit labels5000.csv -c a -g g --save groups.json",
+        ),
+        Race(
+            "--plot, piped",
+            "cat clean.csv | mlfit fit -c a --plot a.png",
+            {"no plot": "cat clean.csv | mlfit fit -c a"},
+        ),
+    ],
+}
