@@ -3,8 +3,11 @@
 import csv
 import io
 import json
+import os
 import shlex
+import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,3 +95,29 @@ def quiet_numpy():
     """Tasks silence numpy for the core; tests that call the core directly do it with this."""
     with np.errstate(all="ignore"):
         yield
+
+
+@pytest.fixture(scope="session")
+def shell():
+    """Runs a script under bash, with the mlfit that is being tested first on the PATH."""
+
+    def run_script(script, **variables):
+        path = os.pathsep.join(
+            [variables.pop("path", "bin"), sysconfig.get_path("scripts"), os.environ["PATH"]]
+        )
+        environment = {**os.environ, "PATH": path, "COLUMNS": "80", **variables}
+        done = subprocess.run(
+            ["bash", "-e", "-c", script],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=120,
+        )
+        return Ran(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return run_script
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT

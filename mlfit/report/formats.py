@@ -63,7 +63,10 @@ class Style:
             ]
             for row in rows
         ]
-        return self._set([Grid(header, cells, len(header) - len(paths))]), []
+        return (
+            self._set([Grid(header, cells, len(header) - len(paths)).without_empty_columns()]),
+            [],
+        )
 
     def _delimited(
         self, header: Sequence[str], rows: Iterable[Sequence[Any]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, TypedDict
 
 from mlfit.core.estimator import Cells
@@ -197,8 +198,15 @@ class Input:
         unnamed = not header[column.index] and any(header) and column.index in (0, len(header) - 1)
         if not (unnamed or header[column.index] == "Unnamed: 0"):
             return False
-        whole = all(map(str.isdigit, profile.cells))
-        return len(set(profile.cells)) == len(profile.cells) and (whole or not profile.numeric)
+        cells = profile.cells
+        whole = all(cell.isascii() and cell.isdigit() for cell in cells)
+        if column.index:  # Parquet keeps an index last, where only a plain count is surely one
+            return (
+                whole
+                and cells[0] in ("0", "1")
+                and all(int(b) == int(a) + 1 for a, b in pairwise(cells))
+            )
+        return len(set(cells)) == len(cells) and (whole or not profile.numeric)
 
     def _dictionary(self, column: Column, labels: Labels, optional: bool = False) -> Dictionary:
         numeric = self.profile(column).numeric

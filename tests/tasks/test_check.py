@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def timings(seed, **means):
+    random = np.random.default_rng(seed)
+    return "job,ms\n" + "".join(
+        f"{job},{each}\n" for job, mean in means.items() for each in random.normal(mean, 2, 40)
+    )
+
+
+@pytest.fixture
+def baseline(cli, folder):
+    cli("fit -c ms -g job --save base.json", timings(0, parse=100, render=50))
+
+
+@pytest.mark.usefixtures("baseline")
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("", 1),
+        ("--tolerance 5%", 1),
+        ("--tolerance 0.12", 0),
+        ("--direction down", 0),
+        ("--only variance", 0),
+        ("--alpha 1e-40", 0),
+    ],
+)
+def test_a_slowdown_of_a_tenth(cli, options, status):
+    assert cli(f"check base.json {options}", timings(1, parse=100, render=55)).status == status
+
+
+@pytest.mark.usefixtures("baseline")
+def test_the_verdict_and_what_drifted_come_first(cli):
+    lines = cli("check base.json -f markdown", timings(1, parse=100, render=55)).out.splitlines()
+    assert lines[0].startswith("**Drift in 1 of 4 tests**")
+    assert lines[4].startswith("| render | mean |")
+
+
+@pytest.mark.usefixtures("baseline")
+def test_a_saved_fit_gives_the_same_answer_as_its_data(cli):
+    new = timings(1, parse=100, render=55)
+    cli("fit -c ms -g job --save new.json", new)
+    assert (
+        cli("check base.json --from new.json -f json").out
+        == cli("check base.json -f json", new).out
+    )
+
+
+@pytest.mark.usefixtures("baseline")
+def test_a_new_group_warns_but_a_vanished_one_fails(cli):
+    added = cli("check base.json", timings(1, parse=100, render=50, link=7))
+    assert added.status == 0
+    assert "link" in added.err
+    vanished = cli("check base.json", timings(1, parse=150))
+    assert vanished.status == 3
+    assert "render" in vanished.err
+
+
+@pytest.mark.usefixtures("baseline")
+@pytest.mark.parametrize(
+    "options",
+    ["--tolerance 5", "--only median", "--direction left", "--alpha 2", "- --from base.json"],
+)
+def test_a_gate_that_could_never_fail_is_wrong_usage(cli, options):
+    assert cli(f"check base.json {options}", timings(1, parse=100, render=50)).status == 2
+
+
+def test_one_value_against_one_is_too_little(cli):
+    cli("fit --save m.json", "5\n")
+    assert cli("check m.json", "6\n").status == 3
+
+
+def test_a_label_that_appears_can_drift_from_zero(cli):
+    cli("fit -c s -w w --save m.json", "s,w\nok,500\n")
+    ran = cli("check m.json --only 'p[error]' -f json", "s,w\nok,450\nerror,50\n")
+    entry = ran.result["parameters"]["p[error]"]
+    assert (ran.status, entry["baseline"], entry["change"], entry["drifted"]) == (1, 0, None, True)
+
+
+def test_correlated_rows_warn(cli):
+    ramp = "".join(f"{each}\n" for each in range(50))
+    cli("fit --save m.json", ramp)
+    assert "lag1" in cli("check m.json", ramp).err
+
+
+def test_a_regression_is_sent_to_score(cli):
+    cli("regress samples/faithful.csv -y waiting --save m.json")
+    ran = cli("check m.json samples/faithful.csv")
+    assert ran.status == 3
+    assert "score" in ran.err

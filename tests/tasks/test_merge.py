@@ -1,0 +1,51 @@
+import pytest
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def test_shards_with_different_groups_merge_to_one_fit(cli, folder):
+    header, *rows = (folder / "samples/penguins.csv").read_text().splitlines(keepends=True)
+    fit = "fit -c body_mass_g,sex -g island"
+    cli(f"{fit} --save a.json", "".join([header, *rows[:200]]))
+    cli(f"{fit} --save b.json", "".join([header, *rows[200:]]))
+    merged = cli("merge a.json b.json -f json").results
+    for got, expected in zip(
+        merged, cli(f"{fit} samples/penguins.csv -f json").results, strict=True
+    ):
+        assert all(got[field] == expected[field] for field in ("columns", "group", "n", "missing"))
+        assert got["statistics"] == pytest.approx(expected["statistics"], rel=1e-12)
+
+
+def test_what_needs_the_rows_again_is_null(cli):
+    cli("classify samples/iris.csv -y Species --save c.json")
+    cli("fit samples/morley.csv -c Speed --quantiles 0.5 --save q.json")
+    assert cli("merge c.json c.json --get n --get accuracy").values == [300, None]
+    assert cli("merge q.json q.json --get 'quantile[0.5]' --get 'fitted_quantile[0.5]'").values == [
+        None,
+        852.4,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        ("-c Speed", "-c Run", "columns"),
+        ("-c Speed", "-c Speed -m gamma", "gamma"),
+        ("-c Speed", "-c Speed --where Expt=1", "--where"),
+        ("-c Speed -m weibull", "-c Speed -m weibull", "fixed-size summary"),
+    ],
+)
+def test_unlike_models_are_refused_by_name(cli, first, second, reason):
+    cli(f"fit samples/morley.csv {first} --save a.json")
+    cli(f"fit samples/morley.csv {second} --save b.json")
+    ran = cli("merge a.json b.json")
+    assert ran.status == 3
+    assert reason in ran.err
+    assert ".json" in ran.err
+
+
+def test_only_save_may_replace_a_shard(cli):
+    cli("fit --save a.json", "1\n2\n")
+    assert cli("merge a.json a.json -o a.json").status == 2
+    assert cli("merge a.json a.json --save a.json").status == 0
+    assert cli("show a.json --get n").values == [4]

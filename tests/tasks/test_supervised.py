@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def test_a_regression_with_a_text_input_agrees_with_statsmodels(cli):
+    oracle = smf.ols(
+        "body_mass_g ~ flipper_length_mm + species", pd.read_csv("samples/penguins.csv")
+    ).fit()
+    result = cli(
+        "regress samples/penguins.csv -y body_mass_g -x species,flipper_length_mm -f json"
+    ).result
+    *coefficients, variance = result["parameters"].values()
+    assert (result["n"], result["missing"]) == (342, 2)
+    assert [each["estimate"] for each in coefficients] == pytest.approx(oracle.params.tolist())
+    assert [each["std_error"] for each in coefficients] == pytest.approx(oracle.bse.tolist())
+    assert variance["unbiased"] == pytest.approx(oracle.scale)
+
+
+def test_default_inputs_exclude_what_has_another_use(cli):
+    data = "g,k,x,w,y\n" + "".join(f"a,z,{x},1,{y}\n" for x, y in [(1, 1), (2, 3), (3, 2), (4, 5)])
+    assert cli("regress -y y -g g -w w --where k=z --where 'x>0' -f json", data).result[
+        "columns"
+    ] == ["x"]
+
+
+def test_a_formula_names_the_column_that_it_cannot_find(cli):
+    ran = cli("regress samples/faithful.csv -y waiting --formula a*eruption --start a=1")
+    assert ran.status == 3
+    assert "'eruptions'" in ran.err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "regress -y y -x y",
+        "regress -y y --start a=1",
+        "regress -y y --formula a*x",
+        "regress -y y --formula x*x --start x=1",
+        "regress -y y --formula a*x --start a=1 --degree 2",
+        "regress -y y --formula '__import__(a)' --start a=1",
+        "regress -y y --degree 0",
+        "classify -y y --ridge 1",
+        "classify -y y -m softmax --shrinkage 0.1",
+        "classify -y y --folds 1",
+        "classify -y x,y",
+        "loss squared --predicted x",
+        "loss density -y y --predicted x",
+    ],
+)
+def test_options_that_do_not_go_together_are_wrong_usage(cli, line):
+    assert cli(line, "x,y\n1,1\n2,3\n3,2\n").status == 2
+
+
+def test_the_loss_of_predictions_is_the_classifier_s_own(cli):
+    fitted = cli("classify samples/iris.csv -y Species --save m.json --get cross_entropy").values
+    predictions = cli("predict m.json samples/iris.csv").out
+    assert cli(
+        "loss cross-entropy -y Species --predicted 7-9 --get mean_loss", predictions
+    ).values == pytest.approx(fitted)
+
+
+def test_a_label_with_no_predicted_column_is_named_by_its_line(cli):
+    ran = cli("loss cross-entropy -y y --predicted a,b", "y,a,b\na,.5,.5\nc,.5,.5\n")
+    assert ran.status == 3
+    assert "line 3, column 'y': 'c'" in ran.err

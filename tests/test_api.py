@@ -1,0 +1,118 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mlfit
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [1, 2, 3],
+        np.array([1.0, 2, np.nan, 3]),
+        pd.Series([1, None, 2, 3], dtype="Int64"),
+        pd.DataFrame({"x": ["1", "2", "3"]}),
+        {"x": [1, 2, 3]},
+    ],
+)
+def test_data_comes_in_any_usual_container(data):
+    document = mlfit.fit(data)
+    assert (document.get("n"), document.get("variance.unbiased")) == (3, 1)
+
+
+def test_a_frame_a_path_and_the_command_line_save_the_same_bytes(cli):
+    for data in pd.read_csv("samples/penguins.csv"), Path("samples/penguins.csv"):
+        mlfit.fit(data, columns=["bill_depth_mm", "sex"], group_by="species").save("m.json")
+        assert Path("m.json").read_text() == cli("fit samples/penguins.csv -c 4,7 -g 1 -f json").out
+
+
+def test_to_frame_is_the_long_table(cli):
+    frame = mlfit.fit("samples/morley.csv", columns="Speed").to_frame()
+    assert list(frame.columns) == list(cli("fit samples/morley.csv -f csv").rows[0])
+    assert frame.set_index("name").estimate["variance"] == 6180.24
+
+
+def test_predict_keeps_a_frame_s_columns_and_index():
+    model = mlfit.regress(pd.DataFrame({"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}), target="y")
+    new = pd.DataFrame({"id": ["007", "b"], "x": [10, None]}, index=[5, 5])
+    predictions = mlfit.predict(model, new)
+    pd.testing.assert_frame_equal(predictions[["id", "x"]], new)
+    assert predictions.predicted.tolist() == pytest.approx([11, np.nan], nan_ok=True)
+
+
+def test_predict_from_a_file_gives_numbers_and_labels():
+    model = mlfit.classify("samples/iris.csv", target="Species", model="lda")
+    predictions = mlfit.predict(model, "samples/iris.csv")
+    assert (predictions.predicted == predictions.Species).mean() == mlfit.score(
+        model, "samples/iris.csv"
+    ).get("accuracy")
+    assert predictions["Sepal.Length"].iloc[0] == 5.1
+
+
+def test_documents_serve_as_models_everywhere():
+    halves = [mlfit.fit(np.random.default_rng(seed).normal(size=50)) for seed in (1, 2)]
+    whole = mlfit.merge(*halves)
+    assert mlfit.merge(halves).get("n") == whole.get("n") == 100
+    assert mlfit.check(halves[0], from_=halves[1]).get("drifted") == 0
+    assert mlfit.check(whole, mlfit.sample(whole, 50, seed=1) + 3).get("mean.drifted") is True
+    assert mlfit.simulate(from_=whole, trials=10).get("mean.true") == whole.get("mean")
+
+
+def test_compare_and_loss():
+    assert mlfit.compare("samples/ethanol.csv", columns="NOx", model=["gaussian", "gamma"]).get(
+        "model"
+    ) == ["gamma", "gaussian"]
+    assert (
+        mlfit.loss("squared", {"y": [1, 3], "f": [2, 1]}, target="y", predicted="f").get("loss")
+        == 5
+    )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: mlfit.fit("nowhere.csv"),
+        lambda: mlfit.fit([]),
+        lambda: mlfit.fit(None),
+        lambda: mlfit.fit([1, np.inf]),
+        lambda: mlfit.fit([1, -2], model="gamma"),
+        lambda: mlfit.fit([1, 2], colums="x"),
+        lambda: mlfit.fit([1, 2]).get("median"),
+        lambda: mlfit.fit([1, 2]).save("no/such/folder.json"),
+        lambda: mlfit.load("samples/iris.csv"),
+        lambda: mlfit.sample(mlfit.simulate(trials=2), 1),
+    ],
+)
+def test_faults_raise_mlfit_error(call):
+    with pytest.raises(mlfit.MlfitError):
+        call()
+
+
+def test_a_group_that_fails_warns_and_is_none():
+    with pytest.warns(UserWarning, match="row 3"):
+        shapes = mlfit.fit(
+            {"g": list("aabb"), "x": [1, 2, -1, 2]}, group_by="g", model="exponential"
+        ).get("rate")
+    assert shapes == [pytest.approx(2 / 3), None]
+
+
+def test_importing_is_light_and_using_changes_no_global_setting():
+    script = """
+import gc, os, signal, sys
+import mlfit
+assert "numpy" not in sys.modules
+import numpy, pandas
+def settings():
+    return dict(os.environ), numpy.geterr(), gc.get_threshold(), signal.getsignal(signal.SIGTERM)
+before = settings()
+mlfit.fit([1, 2, 4])
+assert settings() == before
+assert [name for name in dir(mlfit) if not name.startswith("_")] == mlfit.__all__
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
