@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.reading import arrow
-from mlfit.reading.dialect import WORDS
+from mlfit.reading.grid import WORDS
 from mlfit.reading.layout import Layout
 from mlfit.reading.separated import wrong_width
 from mlfit.reading.table import Cells, Want
@@ -34,10 +34,10 @@ class AlignedChunk:
             split = pc.split_pattern_regex(texts, gap, max_splits=width - 1)
         offsets = arrow.view(split.offsets, np.int32)
         widths = np.diff(offsets)
-        broken = (widths < width) & (not self.layout.counted_lines)
+        broken = (widths < width) & (not self.layout.dialect.counted_lines)
         if broken.any() and not self.skip_bad:
             row = int(broken.argmax())
-            raise wrong_width(lines[row], texts[row].as_py(), widths[row], self.layout)
+            raise wrong_width(int(lines[row]), texts[row].as_py(), int(widths[row]), self.layout)
         columns = {
             index: arrow.filled(
                 split.values.take(

@@ -47,6 +47,18 @@ _DATE = (
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-[01]\d"
     rf"|\d{{4}}年\d\d?月\d\d?日)(?:(?:,? |[T:_]){_TIME})?|{_TIME}|\d{{8}}[T:]\d{{4,6}}z?"
 )
+_KNOWN_UNIT = (
+    r"(?:[kMGTcdhmnµμu]?(?:m|g|s|l|L|V|A|W|Wh|J|N|Pa|Hz|B|iB|b|bit|mol|M|eV|bar|Ω|K)"
+    r"|min|h|hr|secs?|seconds?|minutes?|hours?|days?|years?|yr|ft|in|lbs?|oz|mi|mph|psi|rpm"
+    r"|ppm|ppb|dB|deg ?[CF]?|°[CF]?|rad|%|‰|[$€£¥]|USD|EUR|GBP|bytes?|counts?|pcs|units?|ops"
+    r"|req|mmHg|k?cal)(?:\^?-?[123²³])?"
+)
+
+
+def is_unit(cell: str) -> bool:
+    """Whether the cell could stand in a row of units: `kg`, `m/s`, or anything in brackets."""
+    compound = rf"(?:1/|/)?{_KNOWN_UNIT}(?:[/·* ]{_KNOWN_UNIT}){{0,5}}"
+    return bool(re.fullmatch(rf"\(.*\)|\[.*\]|{compound}", cell))
 
 
 def is_number(cell: str) -> bool:
@@ -95,4 +107,6 @@ def column_kind(kinds: Counter[Kind]) -> Kind:
 
 def normal_label(text: str) -> str:
     text = text.strip()
+    if "\r" in text:  # the same line ends as in a text file, whatever the format
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else unicodedata.normalize("NFC", text)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 
 from mlfit.errors import InputError, UsageError, quoted, suggestion
 from mlfit.reading.cells import is_number, normal_label
@@ -52,12 +51,6 @@ def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
     raise InputError(f"there is no {noun} {quoted(name)}.{suggestion(name, filter(None, names))}")
 
 
-def mentions(specs: Sequence[str], cells: Sequence[str]) -> bool:
-    """Whether one of `cells` is a name, other than a number, that `specs` asks for."""
-    wanted = _wanted_names(tuple(specs))
-    return bool(wanted) and not wanted.isdisjoint(map(_folded, cells))
-
-
 def highest_number(specs: Sequence[str]) -> int:
     ranges = filter(None, map(_RANGE.fullmatch, _parts(specs)))
     return max((int(found[2] or found[1]) for found in ranges), default=0)
@@ -69,15 +62,15 @@ def _parts(specs: Sequence[str]) -> Iterator[str]:
         yield from spec.split(",")
 
 
-@lru_cache(maxsize=8)
-def _wanted_names(specs: tuple[str, ...]) -> frozenset[str]:
-    names = map(_folded, _parts(specs))
+def asked_names(specs: Sequence[str]) -> frozenset[str]:
+    """The folded names in `specs`, less those that are numbers or ranges."""
+    names = map(folded, _parts(specs))
     return frozenset(
         name for name in names if name and not is_number(name) and not _RANGE.fullmatch(name)
     )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return normal_label(name).casefold()
 
 
@@ -91,8 +84,8 @@ class Names(list[str]):
             self._indexed = len(self)
             self._places: dict[str, list[int]] = {}
             for place, each in enumerate(self):
-                self._places.setdefault(_folded(each), []).append(place)
-        return self._places.get(_folded(name), []) if self else []
+                self._places.setdefault(folded(each), []).append(place)
+        return self._places.get(folded(name), []) if self else []
 
 
 def _by_name(name: str, names: Sequence[str], noun: str) -> int | None:

@@ -17,7 +17,7 @@ from mlfit.reading.columns import find_column
 from mlfit.reading.dictionary import LocalLabels
 from mlfit.reading.numbers import NumberFormat
 from mlfit.reading.options import ReadOptions
-from mlfit.reading.profiles import Profile, profile_column, reconciled
+from mlfit.reading.profiles import Profile, beside_decimal_commas, profile_column
 from mlfit.reading.table import Cells, Chunk, Table, Want
 from mlfit.reading.where import Condition
 
@@ -77,12 +77,14 @@ class Decoder:
             strings = cells.columns[index]
             if keep is not None and keep.any():
                 strings = strings.filter(arrow.from_mask(keep))
-            return profile_column(strings, self._options, self.table.spaces_group_digits)
+            profile = profile_column(strings, self._options, self.table.spaces_group_digits)
+            if self.table.has_decimal_commas and not self._options.decimal:
+                return beside_decimal_commas(profile)
+            return profile
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
         keep = self._passing(cells, [], lenient=True)
-        fresh = {index: judged(index, keep) for index in needed if index not in self.profiles}
-        self.profiles = reconciled(self.profiles | fresh, self._options)
+        self.profiles |= {at: judged(at, keep) for at in needed if at not in self.profiles}
 
     def wants(
         self, numbers: Collection[int], labels: Collection[int], text: bool
@@ -96,8 +98,8 @@ class Decoder:
             written = self.profiles[index].format
             if written.ambiguous:
                 raise InputError(
-                    f"column {quoted(self.name(index))}: {quoted(written.ambiguous)} may be a fraction "
-                    "or a number of thousands. Say which with --decimal , or --thousands ,"
+                    f"column {quoted(self.name(index))}: {quoted(written.ambiguous)} may be a "
+                    "fraction or a number of thousands. Say which with --decimal , or --thousands ,"
                 )
             grouped = any(
                 mark in cell for mark in written.thousands for cell in self.profiles[index].cells
@@ -175,29 +177,23 @@ class Decoder:
 
     def _bad_cell(self, index: int, line: int, text: str, is_first: bool) -> InputError:
         profile, kind = self.profiles[index], cell_kind(text, ())
-        fault, remedy = (
-            "is not a number",
-            f"--na {quoted(text, 20)} or --skip-bad counts it as missing",
-        )
+        fault = "is not a number"
+        remedy = f"--na {quoted(text, 20)} or --skip-bad counts it as missing"
         if profile.format.value(text):
             fault = "is too large for a double"
         elif kind == "number":
-            fault, remedy = (
-                "is written unlike the column's other numbers",
-                f"Give --decimal or --thousands; {remedy}",
-            )
+            fault = "is written unlike the column's other numbers"
+            remedy = f"Give --decimal or --thousands; {remedy}"
         elif profile.kind != "number":
-            first = "Strip the units; " if kind == "units" else ""
-            remedy = (
-                f"{first}fit -m categorical takes such cells as labels, and --skip-bad as missing"
-            )
+            remedy = "Strip the units; " if kind == "units" else ""
+            remedy += "fit -m categorical takes such cells as labels, and --skip-bad as missing"
         elif text == self.table.names[index]:
             remedy = "A header is repeated here: give each file as an argument, or use --skip-bad"
-        elif is_first:
-            remedy += "; if this is the header, --skip-rows passes over the lines above it"
-        return InputError(
-            f"{self.table.row_word} {line}, column {quoted(self.name(index))}: {quoted(text)} {fault}. {remedy}"
-        )
+        elif is_first and kind == "text" and self.table.row_word == "line":
+            option = "--skip-rows" if any(self.table.names) else "--header"
+            remedy += f"; if this is the header, give {option}"
+        place = f"{self.table.row_word} {line}, column {quoted(self.name(index))}"
+        return InputError(f"{place}: {quoted(text)} {fault}. {remedy}")
 
 
 def _local_labels(column: Arrow) -> LocalLabels:

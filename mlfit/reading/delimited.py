@@ -13,8 +13,9 @@ from mlfit.core.result import Notice
 from mlfit.errors import InputError
 from mlfit.reading import arrow
 from mlfit.reading.aligned import AlignedChunk
-from mlfit.reading.footer import without_footer
+from mlfit.reading.footer import without_footer, without_last_lines
 from mlfit.reading.layout import SAMPLE_LINES, Layout, detect_layout
+from mlfit.reading.numbers import proves_decimal_comma
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.records import whole_records
 from mlfit.reading.separated import SeparatedChunk
@@ -32,7 +33,7 @@ class DelimitedTable(Table):
         head, is_whole = _head(spans)
         start = head[0] if not is_whole and head[0].lines > 10 * SAMPLE_LINES else Span.joined(head)
         layout = detect_layout(start, is_whole, options, hints)
-        self.has_header = layout.has_header
+        self.has_decimal_commas = _has_decimal_commas(layout)
         self.spaces_group_digits = layout.dialect.gap is None
         notices = list(layout.notices)
         super().__init__(
@@ -53,6 +54,11 @@ class _LoneLine:
         values = re.split(dialect.gap or re.escape(dialect.delimiter), text)
         lines = np.full(len(values), self.span.line)
         return Cells({0: arrow.from_strings(values)}, len(values), lambda: lines)
+
+
+def _has_decimal_commas(layout: Layout) -> bool:
+    rows = (row for row in layout.sample if "," in row.text)
+    return any(proves_decimal_comma(row.cell(at)) for row in rows for at in layout.numeric)
 
 
 def _head(spans: Iterator[Span]) -> tuple[list[Span], bool]:
@@ -76,10 +82,13 @@ def _chunks(
     below = (span.split(layout.first_line)[1] for span in spans)
     data: Iterable[Span] = (dialect.tightened(span) for span in below if span.lines)
     if options.skip_footer:  # first, as a footer need not quote properly
-        data = without_footer(data, None, options.skip_footer, notices)
+        data = without_last_lines(data, options.skip_footer)
     if dialect.gap is None:
         data = whole_records(data, dialect.delimiter)
-    data = without_footer(data, layout, None if options.skip_footer is None else 0, notices)
+    if options.skip_footer is None and not layout.lone_line:
+        data = without_footer(data, layout, notices)
+    elif not options.skip_footer:
+        data = without_last_lines(data, 0)
     for span in _gathered(data, min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)):
         if layout.lone_line:
             yield _LoneLine(span, layout)

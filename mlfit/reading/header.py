@@ -3,151 +3,200 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from mlfit.core.result import Notice
-from mlfit.reading.cells import cell_kind, is_number
-from mlfit.reading.columns import mentions
-from mlfit.reading.dialect import Grid
+from mlfit.reading.cells import cell_kind, is_number, is_unit
+from mlfit.reading.grid import Grid
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.records import Row
 
-_UNIT = (
-    r"(?:[kMGTcdhmnµμu]?(?:m|g|s|l|L|V|A|W|Wh|J|N|Pa|Hz|B|iB|b|bit|mol|M|eV|bar|Ω|K)"
-    r"|min|h|hr|secs?|seconds?|minutes?|hours?|days?|years?|yr|ft|in|lbs?|oz|mi|mph|psi|rpm|ppm|ppb"
-    r"|dB|deg ?[CF]?|°[CF]?|rad|%|‰|[$€£¥]|USD|EUR|GBP|bytes?|counts?|pcs|units?|ops|req|mmHg|cal|kcal)"
-    r"(?:\^?-?[123²³])?"
-)
-_UNITS = rf"\(.*\)|\[.*\]|-+|(?:1/|/)?{_UNIT}(?:[/·* ]{_UNIT})*"
 _YEAR = re.compile(r"(?:18|19|20|21)\d\d")
+_LS_TOTAL = re.compile(r"total [\d.,]+[KMGT]?")  # the first line of `ls -l`
 
 
 @dataclass(frozen=True)
 class Top:
-    """Where the table starts. `last_skipped` is the header or its units row."""
-
-    first: Row
-    is_header: bool
-    last_skipped: Row | None
+    header: Row | None
+    first_line: int  # of the data
     notices: list[Notice]
 
 
 def find_top(grid: Grid, options: ReadOptions, hints: Hints) -> Top:
-    header = None if options.header is False else _evident_header(grid, options, hints)
-    first = header or _first_row(grid, options)
-    below = [row for row in grid.body if row.line > first.line]
-    named = mentions(hints.columns, first.cells)
-    if options.header is not None:
-        is_header, guessed = options.header, False
-    elif header or named:
-        is_header, guessed = True, not named and _mixes_numbers_and_names(grid, first)
-    elif grid.numeric:
-        is_header, guessed = False, _might_be_names(grid, first, below)
-    else:
-        is_header, guessed = not _looks_like_the_rest(first, below, grid), True
-
+    first = _first_row(grid, options, hints)
     notices = []
-    if guessed:
-        reading = "the header" if is_header else "data, not as a header"
-        message = f"line {first.line} was read as {reading}; --header or --no-header settles it"
-        notices.append(Notice("header-guessed", message))
-    above = [row for row in grid.rows if row.line < first.line and not row.text.startswith("#")]
-    if above and (not is_header or any(is_number(row.cells[0]) for row in above)):
-        message = (
-            f"the lines above line {first.line} were passed over as titles; --skip-rows settles it"
-        )
+    named = options.header is not False and hints.names_one_of(first.cells)
+    if options.header is None and not named:
+        is_header, is_guess = _judge(grid, first)
+        if is_guess:
+            reading = "the header" if is_header else "data, not as a header"
+            message = f"line {first.line} was read as {reading}; --header or --no-header settles it"
+            notices.append(Notice("header-guessed", message))
+    else:
+        is_header = bool(options.header or named)
+
+    titles = [row for row in grid.rows if row.line < first.line and not row.is_comment]
+    if any(_may_belong_to_table(grid, row, is_header, named) for row in titles):
+        message = f"the lines above line {first.line} were taken for titles; --skip-rows settles it"
         notices.append(Notice("title-guessed", message))
-    if is_header and len(below) > 1 and _is_units_row(grid, below[0]):
-        notices.append(Notice("units-row", f"line {below[0].line} holds units, and was skipped"))
-        return Top(first, True, below[0], notices)
-    return Top(first, is_header, first if is_header else None, notices)
+    if not is_header:
+        return Top(None, first.line, notices)
+
+    below = [row for row in grid.rows if row.line > first.line]
+    last = [first, *takewhile(lambda row: _is_remark(grid, row), below)][-1]
+    below = [row for row in below if row.line > last.line]
+    if len(below) > 1 and _is_units_row(grid, below[0]):
+        last = below[0]
+        notices.append(Notice("units-row", f"line {last.line} holds units, and was skipped"))
+    return Top(first, last.next_line, notices)
 
 
-def _evident_header(grid: Grid, options: ReadOptions, hints: Hints) -> Row | None:
-    """The row of words above the numbers. Of several, the earlier ones may be titles."""
-    usual_fill = sorted(row.filled for row in grid.body)[len(grid.body) // 2]
-    candidates: list[Row] = []
-    for row in grid.rows[: 1 if options.skip_rows is not None else None]:
-        found = grid.over_numbers(row) if grid.spans_table(row) else None
-        if found and found["words"]:
-            if not (found["values"] and candidates and _is_complete(grid, candidates[-1])):
-                candidates.append(row)
-        elif found and (row.filled >= usual_fill or is_number(row.cells[0])):
-            break
-    if not grid.numeric:
-        # With no numbers to go by, only a name that was asked for, under a gap, moves the header.
-        starts = [b for a, b in pairwise(grid.rows[:20]) if b.line > a.line + 1 and a.filled == 1]
-        return next((row for row in starts if mentions(hints.columns, row.cells)), None)
-    for narrowing in (
-        lambda row: mentions(hints.columns, row.cells),
-        lambda row: not row.text.startswith("#") or row.cells[0] == "#",
-        lambda row: _is_complete(grid, row),
-    ):
-        candidates = [row for row in candidates if narrowing(row)] or candidates
-    if not candidates or (grid.width == 1 and candidates[0].text.startswith("#")):
+def _first_row(grid: Grid, options: ReadOptions, hints: Hints) -> Row:
+    """The row that the table starts with, be it the header or data."""
+    rows = [row for row in grid.rows if not _is_remark(grid, row)] or grid.rows
+    if options.skip_rows is not None or grid.dialect.counted_lines:
+        return rows[0]
+    if options.header is False and not grid.numeric:
+        return next((row for row in rows if grid.spans_table(row)), rows[0])
+    untitled = next((row for row in rows if not _is_title(grid, row)), rows[0])
+    if options.header is False:
+        return untitled
+    return _named_row(grid, hints) or _words_above_numbers(grid, rows) or untitled
+
+
+def _named_row(grid: Grid, hints: Hints) -> Row | None:
+    """The first row to hold a name that was asked for, unless it stands in the midst of data."""
+    above_data = _above_data(grid, grid.rows) if grid.numeric else []
+    after_break = [
+        row
+        for above, row in pairwise(grid.rows)
+        if not row.adjoins(above) or above.is_comment or above.used < grid.reach
+    ]
+    rows = sorted([grid.rows[0], *above_data, *after_break], key=lambda row: row.line)
+    named = [row for row in rows if hints.names_one_of(row.cells)]
+    complete = [row for row in named if row.used >= grid.reach - 1 and grid.spans_table(row)]
+    return next(iter(complete or named), None)
+
+
+def _above_data(grid: Grid, rows: list[Row]) -> list[Row]:
+    return list(takewhile(lambda row: not _is_data(grid, row), rows))
+
+
+def _is_data(grid: Grid, row: Row) -> bool:
+    values, words = grid.over_numbers(row)
+    looks_whole = row.used >= grid.reach or is_number(row.cells[0])
+    return bool(values) and not words and looks_whole
+
+
+def _words_above_numbers(grid: Grid, rows: list[Row]) -> Row | None:
+    """The likeliest header among the rows that have words in numeric columns."""
+    found = [
+        row
+        for row in _above_data(grid, rows)
+        if grid.over_numbers(row)[1] and not _is_title(grid, row)
+    ]
+    if not found:
         return None
-    double_spaced = all(b.line > a.line + 1 for a, b in pairwise(grid.rows))
-    if not double_spaced and not mentions(hints.columns, candidates[0].cells):
-        starts = [b for a, b in pairwise(candidates) if b.line > a.line + 1]
-        return starts[-1] if starts else candidates[0]
-    return candidates[0]
+    preferences: list[Callable[[Row], bool]] = [
+        lambda row: not row.is_comment or row.cells[0] == "#",
+        lambda row: _is_complete(grid, row),
+        lambda row: row is found[0] or not grid.over_numbers(row)[0],
+    ]
+    for prefer in preferences:
+        found = [row for row in found if prefer(row)] or found
+    if any(row.adjoins(above) for above, row in pairwise(grid.rows)):
+        # A blank line sets titles apart, unless every line is followed by one.
+        return [found[0], *(b for a, b in pairwise(found) if not b.adjoins(a))][-1]
+    return found[0]
 
 
 def _is_complete(grid: Grid, row: Row) -> bool:
-    """Whether the row reaches as far as the data does, which a title padded with separators does not."""
-    reach = max(grid.numeric, default=0) + 1
     if grid.dialect.gap:
         return len(row.cells) == grid.width
-    return row.used >= max(reach, sorted(each.used for each in grid.body)[len(grid.body) // 2])
+    return row.used >= max(grid.reach, max(grid.numeric, default=0) + 1)
 
 
-def _first_row(grid: Grid, options: ReadOptions) -> Row:
-    """The first row that is no title."""
-    several_filled = sum(row.filled > 1 for row in grid.body) > len(grid.body) / 2
-
-    def is_title(row: Row) -> bool:
-        if row.text.startswith("#") and grid.width == 1:
-            return bool(grid.numeric) and cell_kind(row.cells[0], grid.na) == "text"
-        if options.skip_rows is not None or grid.counted_lines or is_number(row.cells[0]):
-            return False
-        following = next((each for each in grid.rows if each.line > row.line), row)
-        set_apart = following.line > row.line + 1 or options.header or not grid.numeric
-        return not grid.spans_table(row) or (several_filled and row.used == 1 and bool(set_apart))
-
-    return next((row for row in grid.rows if not is_title(row)), grid.rows[0])
+def _is_remark(grid: Grid, row: Row) -> bool:
+    """A drawn rule or a `#` line, unless it could be a row like `#1,Ann` or `#fff`."""
+    if grid.width == 1:
+        is_long_rule = row.is_rule and len(row.text) > 3
+        is_comment = row.is_comment and cell_kind(row.cells[0], grid.na) == "text"
+        return is_long_rule or (is_comment and bool(grid.numeric))
+    if grid.dialect.gap and row.is_comment:
+        return row.cells[0] == "#" or not (len(row.cells) == grid.width or _is_data(grid, row))
+    return row.is_comment and len(row.cells) != grid.width
 
 
-def _mixes_numbers_and_names(grid: Grid, row: Row) -> bool:
-    return grid.over_numbers(row)["values"] > 0
-
-
-def _might_be_names(grid: Grid, first: Row, below: list[Row]) -> bool:
-    """Whether a first row with numbers could still be a header, as `country,2019,2020` is."""
-    if not below or grid.counted_lines:
+def _is_title(grid: Grid, row: Row) -> bool:
+    """Too few cells, or one that a spreadsheet has padded with separators."""
+    if is_number(row.cells[0]):
         return False
-    numbers = [first.cells[place] for place in grid.numeric if place < len(first.cells)]
-    if len(set(numbers)) < len(numbers):
-        return False
-    years = all(map(_YEAR.fullmatch, numbers)) and not all(
-        _YEAR.fullmatch(cell)
-        for place in grid.numeric
-        for cell in below[0].cells[place : place + 1]
-    )
-    numbered = len(numbers) > 1 and first.cells == [str(at) for at in range(len(first.cells))]
-    corner = first.cells[0]
-    labelled = cell_kind(corner, grid.na) == "text" and all(row.cells[0] != corner for row in below)
-    return years or numbered or labelled or not corner
-
-
-def _looks_like_the_rest(first: Row, below: list[Row], grid: Grid) -> bool:
-    """In a table of text: a header's cells do not come up again in their columns."""
-    if any(cell_kind(cell, grid.na) == "date" for cell in first.cells):
+    if not grid.spans_table(row):
         return True
-    return any(a and a == b for row in below for a, b in zip(first.cells, row.cells, strict=False))
+    if row.used > 1 or grid.reach == 1:
+        return False
+    if not grid.numeric:
+        return True
+    under = [below for below in grid.rows if below.adjoins(row)]
+    return not under or bool(grid.over_numbers(under[0])[1])
+
+
+def _may_belong_to_table(grid: Grid, title: Row, has_header: bool, is_named: bool) -> bool:
+    """Whether a line that was passed over could have been data, or the real header."""
+    if _LS_TOTAL.fullmatch(title.text):
+        return False
+    if not has_header or is_number(title.cells[0]) or _is_data(grid, title):
+        return True
+    is_sentence = grid.width == 1 and " " in title.text
+    has_values = any(cell_kind(cell, grid.na) in ("number", "date") for cell in title.cells)
+    is_wide = _is_complete(grid, title) or (title.filled > 1 and title.used == grid.reach - 1)
+    return is_wide and not (is_named or is_sentence or has_values)
+
+
+def _judge(grid: Grid, first: Row) -> tuple[bool, bool]:
+    """Whether the first row is a header, and whether that is a guess."""
+    below = [row for row in grid.body if row.line > first.line]
+    if grid.dialect.counted_lines:
+        return False, False
+    if not grid.numeric:
+        return not _looks_like_the_rest(first, below), True
+    values, words = grid.over_numbers(first)
+    if not words:
+        return False, bool(below) and _numbers_may_be_names(grid, first, below)
+    is_header = len(words) >= len(values) or all(map(_YEAR.fullmatch, values))
+    all_have_units = all(cell_kind(word, grid.na) == "units" for word in words)
+    return is_header, all_have_units or bool(values) or any(map(is_number, first.cells))
+
+
+def _looks_like_the_rest(first: Row, below: list[Row]) -> bool:
+    """In a table of text: a header holds no dates, and its cells do not come up again."""
+    if any(cell_kind(cell, ()) == "date" for cell in first.cells):
+        return True
+    return any(_recurs(first, place, below) for place, cell in enumerate(first.cells) if cell)
+
+
+def _recurs(first: Row, place: int, below: list[Row]) -> bool:
+    return any(row.cell(place) == first.cells[place] for row in below)
+
+
+def _numbers_may_be_names(grid: Grid, first: Row, below: list[Row]) -> bool:
+    """As in `country,2019,2020`, `dose,10,20` or the `0,1,2` and `,0` that pandas writes."""
+    values, _ = grid.over_numbers(first)
+    if values in ([], first.cells[:1]) or len(set(values)) < len(values):
+        return False
+    if all(map(_YEAR.fullmatch, values)):
+        return not all(map(_YEAR.fullmatch, grid.over_numbers(below[0])[0]))
+    if not first.cells[0]:
+        return True
+    if len(values) < 2 or not all(value.replace(".", "", 1).isdecimal() for value in values):
+        return False
+    if 0 in grid.numeric:
+        return values == [str(place) for place in range(len(values))]
+    return values == sorted(values, key=float) and not _recurs(first, 0, below)
 
 
 def _is_units_row(grid: Grid, row: Row) -> bool:
-    found = grid.over_numbers(row)
-    cells = [row.cells[place] for place in grid.numeric if place < len(row.cells)]
-    return bool(found["words"]) and all(re.fullmatch(_UNITS, cell) for cell in cells if cell)
+    values, words = grid.over_numbers(row)
+    return bool(words) and not values and all(map(is_unit, words))

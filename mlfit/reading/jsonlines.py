@@ -13,11 +13,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from mlfit.core.lazy import lazy
-from mlfit.core.result import Notice
-from mlfit.errors import InputError, quoted
+from mlfit.errors import InputError, quoted, suggestion
 from mlfit.reading import arrow
 from mlfit.reading.cells import normal_label
-from mlfit.reading.footer import without_footer
+from mlfit.reading.footer import without_last_lines
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.table import Cells, Table, Want
 from mlfit.reading.text import Span
@@ -25,23 +24,33 @@ from mlfit.reading.text import Span
 
 class JsonLinesTable(Table):
     def __init__(self, spans: Iterator[Span], options: ReadOptions) -> None:
-        notices: list[Notice] = []
         self._keys: list[str] = []
-        data = without_footer(spans, None, options.skip_footer or 0, notices)
+        data = without_last_lines(spans, options.skip_footer or 0)
         chunks = (_JsonChunk(span, self._keys, options) for span in data)
         head = list(islice(chunks, 2))
         if not head or not any(head[0].objects.values()):
             raise InputError("there are no data rows")
         self._keys += dict.fromkeys(key for row in head[0].objects.values() for key in row or ())
         self._goes_on = len(head) > 1
-        super().__init__([normal_label(key) for key in self._keys], notices, chain(head, chunks))
+        self._awaited: list[str] = []
+        super().__init__([_name(key) for key in self._keys], [], self._watched(chain(head, chunks)))
 
     def adopt(self, name: str) -> int | None:
         if not self._goes_on:
             return None
         self._keys.append(name)
+        self._awaited.append(name)
         self.names.append(name)
         return len(self.names) - 1
+
+    def _watched(self, chunks: Iterator[_JsonChunk]) -> Iterator[_JsonChunk]:
+        """A key that the start lacks must turn up later, or it is a misspelling."""
+        for chunk in chunks:
+            yield chunk
+            self._awaited = [key for key in self._awaited if not chunk.mentions(key)]
+        for key in self._awaited:
+            known = (name for name in self.names if name not in self._awaited)
+            raise InputError(f"there is no column {quoted(key)}.{suggestion(key, known)}")
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,11 @@ class _JsonChunk:
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._quickly(wants) or self._carefully(wants)
 
+    def mentions(self, key: str) -> bool:
+        inner = key.rpartition(".")[2]
+        spellings = (json.dumps(inner, ensure_ascii=escaped)[1:] for escaped in (True, False))
+        return any(each.encode(errors="replace") in self.span.data for each in spellings)
+
     @lazy
     def objects(self) -> dict[int, dict[str, str] | None]:
         """Each line's cells, with numbers as they were typed. None is a line --skip-bad drops."""
@@ -62,7 +76,7 @@ class _JsonChunk:
         ).decode
         objects: dict[int, dict[str, str] | None] = {}
         for line, text in enumerate(self.span.data.decode().split("\n"), self.span.line):
-            if not text.strip():
+            if text.strip() in ("", "```"):
                 continue
             try:
                 objects[line] = dict(_flattened(decode(text), ""))
@@ -79,7 +93,9 @@ class _JsonChunk:
         types = {
             self.keys[i]: pa.float64() if want in ".," else pa.string() for i, want in wants.items()
         }
-        if any("." in key for key in types):
+        if any("." in key or _name(key) != key for key in types):
+            return None
+        if not self.span.data.startswith(b"{"):  # pyarrow crashes on a leading `null`
             return None
         try:
             table = pyarrow.json.read_json(
@@ -107,6 +123,11 @@ class _JsonChunk:
         }
         broken = tuple(line for line, row in self.objects.items() if row is None)
         return Cells(columns, len(rows), lambda: lines, broken)
+
+
+def _name(key: str) -> str:
+    """JSON can spell half of a surrogate pair, which no output could hold."""
+    return normal_label(key.encode(errors="replace").decode())
 
 
 def _flattened(members: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:

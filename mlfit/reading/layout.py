@@ -6,20 +6,20 @@ import re
 from dataclasses import dataclass, replace
 
 from mlfit.core.result import Notice
-from mlfit.errors import InputError
-from mlfit.reading.cells import is_number, normal_label
-from mlfit.reading.columns import highest_number, mentions
-from mlfit.reading.dialect import RULE, Dialect, Grid, choose_grid
-from mlfit.reading.header import Top, find_top
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells import is_missing_number, is_number, normal_label
+from mlfit.reading.dialect import DELIMITERS, choose_grid
+from mlfit.reading.grid import WORDS, Dialect, Grid
+from mlfit.reading.header import find_top
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.records import Row
+from mlfit.reading.preamble import below_preamble
+from mlfit.reading.records import RULE, Row, stray_quote
 from mlfit.reading.text import Span
 
 SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 18
 _FEWEST_LINES = 8
-_COMMENT = rb'[ \t]*#(?:[ #!][^\n]*)?\n|"# [^\n]*\n'
-_PREAMBLE = re.compile(rb'(?:[ \t]*\n|%s|"?sep=(.)"?[,;\t]*\n)' % _COMMENT, re.I)
+_LONE_CELLS_JUDGED = 1_000
 
 
 @dataclass(frozen=True)
@@ -27,60 +27,42 @@ class Layout:
     dialect: Dialect
     names: tuple[str, ...]
     first_line: int  # of the data
-    has_header: bool
     numeric: frozenset[int] = frozenset()
     optional_last: bool = False  # the last column starts out empty, so rows may leave it off
-    counted_lines: bool = False  # from `uniq -c`, where the count of blank lines has no label
     lone_line: bool = False  # the input is one line of numbers, to be read as a column
-    sample: tuple[Row, ...] = ()
+    sample: tuple[Row, ...] = ()  # the first rows of data
     notices: tuple[Notice, ...] = ()
 
 
 def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints) -> Layout:
     """`head` is the start of the input, and `is_whole` says whether it is also the end."""
-    head, declared = _below_preamble(head, hints)
+    head, declared = below_preamble(head, hints)
     delimiter = options.delimiter or declared or ("\t" if options.input_format == "tsv" else None)
     options = replace(options, delimiter=delimiter)
     if is_whole and options.skip_footer:
         head = head.split(head.line + head.lines - options.skip_footer)[0]
+    if is_whole and (lone := _lone_line(head, options, hints)):
+        return lone
+
     sample = _sample(head)
     grid = choose_grid(sample, options, hints)
     if not grid.rows:
-        if b'"' in sample.data and sample.data.count(b'"') % 2:
-            line = sample.line_at(sample.data.rindex(b'"'))
-            raise InputError(f'line {line}: a cell opens with " and is not closed')
+        if sample.data.count(b'"') % 2:
+            raise stray_quote(sample.line_at(sample.data.rindex(b'"')))
         raise InputError("there are no data rows")
-    if is_whole and _is_lone_line(grid, head, options, hints):
-        line = grid.rows[0].line
-        notice = Notice("lone-line", f"line {line} is all there is, so it was read as one column")
-        return Layout(grid.dialect, ("",), line, False, lone_line=True, notices=(notice,))
-
     top = find_top(grid, options, hints)
-    first_line = _first_data_line(sample, top)
+    first_line = _below_rules(sample, top.first_line) if grid.width > 1 else top.first_line
     data = [row for row in grid.rows if row.line >= first_line]
-    names = _names(grid, top, data)
+    names = (_aligned_names if grid.dialect.gap else _separated_names)(grid, top.header, data)
     return Layout(
         grid.dialect,
-        names,
+        tuple(map(normal_label, names)),
         first_line,
-        top.is_header,
         frozenset(grid.numeric),
         optional_last=len(names) > 1 and all(row.used < len(names) for row in data),
-        counted_lines=grid.counted_lines,
         sample=tuple(data),
         notices=(*grid.notices, *top.notices),
     )
-
-
-def _below_preamble(head: Span, hints: Hints) -> tuple[Span, str | None]:
-    """Pass over blank lines, comments and Excel's `sep=;`, whose delimiter is returned."""
-    offset, declared = 0, None
-    while found := _PREAMBLE.match(head.data, offset):
-        text = found[0].decode()
-        if text.startswith("#") and mentions(hints.columns, re.split(r"[,;|\t]", text)[:1]):
-            break  # a column's name that happens to start with #
-        offset, declared = found.end(), found[1].decode() if found[1] else declared
-    return head.split(head.line_at(offset))[1], declared
 
 
 def _sample(head: Span) -> Span:
@@ -88,43 +70,62 @@ def _sample(head: Span) -> Span:
     return head.split(head.line + min(max(enough, _FEWEST_LINES), SAMPLE_LINES))[0]
 
 
-def _is_lone_line(grid: Grid, head: Span, options: ReadOptions, hints: Hints) -> bool:
-    if options.header or hints.several or highest_number(hints.columns) > 1:
-        return False
-    row = grid.rows[0]
-    alone = b"\n" not in head.data.strip()
-    return alone and row.filled > 1 and all(is_number(cell) for cell in row.cells[:1000] if cell)
+def _lone_line(whole: Span, options: ReadOptions, hints: Hints) -> Layout | None:
+    """One line of numbers is one column, unless the command needs several."""
+    if options.header or hints.needs_several or b"\n" in whole.data.strip():
+        return None
+    text = whole.data.decode().replace('"', "").strip()
+    unclaimed = [
+        mark for mark in DELIMITERS + " " if mark not in (options.decimal, options.thousands)
+    ]
+    for mark in options.delimiter or unclaimed:
+        dialect = Dialect(gap=WORDS) if mark == " " else Dialect(mark)
+        cells = re.split(dialect.gap or re.escape(mark), text, maxsplit=_LONE_CELLS_JUDGED)
+        if _are_numbers([cell.strip() for cell in cells[:_LONE_CELLS_JUDGED]], options.na):
+            message = f"line {whole.line} is all there is, so it was read as one column"
+            notices = (Notice("lone-line", message),)
+            return Layout(dialect, ("",), whole.line, lone_line=True, notices=notices)
+    return None
 
 
-def _first_data_line(sample: Span, top: Top) -> int:
-    if top.last_skipped is None:
-        return top.first.line
-    line = top.last_skipped.line + top.last_skipped.text.count("\n") + 1
-    for text in sample.split(line)[1].data.splitlines(keepends=True):
-        is_comment = re.fullmatch(_COMMENT, text) and not re.search(
-            rb"[,;|\t]\s*[-+.\d]+\s*([,;|\t]|$)", text
-        )
-        is_rule = RULE.fullmatch(text.decode().rstrip("\n")) and (
-            len(top.first.cells) > 1 or b"----" in text
-        )
-        if not (is_comment or is_rule):
+def _are_numbers(cells: list[str], na: tuple[str, ...]) -> bool:
+    values = [cell for cell in cells if not is_missing_number(cell, na)]
+    return len(values) > 1 and all(is_number(cell) and " " not in cell for cell in values)
+
+
+def _below_rules(sample: Span, line: int) -> int:
+    for text in sample.split(line)[1].data.decode().split("\n"):
+        if not RULE.fullmatch(text):
             break
         line += 1
     return line
 
 
-def _names(grid: Grid, top: Top, data: list[Row]) -> tuple[str, ...]:
-    """One for each column, "" where there is none. A trailing separator adds no column."""
-    first = top.first
-    if grid.dialect.gap:
-        if not top.is_header:
-            return ("",) * grid.width
-        last = " ".join(first.cells[grid.width - 1 :])
-        return tuple(map(normal_label, [*first.cells[: grid.width - 1], last]))
+def _aligned_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
+    if header is None:
+        return [""] * grid.width
+    if len(header.cells) >= grid.width:
+        return [*header.cells[: grid.width - 1], " ".join(header.cells[grid.width - 1 :])]
+    if len(header.cells) == grid.width - 1 and _heads_row_names(header, data):
+        return ["", *header.cells]
+    raise InputError(
+        f"line {header.line} has {len(header.cells)} names for {grid.width} columns: "
+        f"{quoted(header.text)}. --skip-rows passes over it, and -d names the delimiter"
+    )
+
+
+def _heads_row_names(header: Row, data: list[Row]) -> bool:
+    """Whether the first column has blanks for a name, as `free`, pandas and R print it."""
+    indent = len(header.text) - len(header.text.lstrip())
+    return all(row.text.index(row.cells[0]) + len(row.cells[0]) <= indent for row in data[:5])
+
+
+def _separated_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
+    """A trailing separator adds no column."""
     reach = max((row.used for row in data if len(row.cells) <= grid.width), default=0)
-    if not top.is_header:
-        return ("",) * max(reach, 1)
-    names = first.cells[: max(first.used, reach)]
-    if reach == len(names) + 1 and all(row.text.startswith('"') for row in (first, *data[:5])):
-        names = ["", *names]  # R's write.table gives its row names no header cell
-    return tuple(map(normal_label, names))
+    if header is None:
+        return [""] * max(reach, 1)
+    names = header.cells[: max(header.used, reach)]
+    if reach == len(names) + 1 and all(row.text.startswith('"') for row in (header, *data[:5])):
+        return ["", *names]  # R's write.table gives its row names no header cell
+    return names

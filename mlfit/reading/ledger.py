@@ -58,8 +58,8 @@ class Ledger:
         for each in self._skipped.values():
             yield Notice(
                 "skipped-cells",
-                f"column {quoted(each.column)}: {_counted(each.count, 'bad cell')} counted as missing, "
-                f"starting with {quoted(each.first_text)} at {word} {each.first_line}",
+                f"column {quoted(each.column)}: {_counted(each.count, 'bad cell')} counted as "
+                f"missing, starting with {quoted(each.first_text)} at {word} {each.first_line}",
             )
         if self._broken:
             rows = _counted(self._broken, "unreadable row")

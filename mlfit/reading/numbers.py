@@ -64,6 +64,10 @@ class NumberFormat:
         return cell.translate({ord(","): ".", ord("−"): "-"} | dict.fromkeys(map(ord, grouping)))
 
 
+def proves_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(COMMA_NUMBER.fullmatch(cell)) and not POINT_NUMBER.fullmatch(cell)
+
+
 def detect_format(cells: Sequence[str], options: ReadOptions, spaces_group: bool) -> NumberFormat:
     """A point is decimal unless the column's trimmed `cells` prove otherwise."""
     marked = [cell for cell in cells if "," in cell or "." in cell or " " in cell]

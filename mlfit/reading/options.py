@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mlfit.core.lazy import lazy
 from mlfit.errors import UsageError, quoted
+from mlfit.reading.columns import asked_names, folded, highest_number
 
 INPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
 _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": ".", "dot": "."}
@@ -64,3 +67,19 @@ class Hints:
 
     columns: tuple[str, ...] = ()  # names, numbers and ranges, as typed
     several: bool = False  # whether one column cannot be enough
+
+    @lazy
+    def highest_number(self) -> int:
+        return highest_number(self.columns)
+
+    @property
+    def needs_several(self) -> bool:
+        return self.several or self.highest_number > 1
+
+    def names_one_of(self, cells: Iterable[str]) -> bool:
+        """Whether one of `cells` is a name, other than a number, that is asked for."""
+        return bool(self._names) and not self._names.isdisjoint(map(folded, cells))
+
+    @lazy
+    def _names(self) -> frozenset[str]:
+        return asked_names(self.columns)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mlfit.core.result import Notice
@@ -45,27 +44,20 @@ def profile_column(strings: Arrow, options: ReadOptions, spaces_group: bool) -> 
     return Profile(kind, detect_format(evidence, options, spaces_group), cells)
 
 
-def reconciled(profiles: Mapping[int, Profile], options: ReadOptions) -> dict[int, Profile]:
-    """Let the columns that have decimal commas cast doubt on the others, or guide them."""
-    formats = [each.format for each in profiles.values() if each.numeric]
-    if options.decimal or not any(each.decimal == "," for each in formats):
-        return dict(profiles)
-
-    def beside_commas(profile: Profile) -> NumberFormat:
-        own, points = profile.format, [cell for cell in profile.cells if "." in cell]
-        if own.doubt and not own.marked:
-            return NumberFormat(ambiguous=next((c for c in profile.cells if "," in c), "1,000"))
-        if not own.marked and not own.ambiguous:
-            return NumberFormat(",")
-        if own.decimal == "." and points and all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
-            message = (
-                f"{quoted(points[0])} was read as a fraction, though other columns have decimal "
-                "commas; --thousands '.' reads it as a whole number"
-            )
-            return replace(own, doubt=Notice("decimal-guessed", message))
-        return own
-
-    return {index: replace(each, format=beside_commas(each)) for index, each in profiles.items()}
+def beside_decimal_commas(profile: Profile) -> Profile:
+    """Let other columns' decimal commas cast doubt on this column's marks, or stand in for them."""
+    own, points = profile.format, [cell for cell in profile.cells if "." in cell]
+    if own.doubt and not own.marked:
+        own = NumberFormat(ambiguous=next((cell for cell in profile.cells if "," in cell), "1,000"))
+    elif not own.marked and not own.ambiguous:
+        own = NumberFormat(",")
+    elif own.decimal == "." and points and all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
+        message = (
+            f"{quoted(points[0])} was read as a fraction, though other columns have decimal "
+            "commas; --thousands '.' reads it as a whole number"
+        )
+        own = replace(own, doubt=Notice("decimal-guessed", message))
+    return replace(profile, format=own)
 
 
 def _first_values(strings: Arrow, options: ReadOptions, most: int = _CELLS_JUDGED) -> list[str]:

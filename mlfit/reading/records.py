@@ -5,6 +5,7 @@ A quote opens a quoted cell only at the start of a cell, so `5" nail` is ordinar
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ from mlfit.errors import InputError
 from mlfit.reading.text import NEWLINE, Span, too_long
 
 QUOTE = ord('"')
+MOST_CUTS = limits.COLUMNS + 100  # enough to see that a row is past the limit
+# A line of a drawn table's frame, or the fence around a table pasted from Markdown.
+RULE = re.compile(r"(?=[-=+|: \t]+$).*?[-=]{3}.*|```")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,25 @@ class Row:
     def used(self) -> int:
         """The number of cells, less any empty ones at the end."""
         return next((at + 1 for at in reversed(range(len(self.cells))) if self.cells[at]), 0)
+
+    @lazy
+    def next_line(self) -> int:
+        return self.line + self.text.count("\n") + 1
+
+    @property
+    def is_comment(self) -> bool:
+        return self.text.startswith("#")
+
+    @property
+    def is_rule(self) -> bool:
+        return bool(RULE.fullmatch(self.text))
+
+    def cell(self, place: int) -> str:
+        return self.cells[place] if place < len(self.cells) else ""
+
+    def adjoins(self, above: Row) -> bool:
+        """Whether no blank line stands between the two."""
+        return self.line == above.next_line
 
 
 class Records:
@@ -69,9 +92,7 @@ class Records:
     def row(self, index: int) -> Row:
         data, start, end = self.span.data, int(self.starts[index]), int(self.ends[index])
         first = self.first_separator[index]
-        cuts = self.separators[
-            first : first + min(self.widths[index] - 1, 2 * limits.COLUMNS)
-        ].tolist()
+        cuts = self.separators[first : first + min(self.widths[index] - 1, MOST_CUTS)].tolist()
         cells = [
             _unquoted(data[a + 1 : b])
             for a, b in zip([start - 1, *cuts], [*cuts, end], strict=True)
@@ -125,7 +146,7 @@ def whole_records(spans: Iterable[Span], delimiter: str) -> Iterator[Span]:
         if span.lines:
             yield span
     if carried:
-        raise _stray_quote(carried.line_at(int(quote_edges(carried, delimiter)[-1])))
+        raise stray_quote(carried.line_at(int(quote_edges(carried, delimiter)[-1])))
 
 
 def _refuse_stray_quotes(span: Span, edges: Array, delimiter: int) -> None:
@@ -134,13 +155,12 @@ def _refuse_stray_quotes(span: Span, edges: Array, delimiter: int) -> None:
     for cell in np.flatnonzero((after != delimiter) & (after != NEWLINE)).tolist():
         opens, closes = int(edges[2 * cell]), int(edges[2 * cell + 1])
         following = span.data[closes + 1 : closes + 200].lstrip(b" ")[:1]
-        if span.data.find(b"\n", opens, closes) >= 0 and following not in bytes(
-            [delimiter, NEWLINE]
-        ):
-            raise _stray_quote(span.line_at(opens))
+        ends_cell = following in (bytes([delimiter]), b"\n", b"")
+        if not ends_cell and span.data.find(b"\n", opens, closes) >= 0:
+            raise stray_quote(span.line_at(opens))
 
 
-def _stray_quote(line: int) -> InputError:
+def stray_quote(line: int) -> InputError:
     return InputError(
         f'line {line}: a cell opens with " and is not closed. '
         'Close it, or quote the whole cell and write the mark as ""'

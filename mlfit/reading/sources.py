@@ -17,11 +17,15 @@ import pyarrow as pa
 from mlfit.errors import InputError
 from mlfit.reading.delimited import DelimitedTable
 from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.preamble import below_preamble
 from mlfit.reading.table import Table
-from mlfit.reading.text import text_spans
+from mlfit.reading.text import Span, text_spans
 
 _MAGIC_BYTES = 16
 _MOST_WRAPPERS = 3
+_OBJECT_START = rb'\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})'
+_JSON_OBJECT = re.compile(rb"\s*" + _OBJECT_START)
+_JSON_ARRAY = re.compile(rb"\s*\[(?:\s*%s|[-+\d.eE,\s]+(?:\]\s*)?\Z)" % _OBJECT_START)
 
 
 def is_path(source: object) -> bool:
@@ -81,19 +85,23 @@ def open_table(source: Any, options: ReadOptions, hints: Hints, files: Files) ->
         return workbook_table(_seekable(stream, files), options, hints)
     if magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old or encrypted Excel file; save it as plain .xlsx or CSV")
-    spans = text_spans(stream, options)
+    return _text_table(text_spans(stream, options), options, hints)
+
+
+def _text_table(spans: Iterator[Span], options: ReadOptions, hints: Hints) -> Table:
     first = list(islice(spans, 1))
-    start = first[0].data[:4096].lstrip() if first else b""
-    if kind == "jsonl" or (kind is None and start.startswith(b"{") and _is_json(start[1:])):
+    content = [below_preamble(span, Hints())[0] for span in first]
+    start = content[0].data[:4096] if content else b""
+    kind = options.input_format
+    if kind == "jsonl" or (kind is None and _JSON_OBJECT.match(start)):
         from mlfit.reading.jsonlines import JsonLinesTable
 
-        return JsonLinesTable(chain(first, spans), options)
-    if (
-        kind is None
-        and start.startswith(b"[")
-        and _is_json(start[1:].lstrip().removeprefix(b"{"), True)
-    ):
-        raise InputError("this is one JSON array, not JSON Lines; pipe it through jq -c '.[]'")
+        return JsonLinesTable(chain(content, spans), options)
+    if kind is None and _JSON_ARRAY.match(start):
+        raise InputError(
+            "this is a JSON array, and JSON Lines has an object on each line; "
+            "jq -c '.[]' unpacks it, and --input-format csv reads it as it is"
+        )
     return DelimitedTable(chain(first, spans), options, hints)
 
 
@@ -106,11 +114,6 @@ def open_stdin() -> IO[bytes]:
         # A larger pipe lets the writer run ahead while the threads are busy.
         fcntl.fcntl(sys.stdin.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
     return sys.stdin.buffer
-
-
-def _is_json(after_bracket: bytes, array: bool = False) -> bool:
-    member = rb'\s*("(?:[^"\\]|\\.)*"\s*:|\})'
-    return bool(re.match(member + (rb"|[-\d.eE+,\s]+(\]\s*)?\Z" if array else b""), after_bracket))
 
 
 def _unwrapped(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:

@@ -39,11 +39,11 @@ class Table:
 
     row_word = "line"
     spaces_group_digits = True
-    has_header = True
+    has_decimal_commas = False  # in any column, whether or not it is asked for
 
     def __init__(self, names: list[str], notices: list[Notice], chunks: Iterator[Chunk]) -> None:
         if len(names) > limits.COLUMNS:
-            raise InputError(f"{len(names):,} columns is past the limit of {limits.COLUMNS:,}")
+            raise InputError(f"the table is past the limit of {limits.COLUMNS:,} columns")
         self.names = Names(names)
         self.notices = notices  # grows as the end of the input is reached
         self._first = list(islice(chunks, 1))

@@ -16,6 +16,7 @@ from mlfit.errors import InputError
 from mlfit.reading.options import ReadOptions
 
 SPAN_BYTES = 3 << 20
+_READ_ON_BYTES = 256
 NEWLINE = ord("\n")
 _DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -79,8 +80,14 @@ class Span:
 
 def text_spans(stream: IO[bytes], options: ReadOptions) -> Iterator[Span]:
     """Reads are of a fixed size, so a file and a pipe are cut in the same places."""
-    reads = iter(lambda: stream.read(SPAN_BYTES), b"")
+    reads = iter(lambda: _read(stream), b"")
     return line_spans(_with_plain_line_ends(_in_utf8(reads, options.encoding)), options)
+
+
+def _read(stream: IO[bytes]) -> bytes:
+    """Half a character at the end, if it is the first one past ASCII, would mislead chardet."""
+    data = stream.read(SPAN_BYTES)
+    return data if data[-4:].isascii() else data + stream.read(_READ_ON_BYTES)
 
 
 def line_spans(pieces: Iterable[bytes], options: ReadOptions) -> Iterator[Span]:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from typing import IO, Any
 
 from mlfit.core.result import Notice
@@ -18,18 +20,16 @@ from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.table import Table
 from mlfit.reading.text import line_spans
 
-_ROWS_IN_PIECE = 20_000
+_CELLS_IN_PIECE = 200_000
 
 
 def workbook_table(stream: IO[bytes], options: ReadOptions, hints: Hints) -> Table:
     rows, notices = _read_sheet(stream, options)
     width = max(cells for _, cells in rows)
     # Rows are padded to the widest, so cells beyond the header form unnamed columns.
-    lines = [text + "\t" * (width - max(cells, 1)) + "\n" for text, cells in rows]
-    pieces = (
-        "".join(lines[at : at + _ROWS_IN_PIECE]).encode()
-        for at in range(0, len(lines), _ROWS_IN_PIECE)
-    )
+    lines = (text + "\t" * (width - max(cells, 1)) + "\n" for text, cells in rows)
+    rows_in_piece = max(_CELLS_IN_PIECE // width, 1)
+    pieces = iter(lambda: "".join(islice(lines, rows_in_piece)).encode(), b"")
     options = replace(options, delimiter="\t")
     table = DelimitedTable(line_spans(pieces, options), options, replace(hints, several=True))
     table.row_word = "row"
@@ -87,5 +87,8 @@ def _text(cell: Any, decimal: str) -> str:
         return str(cell).upper()
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", decimal)
-    text = str(cell).replace("\r\n", "\n").replace("\r", "\n")
-    return '"' + text.replace('"', '""') + '"' if any(each in text for each in '"\t\n') else text
+    if isinstance(cell, datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    # A break inside a cell becomes CR, so that lines are counted as the sheet's rows.
+    text = str(cell).replace("\r\n", "\r").replace("\n", "\r")
+    return '"' + text.replace('"', '""') + '"' if any(each in text for each in '"\t\r') else text
