@@ -37,12 +37,13 @@ _WITH_UNITS = re.compile(
     rf"(?!\d+(?:st|nd|rd|th|xx|XX)$)(?:[~<>≤≥] ?)?[-(]?(?:{_SIGN} ?)?{_AMOUNT}"
     rf"(?:\s?[%‰$€£¥₹]|{_UNIT})\)?"
 )
-_NO_NUMBER = re.compile(r"[-+−]?(?:inf|infinity|∞)|#[A-Z/0_]+[!?]|Err:\d+|[-–—?.*#/]+", re.I)
+_NO_NUMBER = re.compile(r"[-+−]?(?:inf|infinity|∞)|#[A-Z/0_]+[!?]|Err:\d+|[-–—?.*/]+|##+", re.I)
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
 _DATE = (
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d\d){{1,2}}|\d\d?\. ?\d\d?\. ?(?:\d\d){{1,2}}"
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d\d){{1,2}}"
+    rf"|\d\d?\. ?\d\d?\. ?(?:\d\d){{1,2}}"
     rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH},?[- /]?(?:\d\d){{1,2}}"
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-[01]\d"
     rf"|\d{{4}}年\d\d?月\d\d?日)(?:(?:,? |[T:_]){_TIME})?|{_TIME}|\d{{8}}[T:]\d{{4,6}}z?"

@@ -20,7 +20,7 @@ from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.records import whole_records
 from mlfit.reading.separated import SeparatedChunk
 from mlfit.reading.table import Cells, Chunk, Table, Want
-from mlfit.reading.text import Span
+from mlfit.reading.text import Span, with_long_start
 
 _HEAD_BYTES = 16 << 20
 # Each column costs a fixed time in each chunk, so a wide table needs larger chunks.
@@ -89,7 +89,8 @@ def _chunks(
         data = without_footer(data, layout, notices)
     elif not options.skip_footer:
         data = without_last_lines(data, 0)
-    for span in _gathered(data, min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)):
+    least_bytes = min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)
+    for span in with_long_start(_gathered(data, least_bytes)):
         if layout.lone_line:
             yield _LoneLine(span, layout)
         else:

@@ -32,10 +32,11 @@ def choose_grid(sample: Span, options: ReadOptions, hints: Hints) -> Grid:
         return numbers
 
     grids = [Grid.split(sample, each, na) for each in DELIMITERS if each.encode() in sample.data]
-    aligned = aligned_grid(sample, na, hints)
-    if aligned and _spaces_set_columns_apart(aligned, hints):
-        grids.append(aligned)
     grids = [grid for grid in grids if _most_rows_split(grid)]
+    if not any(map(_rules_out_spaces, grids)):
+        aligned = aligned_grid(sample, na, hints)
+        if aligned and _most_rows_split(aligned) and _spaces_set_columns_apart(aligned, hints):
+            grids.append(aligned)
     if not grids:
         return single
     most_rows = max(len(grid.table) for grid in grids)
@@ -78,7 +79,7 @@ def _strands_header(grid: Grid) -> bool:
 
 def _most_rows_split(grid: Grid) -> bool:
     """Titles above and a footer set apart below do not count, if there is a table between."""
-    if grid.width < 2:
+    if grid.width < 2 or not grid.table:
         return False
     first, last = grid.rows.index(grid.table[0]), grid.rows.index(grid.table[-1])
     titles = sum(not row.is_comment for row in grid.rows[:first])
@@ -88,10 +89,15 @@ def _most_rows_split(grid: Grid) -> bool:
     return 2 * len(grid.table) >= last - first + 1 + len(list(adjoining))
 
 
+def _rules_out_spaces(grid: Grid) -> bool:
+    """Splitting at spaces would lose empty cells. Only a comma may be part of a number instead."""
+    filled_columns = sum(map(bool, grid.kinds))
+    splits_most = 2 * len(grid.table) > len(grid.rows) and not _strands_header(grid)
+    return grid.dialect.delimiter != "," and filled_columns > 1 and splits_most
+
+
 def _spaces_set_columns_apart(grid: Grid, hints: Hints) -> bool:
     """Spaces also stand inside labels, so splitting at them needs a reason."""
-    if not grid.table:
-        return False
     if _has_asked_name(grid, hints) or hints.needs_several:
         return True
     padded = ["  " in row.text.strip() for row in grid.body]

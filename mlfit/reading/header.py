@@ -151,7 +151,8 @@ def _may_belong_to_table(grid: Grid, title: Row, has_header: bool, is_named: boo
         return True
     is_sentence = grid.width == 1 and " " in title.text
     has_values = any(cell_kind(cell, grid.na) in ("number", "date") for cell in title.cells)
-    is_wide = _is_complete(grid, title) or (title.filled > 1 and title.used == grid.reach - 1)
+    lacks_last_name = 1 < title.used == grid.reach - 1 and grid.has_row_under(title)
+    is_wide = lacks_last_name or _is_complete(grid, title)
     return is_wide and not (is_named or is_sentence or has_values)
 
 

@@ -19,14 +19,14 @@ from mlfit.reading.cells import normal_label
 from mlfit.reading.footer import without_last_lines
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.table import Cells, Table, Want
-from mlfit.reading.text import Span
+from mlfit.reading.text import Span, with_long_start
 
 
 class JsonLinesTable(Table):
     def __init__(self, spans: Iterator[Span], options: ReadOptions) -> None:
         self._keys: list[str] = []
         data = without_last_lines(spans, options.skip_footer or 0)
-        chunks = (_JsonChunk(span, self._keys, options) for span in data)
+        chunks = (_JsonChunk(span, self._keys, options) for span in with_long_start(data))
         head = list(islice(chunks, 2))
         if not head or not any(head[0].objects.values()):
             raise InputError("there are no data rows")
@@ -94,8 +94,6 @@ class _JsonChunk:
             self.keys[i]: pa.float64() if want in ".," else pa.string() for i, want in wants.items()
         }
         if any("." in key or _name(key) != key for key in types):
-            return None
-        if not self.span.data.startswith(b"{"):  # pyarrow crashes on a leading `null`
             return None
         try:
             table = pyarrow.json.read_json(

@@ -87,7 +87,8 @@ class Records:
         return np.searchsorted(self.separators, self.ends) - self.first_separator + 1
 
     def is_outside_quotes(self, offsets: Array) -> Array:
-        return np.equal(np.searchsorted(self._edges, offsets) & 1, 0)
+        outside: Array = np.searchsorted(self._edges, offsets) & 1 == 0
+        return outside
 
     def row(self, index: int) -> Row:
         data, start, end = self.span.data, int(self.starts[index]), int(self.ends[index])

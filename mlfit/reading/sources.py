@@ -6,7 +6,6 @@ import io
 import os
 import re
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
@@ -62,7 +61,7 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, UnicodeDecodeError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or f"the data is cut short or damaged ({error})"
         raise InputError(f"{name}: {reason}") from None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import IO
 
 import numpy as np
@@ -17,6 +18,8 @@ from mlfit.reading.options import ReadOptions
 
 SPAN_BYTES = 3 << 20
 _READ_ON_BYTES = 256
+_START_LINES = 32
+_MOST_START_SPANS = 16
 NEWLINE = ord("\n")
 _DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
@@ -96,6 +99,16 @@ def line_spans(pieces: Iterable[bytes], options: ReadOptions) -> Iterator[Span]:
         kept = span.split((options.skip_rows or 0) + 1)[1]
         if kept.lines:
             yield kept
+
+
+def with_long_start(spans: Iterable[Span]) -> Iterator[Span]:
+    """Columns are judged by the first span, so it needs several lines even if they are long."""
+    rest, start = iter(spans), []
+    for span in islice(rest, _MOST_START_SPANS):
+        start.append(span)
+        if sum(each.lines for each in start) >= _START_LINES:
+            break
+    return chain([Span.joined(start)] if start else [], rest)
 
 
 def too_long(line: int, cause: str = "") -> InputError:

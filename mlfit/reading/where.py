@@ -74,4 +74,5 @@ class Condition:
         wanted = meaning(self.value, NumberFormat())
         labels = map(normal_label, cells)
         equal = [each == self.value or meaning(each, profile.format) == wanted for each in labels]
-        return np.array(equal, bool) ^ (self.operator == "!=")
+        matches = np.array(equal, bool)
+        return ~matches if self.operator == "!=" else matches
