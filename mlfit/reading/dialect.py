@@ -109,13 +109,14 @@ def _spaces_set_columns_apart(grid: Grid, hints: Hints) -> bool:
 
 def _one_column_of_marked_numbers(single: Grid, options: ReadOptions, hints: Hints) -> Grid | None:
     """Lines such as `1,5` or `1 500`, where something shows that each is one number."""
-    heading, values = _heading_and_values(single)
+    above, values = _split_at_first_number(single)
+    heading = above[-1] if above else None
     marked = [cell for cell in values if "," in cell or " " in cell]
     if hints.needs_several or not marked or not all(map(is_number, marked)):
         return None
-    marks = {mark for mark in ", " if any(mark in cell for cell in marked)}
-    if heading and _has_delimiter(heading.text):
+    if any(_has_delimiter(row.text) for row in _last_paragraph(above)):
         return None
+    marks = {mark for mark in ", " if any(mark in cell for cell in marked)}
     if marks & {options.decimal, options.thousands}:
         return single
     all_marked = len(marked) == len(values)
@@ -132,14 +133,19 @@ def _one_column_of_marked_numbers(single: Grid, options: ReadOptions, hints: Hin
     return replace(single, notices=(Notice("delimiter-guessed", message),))
 
 
-def _heading_and_values(single: Grid) -> tuple[Row | None, list[str]]:
-    """The row above the first number, and the cells from that number down to any footer."""
+def _split_at_first_number(single: Grid) -> tuple[list[Row], list[str]]:
+    """The rows above the first number, and the cells from that number down to any footer."""
     rows = [row for row in single.rows if not _holds_no_value(row, single.na)]
     start = next((at for at, row in enumerate(rows) if is_number(row.cells[0])), len(rows))
     values = [row.cells[0] for row in rows[start:]]
     while values and values[-1][0].isalpha():
         values.pop()
-    return rows[start - 1] if start else None, values
+    return rows[:start], values
+
+
+def _last_paragraph(rows: list[Row]) -> list[Row]:
+    starts = [at for at in range(1, len(rows)) if not rows[at].adjoins(rows[at - 1])]
+    return rows[max(starts, default=0) :]
 
 
 def _holds_no_value(row: Row, na: tuple[str, ...]) -> bool:

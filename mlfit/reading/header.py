@@ -166,9 +166,10 @@ def _judge(grid: Grid, first: Row) -> tuple[bool, bool]:
     values, words = grid.over_numbers(first)
     if not words:
         return False, bool(below) and _numbers_may_be_names(grid, first, below)
-    is_header = len(words) >= len(values) or all(map(_YEAR.fullmatch, values))
-    all_have_units = all(cell_kind(word, grid.na) == "units" for word in words)
-    return is_header, all_have_units or bool(values) or any(map(is_number, first.cells))
+    word_kinds = {cell_kind(word, grid.na) for word in words}
+    if len(values) > len(words) and not all(map(_YEAR.fullmatch, values)):
+        return False, word_kinds != {"date"}  # `ls -l` has times and years in one column
+    return True, word_kinds == {"units"} or bool(values) or any(map(is_number, first.cells))
 
 
 def _looks_like_the_rest(first: Row, below: list[Row]) -> bool:

@@ -44,6 +44,10 @@ def test_one_name_above_decimal_commas_is_one_column(read, text):
     assert read(text).columns == {"x": 2}
 
 
+def test_the_end_of_a_quoted_cell_is_no_name(read):
+    assert read('a,b\n1,"two\nlines"\n3,4\n', "-c 1").columns == {"a": 2}
+
+
 def test_two_whole_numbers_a_line_are_two_columns_with_a_warning(read):
     guessed = read("1,5\n2,5\n")
     assert (guessed.columns, guessed.warnings) == ({"1": 1.5, "2": 5}, ["delimiter-guessed"])

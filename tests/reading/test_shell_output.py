@@ -74,6 +74,11 @@ def test_all_that_follows_a_count_is_its_label(read, width, labels):
     assert (table.columns, table.warnings) == ({"2": counts}, [])
 
 
+def test_a_listing_may_mix_times_and_years(read):
+    table = read(LS.replace("20:51", " 2023").replace("09:00", " 2021"), "-c 5")
+    assert (table.columns, table.warnings) == ({"5": 702}, [])
+
+
 def test_the_count_of_blank_lines_is_missing(read):
     table = read("      2 \n      3 12\n      1 16\n", "-w 1 -c 2")
     assert (table.columns, table.missing) == ({"2": 13}, {"2": 2})
