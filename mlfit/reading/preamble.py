@@ -11,7 +11,7 @@ from mlfit.reading.text import Span
 _LINE = re.compile(
     rb"""[ \t]*\n
     | [ \t]*(?P<comment>\#(?:[ \#!][^\n]*)?)\n
-    | "\#[ ][^\n]*\n
+    | (?:"\#|//)[ ][^\n]*\n
     | ```\w*\n
     | "?sep=(?P<delimiter>[ -~\t])"?[,;\t]*\n""",
     re.I | re.X,

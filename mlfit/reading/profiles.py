@@ -15,6 +15,7 @@ from mlfit.reading.options import ReadOptions
 
 _CELLS_JUDGED = 1_000
 _PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
+_HUNDREDS = re.compile(r"-?[1-9]\d\d")
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -39,25 +40,37 @@ def profile_column(strings: Arrow, options: ReadOptions, spaces_group: bool) -> 
         # Marks may first show further down, as in a sorted column.
         marked = strings.filter(arrow.compute().match_substring_regex(strings, "[.,]"))
         evidence = cells + _first_values(marked.unique(), options, 20 * _CELLS_JUDGED)
-    elif plain and not (options.decimal or options.thousands):
-        return Profile(kind, NumberFormat(marked=b"." in data), cells)
-    return Profile(kind, detect_format(evidence, options, spaces_group), cells)
+    if plain and evidence is cells and not (options.decimal or options.thousands):
+        written = NumberFormat(marked=b"." in data)
+    else:
+        written = detect_format(evidence, options, spaces_group)
+    if not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
+        written = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
+    return Profile(kind, written, cells)
 
 
 def beside_decimal_commas(profile: Profile) -> Profile:
     """Let other columns' decimal commas cast doubt on this column's marks, or stand in for them."""
-    own, points = profile.format, [cell for cell in profile.cells if "." in cell]
+    own, cells = profile.format, profile.cells
     if own.doubt and not own.marked:
-        own = NumberFormat(ambiguous=next((cell for cell in profile.cells if "," in cell), "1,000"))
+        own = NumberFormat(ambiguous=next((cell for cell in cells if "," in cell), "1,000"))
     elif not own.marked and not own.ambiguous:
         own = NumberFormat(",")
-    elif own.decimal == "." and points and all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
-        message = (
-            f"{quoted(points[0])} was read as a fraction, though other columns have decimal "
-            "commas; --thousands '.' reads it as a whole number"
-        )
-        own = replace(own, doubt=Notice("decimal-guessed", message))
+    else:
+        own = _with_doubt_about_points(own, cells, "other columns have decimal commas")
     return replace(profile, format=own)
+
+
+def _with_doubt_about_points(written: NumberFormat, cells: list[str], reason: str) -> NumberFormat:
+    """A warning, if every point in the column could as well mark thousands."""
+    points = [cell for cell in cells if "." in cell]
+    if written.decimal != "." or not points or not all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
+        return written
+    message = (
+        f"{quoted(points[0])} was read as a fraction, though {reason}; "
+        "--decimal . confirms that, and --thousands . reads it as a whole number"
+    )
+    return replace(written, doubt=written.doubt or Notice("decimal-guessed", message))
 
 
 def _first_values(strings: Arrow, options: ReadOptions, most: int = _CELLS_JUDGED) -> list[str]:

@@ -46,6 +46,14 @@ def test_commas_beside_small_numbers_are_thousands_with_a_warning(read):
     assert (table.columns["x"], table.warnings) == (1138, ["thousands-guessed"])
 
 
+def test_points_beside_whole_hundreds_get_a_warning(read):
+    text = column("850", "1.070", "930")
+    assert read(text).warnings == ["decimal-guessed"]
+    assert read(text, "--decimal .").warnings == []
+    assert read(text, "--thousands .").columns["x"] == 950
+    assert read(column("850", "1.070", "2.5")).warnings == []
+
+
 @pytest.mark.parametrize("options", ["", "-c x"])
 def test_points_beside_decimal_commas_get_a_warning(read, options):
     table = read("x;y\n1.500;2,5\n2.500;3,5\n", options)

@@ -54,7 +54,7 @@ def test_a_cut_archive_is_no_shorter_dataset(refusal, compress, lost):
 
 
 def test_json_keys_may_be_absent_nested_or_reordered(read):
-    table = read('# log\n{"x":1,"t":{"k":"a"}}\n\n{"t":{"k":"a"},"x":"3"}\n{"x":null}\n')
+    table = read('# log\n// today\n{"x":1,"t":{"k":"a"}}\n\n{"t":{"k":"a"},"x":"3"}\n{"x":null}\n')
     assert (table.columns, table.missing) == ({"x": 2, "t.k": {"a": 2}}, {"x": 1, "t.k": 1})
 
 
