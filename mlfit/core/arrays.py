@@ -45,7 +45,10 @@ def log_sum_exp(values: Array) -> Array:
 def log_softmax(scores: Array) -> Array:
     """Log probabilities over the first axis, from logarithms that lack a constant."""
     shifted = scores - scores.max(axis=0)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))
+    # Summing all but the largest keeps the digits of a probability that is nearly 1.
+    largest = shifted == 0
+    others = (np.exp(shifted) - largest).sum(axis=0) + (largest.sum(axis=0) - 1)
+    return np.asarray(shifted - np.log1p(others))
 
 
 def times_log(factor: Array, values: Array) -> Array:

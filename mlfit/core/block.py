@@ -123,6 +123,10 @@ class Block:
     def __len__(self) -> int:
         return int(self.segments.ends[-1]) if len(self.segments) else 0
 
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def weighted(self, values: Array) -> Array:
         """Each row of `values` times its weight."""
         if self.weights is None:

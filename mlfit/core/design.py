@@ -11,7 +11,10 @@ import numpy as np
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
 from mlfit.core.estimator import Cells
+from mlfit.core.result import Notice
 from mlfit.core.schema import Schema, places
+
+SAME_NAME = Notice("same-name", "two terms have one name; rename a column")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,15 @@ class Design:
                     *(f"{variable.name}^{power}" for power in range(2, self.degree + 1)),
                 ]
         return names
+
+    @property
+    def term_centres(self) -> Array:
+        """What was subtracted from each term, for a design of degree 1."""
+        centres = [0.0] * self.intercept
+        for place in sorted({*self.centres, *self.levels}):
+            is_text = place in self.levels
+            centres += [0.0] * (len(self.levels[place]) - 1) if is_text else [self.centres[place]]
+        return np.array(centres)
 
     def matrix(self, block: Block) -> Array:
         """(terms, rows)"""

@@ -27,6 +27,7 @@ LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
 OUT_OF_RANGE = Notice(
     "out-of-range", "a variance is beyond the range of a double, so it is null; rescale the data"
 )
+TOO_LARGE = Notice("out-of-range", "the values are too large to add up; rescale the data")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mlfit.errors import listed, quoted
 
 # A column this close to the span of those before it leaves no digit of its coefficient to trust.
 _DEPENDENT = 1e-10
+_MOST_ROUNDING = 1e-4  # a column that varies only in its last digits is taken to be exact
 
 
 def triangular(matrix: Array) -> Array:
@@ -40,9 +42,22 @@ def first_dependent(r: Array, magnitudes: Array | float = 0.0) -> Array:
     `magnitudes` are the columns' norms before centring, which set how much of them is rounding.
     """
     norms = column_norms(r)
-    noise = np.minimum(4 * np.finfo(float).eps * magnitudes, 1e-4 * norms)
-    dependent = ~(np.abs(diagonal(r)) > _DEPENDENT * norms + noise)
+    left_over = np.abs(diagonal(r)) / norms
+    dependent = ~(left_over > _DEPENDENT)
+    rounding = np.fmin(4 * np.finfo(float).eps * magnitudes / norms, _MOST_ROUNDING)
+    if (rounding > _DEPENDENT / 100).any():
+        # The columns that explain another pass their own rounding on to what is left of it.
+        unit = np.where(dependent[..., None, :], np.eye(r.shape[-1]), r / norms[..., None, :])
+        dependent |= (np.abs(np.linalg.inv(unit)) * rounding[..., :, None]).sum(axis=-2) >= 1
     return np.where(dependent.any(axis=-1), dependent.argmax(axis=-1), -1)
+
+
+def dependences(r: Array, columns: Array, names: Sequence[str]) -> Iterator[tuple[Array, int, str]]:
+    """For a batch's `first_dependent` columns: each cause, after its mask and its column."""
+    masks: dict[tuple[int, str], Array] = defaultdict(lambda: np.zeros(len(r), bool))
+    for at in np.flatnonzero(columns >= 0).tolist():
+        masks[columns[at], dependence(r[at], columns[at], names)][at] = True
+    return ((mask, column, cause) for (column, cause), mask in masks.items())
 
 
 def dependence(r: Array, column: int, names: Sequence[str]) -> str:

@@ -41,6 +41,11 @@ class Labels:
         """The indices that put `codes` in the sorted order of their labels."""
         return np.array(label_order(self.named(codes)), np.intp)
 
+    def present(self, column: Array) -> Array:
+        """The codes that occur in `column`, in the sorted order of their labels."""
+        codes = np.flatnonzero(np.bincount(column))
+        return codes[self.order(codes)]
+
 
 @dataclass(frozen=True)
 class Variable:

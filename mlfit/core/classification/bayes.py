@@ -12,7 +12,13 @@ import numpy as np
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
 from mlfit.core.classification.classifier import Classes, Classifier, Posterior
-from mlfit.core.estimates import OUT_OF_RANGE, Estimate, mean_estimate, proportion_estimate
+from mlfit.core.estimates import (
+    OUT_OF_RANGE,
+    TOO_LARGE,
+    Estimate,
+    mean_estimate,
+    proportion_estimate,
+)
 from mlfit.core.estimator import fit_each, require_option
 from mlfit.core.linear_algebra import column_norms, dependence, first_dependent, triangular
 from mlfit.core.names import indexed
@@ -104,7 +110,7 @@ class GaussianClasses(Classifier[ByClass]):
     def _learn(self, classes: Classes, factor: Factor, schema: Schema) -> tuple[BayesRule, Spread]:
         means, roots = means_and_roots(factor)
         if not np.isfinite(factor.r).all():
-            raise FitError("out-of-range", "the values are too large to add up; rescale the data")
+            raise FitError(TOO_LARGE.code, TOO_LARGE.message)
         # What is left of a constant column is rounding alone.
         magnitudes = np.abs(means) * np.sqrt(factor.n)[:, None]
         roots = roots * (column_norms(roots) > _EPSILON * magnitudes)[:, None, :]
@@ -115,33 +121,24 @@ class GaussianClasses(Classifier[ByClass]):
             spread = replace(spread, roots=triangular(np.concatenate(parts, axis=1)))
         shared = len(spread.roots) < len(means)
         dependent = first_dependent(spread.roots, magnitudes.max(axis=0) if shared else magnitudes)
-        for at in np.flatnonzero(dependent >= 0).tolist():
-            raise self._singular(
-                None if shared else classes.names[at], spread, at, dependent[at], schema
-            )
+        if (dependent >= 0).any():
+            at = int(np.argmax(dependent >= 0))
+            where = "within the classes" if shared else f"in class {quoted(classes.names[at])}"
+            raise self._singular(where, spread.roots[at], spread.df[at], dependent[at], schema)
         scaled = np.broadcast_to(spread.roots / np.sqrt(spread.n)[:, None, None], roots.shape)
-        return BayesRule(
-            classes, factor.n / factor.n.sum(), list(map(JointGaussian, means, scaled))
-        ), spread
+        densities = list(map(JointGaussian, means, scaled))
+        return BayesRule(classes, factor.n / factor.n.sum(), densities), spread
 
     def _singular(
-        self, name: str | None, spread: Spread, at: int, column: int, schema: Schema
+        self, where: str, root: Array, df: float, column: int, schema: Schema
     ) -> FitError:
-        root, where = (
-            spread.roots[at],
-            "within the classes" if name is None else f"in class {quoted(name)}",
-        )
-        cause, remedy = (
-            dependence(root, column, schema.inputs),
-            "Add --shrinkage 0.1, or leave it out with -x",
-        )
-        if spread.df[at] < len(schema.x) and root[:, column].any():
-            cause, remedy = (
-                f"there are too few rows for {len(schema.x)} inputs",
-                "Add --shrinkage 0.1",
-            )
-        elif not root[:, column].any():
+        cause, remedy = dependence(root, column, schema.inputs), "Add --shrinkage 0.1"
+        if not root[:, column].any():
             remedy = f"{self.constant_remedy}; --shrinkage cannot mend a variance of 0"
+        elif df < len(schema.x):
+            cause = f"there are too few rows for {len(schema.x)} inputs"
+        else:
+            remedy += ", or leave it out with -x"
         return FitError(
             "singular-class", f"{where}, {cause}, so the covariance is singular. {remedy}"
         )
@@ -150,6 +147,8 @@ class GaussianClasses(Classifier[ByClass]):
         self, model: BayesRule, spread: Spread, n: Array, schema: Schema, level: float | None
     ) -> dict[str, Entry]:
         classes, inputs = model.classes.names, schema.inputs
+        # Fractional weights may leave a proper covariance with no degrees of freedom.
+        spread = replace(spread, df=np.where(spread.df > 0, spread.df, np.nan))
         df = np.broadcast_to(spread.df, n.shape)[:, None]
         errors = column_norms(spread.roots) / np.sqrt(df * n[:, None])
         means = np.array([each.mean for each in model.densities])

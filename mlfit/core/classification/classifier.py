@@ -143,11 +143,7 @@ class Classifier(Estimator[S]):
         self, classes: Classes, rows: Block, train: Callable[[Block], Posterior]
     ) -> Array:
         """Rows are shuffled, lined up by class and dealt round. A weight is that many rows."""
-        folds, weights, truth = (
-            int(self.folds),
-            rows.weighted(np.ones(len(rows))),
-            classes.truth(rows),
-        )
+        folds, weights, truth = int(self.folds), rows.row_weights, classes.truth(rows)
         if folds > weights.sum():
             raise FitError("too-few-rows", "there are more folds than rows")
         order = np.random.default_rng(int(self.seed)).permutation(len(rows))

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlfit.core.arrays import Array, log_softmax
 from mlfit.core.block import Block
-from mlfit.core.classification.classifier import Classes, piece_rows
-from mlfit.core.design import Design
+from mlfit.core.classification.basis import Basis
+from mlfit.core.classification.classifier import Classes
 
-_MOST_STEPS = 200
-_SETTLED = 1e-9  # the largest change in any row's logits
+_MOST_STEPS = 300
+_MOST_HALVINGS = 60
+_SETTLED = 1e-9  # the largest change in any row's logits, as a share of them
+_ROUNDING_FLOOR = 1e-5  # steps below this that have stopped shrinking are only rounding
+_HARMLESS = 1e-9
 _WARM_START_ROWS = 20_000
 
 
@@ -26,34 +29,36 @@ class NoMinimum(Exception):
 
 @dataclass(frozen=True)
 class CrossEntropyProblem:
-    """A point is (classes − 1, terms): logits against the first class, over whitened terms."""
+    """A point is (classes − 1, terms): logits against the first class, over the basis."""
 
     rows: Block
     classes: Classes
-    design: Design
-    whitening: Array  # (terms, terms); makes the terms uncorrelated, so units do not matter
+    basis: Basis
     penalty: Array  # a quadratic form on the flattened point
 
     def minimise(self) -> tuple[Array, Array]:
         """The best point, and the Hessian there."""
-        point = self._start()
+        point = step = self._start()
         loss, gradient, hessian = self._derivatives(point)
-        step = point
+        moved_before = np.inf
         for _ in range(_MOST_STEPS):
+            if not (np.isfinite(hessian).all() and hessian.diagonal().all()):
+                break
             try:
-                step = -np.linalg.solve(hessian, gradient).reshape(point.shape)
+                step = _newton_step(gradient, hessian).reshape(point.shape)
             except np.linalg.LinAlgError:
                 break
             decrease = -gradient @ step.ravel()
             if decrease < 1e-3 * self.rows.n[0]:  # only then is a pass over the rows worth it
-                largest, harm = self._effect(step)
-                if largest < _SETTLED * max(1.0, np.abs(point).max()):
+                moved, separates = self._effect(point, step)
+                if moved < _SETTLED or moved_before <= moved < _ROUNDING_FLOOR:
                     return point + step, hessian
-                if largest > 0.5 and harm < 1e-8 and not self.penalty.any():
+                if separates and not self.penalty.any():
                     break
-            for _ in range(40):
+                moved_before = moved
+            for _ in range(_MOST_HALVINGS):
                 trial = self._derivatives(point + step)
-                if trial[0] <= loss + 1e-13 * abs(loss):
+                if trial[0] <= loss * (1 + 1e-10):
                     break
                 step = step / 2
             else:
@@ -63,21 +68,21 @@ class CrossEntropyProblem:
 
     def _start(self) -> Array:
         """Most of the way is found far more cheaply on a part of a large dataset."""
-        zero = np.zeros((len(self.classes.names) - 1, len(self.whitening)))
+        zero = np.zeros((len(self.classes.names) - 1, len(self.basis.mixing)))
         stride = len(self.rows) // _WARM_START_ROWS
         if stride < 4:
             return zero
         part = self.rows.where(np.arange(len(self.rows)) % stride == 0)
         try:
-            return CrossEntropyProblem(
-                part, self.classes, self.design, self.whitening, self.penalty / stride
-            ).minimise()[0]
+            found = replace(self, rows=part, penalty=self.penalty / stride).minimise()[0]
         except NoMinimum:
             return zero
+        # An outlier that the part lacks may make its answer worse than none.
+        guessing = self.rows.n[0] * np.log(len(self.classes.names))
+        return found if self._derivatives(found)[0] < guessing else zero
 
     def _pieces(self) -> Iterator[tuple[Block, Array]]:
-        for _, piece in self.rows.pieces(piece_rows(len(self.classes.names) + len(self.whitening))):
-            yield piece, self.whitening.T @ self.design.matrix(piece)
+        return self.basis.pieces(self.rows, len(self.classes.names))
 
     def _derivatives(self, point: Array) -> tuple[float, Array, Array]:
         others, p = point.shape
@@ -102,20 +107,28 @@ class CrossEntropyProblem:
             square + np.triu(square, 1).T + self.penalty,
         )
 
-    def _effect(self, step: Array) -> tuple[float, float]:
-        """The most that `step` moves any logit, and the most that it sets back any row's class.
+    def _effect(self, point: Array, step: Array) -> tuple[float, bool]:
+        """The most that `step` moves any logit, as a share of it; and whether it separates.
 
-        A step that moves logits and sets no row back shows that the classes are separated.
+        A step that moves logits and sets no row's class back shows that the classes are separated.
+        Gain and harm are taken per unit of a row's size, so that an outlier counts as any row does.
         """
-        largest = harm = 0.0
+        moved = largest = gain = harm = 0.0
         for piece, terms in self._pieces():
-            change = with_reference(step @ terms)
-            largest = max(largest, float(np.abs(change).max()))
-            harm = max(
-                harm,
-                float(((change.max(axis=0) - change) * (self.classes.targets(piece) > 0)).max()),
-            )
-        return largest, harm
+            change, sizes = with_reference(step @ terms), np.abs(terms).max(axis=0)
+            lengths, logits = np.abs(change).max(axis=0), np.abs(point @ terms).max(axis=0)
+            setbacks = (change.max(axis=0) - change) * (self.classes.targets(piece) > 0)
+            moved = max(moved, (lengths / (1 + logits)).max())
+            largest = max(largest, lengths.max())
+            gain, harm = max(gain, (lengths / sizes).max()), max(harm, (setbacks / sizes).max())
+        return moved, largest > 0.5 and harm < _HARMLESS * gain
+
+
+def _newton_step(gradient: Array, hessian: Array) -> Array:
+    """A trace of damping holds still the directions whose curvature is lost to rounding."""
+    scale = np.sqrt(hessian.diagonal())
+    damped = hessian / scale / scale[:, None] + 1e-15 * np.eye(len(scale))
+    return np.asarray(-np.linalg.solve(damped, gradient / scale) / scale)
 
 
 def with_reference(logits: Array) -> Array:

@@ -9,18 +9,18 @@ import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
+from mlfit.core.classification.basis import Basis
 from mlfit.core.classification.classifier import Classes, Classifier, Posterior, piece_rows
 from mlfit.core.classification.newton import CrossEntropyProblem, NoMinimum, with_reference
-from mlfit.core.design import Design, saved_cells
+from mlfit.core.design import SAME_NAME, Design, saved_cells
 from mlfit.core.estimates import Estimate
-from mlfit.core.estimator import Cells, Rejection, fit_each, require_option
+from mlfit.core.estimator import NO_VALUES, Cells, Rejection, fit_each, require_option
 from mlfit.core.intervals import wald_interval
-from mlfit.core.linear_algebra import column_norms, dependence, first_dependent, inverse, triangular
+from mlfit.core.linear_algebra import column_norms, inverse
 from mlfit.core.names import indexed, label_order
 from mlfit.core.probabilities import improper
 from mlfit.core.result import Fit
-from mlfit.core.schema import Labels, Schema
-from mlfit.core.summaries.factor import require_few_terms
+from mlfit.core.schema import Schema
 from mlfit.core.summaries.held import Held
 from mlfit.errors import FitError, listed, quoted
 
@@ -72,7 +72,7 @@ class Softmax(Classifier[Held]):
     def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fit:
         model, errors = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
-        values = model.coefficients @ _uncentring(model.design, schema).T
+        values = model.coefficients @ _uncentring(model.design).T
         estimate = Estimate(values, std_error=errors, interval=wald_interval(values, errors))
         names = [
             indexed("coef", name, term) if term else indexed("intercept", name)
@@ -80,7 +80,7 @@ class Softmax(Classifier[Held]):
             for term in terms
         ]
         if len(set(names)) < len(names):
-            raise FitError("same-name", "two terms have one name; rename a column")
+            raise FitError(SAME_NAME.code, SAME_NAME.message)
         free = np.nan if self.ridge else values.size
         statistics, warnings = self.assessment(
             model, rows, free, lambda block: self._learn(block, schema)[0]
@@ -98,64 +98,26 @@ class Softmax(Classifier[Held]):
 
     def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
         """The model, and the standard errors of its coefficients."""
-        classes, design = _classes(rows, schema), _design(rows, schema)
-        terms, k = design.names(schema), len(classes.names)
-        require_few_terms(len(terms) * (k - 1))
-        whitening = self._whitening(rows, design, terms)
+        classes = _classes(rows, schema)
+        k = len(classes.names)
+        basis = Basis.of(rows, schema, k, self.ridge)
+        design, mixing = basis.design, basis.mixing
         # A penalty on every class's coefficients is one on the differences about their mean.
-        penalty = self.ridge * np.kron(np.eye(k - 1) - 1 / k, whitening[1:].T @ whitening[1:])
+        penalised = np.sqrt(self.ridge) * mixing[1:]
+        penalty = np.kron(np.eye(k - 1) - 1 / k, penalised.T @ penalised)
         try:
-            point, hessian = CrossEntropyProblem(
-                rows, classes, design, whitening, penalty
-            ).minimise()
+            point, hessian = CrossEntropyProblem(rows, classes, basis, penalty).minimise()
             root = np.linalg.cholesky(hessian).T
         except NoMinimum as failure:
-            raise self._separated(
-                failure.direction @ whitening.T, rows, design, classes, terms
-            ) from None
+            if self.ridge:
+                raise _not_converged() from None
+            runaway = Logits(classes, design, failure.direction @ mixing.T)
+            raise _separated(runaway, rows, schema) from None
         except np.linalg.LinAlgError:
-            raise FitError(
-                "not-converged", "the search did not converge; add or raise --ridge"
-            ) from None
-        to_plain = np.kron(np.eye(k - 1), _uncentring(design, schema) @ whitening)
+            raise _not_converged() from None
+        to_plain = np.kron(np.eye(k - 1), _uncentring(design) @ mixing)
         errors = column_norms((to_plain @ inverse(root)).T).reshape(point.shape)
-        return Logits(classes, design, point @ whitening.T), errors
-
-    def _whitening(self, rows: Block, design: Design, terms: list[str]) -> Array:
-        r = np.sqrt(self.ridge) * np.eye(len(terms))[1:]
-        for _, piece in rows.pieces(max(piece_rows(len(terms)), 4 * len(terms))):
-            rooted = design.matrix(piece) * np.sqrt(piece.weighted(np.ones(len(piece))))
-            r = triangular(np.concatenate([r, rooted.T]))
-        if not np.isfinite(r).all():
-            raise FitError("out-of-range", "the values are too large to add up; rescale the data")
-        if (column := int(first_dependent(r))) >= 0:
-            cause = dependence(r, column, terms)
-            raise FitError(
-                "collinear", f"{cause}, so no one fit is best. Leave it out with -x, or add --ridge"
-            )
-        return inverse(r) * float(np.sqrt(rows.n[0]))
-
-    def _separated(
-        self, direction: Array, rows: Block, design: Design, classes: Classes, terms: list[str]
-    ) -> FitError:
-        if self.ridge:
-            return FitError(
-                "not-converged",
-                "the search did not converge; raise --ridge, or drop an empty class",
-            )
-        sample = next(rows.pieces(piece_rows(len(terms))))[1]
-        pulls = with_reference(direction) * column_norms(design.matrix(sample).T)
-        pulls = np.abs(pulls - np.median(pulls, axis=0))
-        odd_one, strength = pulls.sum(axis=1).argmax(), pulls.max(axis=0)[1:]
-        culprits = [
-            terms[1 + at] for at in np.argsort(-strength) if strength[at] > 0.05 * strength.max()
-        ]
-        by = f" by {listed(culprits, 4)}" if culprits else ""
-        return FitError(
-            "separated",
-            f"class {quoted(classes.names[odd_one])} is separated from another{by}, so the"
-            " likelihood has no maximum. Add --ridge, such as --ridge 1",
-        )
+        return Logits(classes, design, point @ mixing.T), errors
 
 
 @dataclass(frozen=True)
@@ -170,9 +132,29 @@ class Logits(Posterior):
         return with_reference(self.coefficients @ self.design.matrix(block))
 
 
-def _sorted_codes(column: Array, labels: Labels) -> Array:
-    codes = np.flatnonzero(np.bincount(column))
-    return codes[labels.order(codes)]
+def _not_converged() -> FitError:
+    return FitError("not-converged", "the search did not converge; add or raise --ridge")
+
+
+def _separated(runaway: Logits, rows: Block, schema: Schema) -> FitError:
+    """Blames the class and the terms that move most in the direction that the search ran off."""
+    terms = runaway.design.names(schema)
+    norms = [
+        column_norms(runaway.design.matrix(piece).T)
+        for _, piece in rows.pieces(piece_rows(len(terms)))
+    ]
+    pulls = with_reference(runaway.coefficients) * column_norms(np.array(norms))
+    pulls = np.abs(pulls - np.median(pulls, axis=0))
+    odd_one, strength = pulls.sum(axis=1).argmax(), pulls.max(axis=0)[1:]
+    culprits = [
+        terms[1 + at] for at in np.argsort(-strength) if strength[at] > 0.05 * strength.max()
+    ]
+    by = f" by {listed(culprits, 4)}" if culprits else ""
+    return FitError(
+        "separated",
+        f"class {quoted(runaway.classes.names[odd_one])} is separated from another{by}, so the"
+        " likelihood has no maximum. Add --ridge, such as --ridge 1",
+    )
 
 
 def _soft_classes(schema: Schema) -> Classes:
@@ -181,32 +163,24 @@ def _soft_classes(schema: Schema) -> Classes:
 
 
 def _classes(rows: Block, schema: Schema) -> Classes:
-    if len(schema.y) > 1 and len(rows):
-        return _soft_classes(schema)
-    labels = schema.y[0].labels or Labels()
-    codes = _sorted_codes(rows.y[0].astype(np.intp), labels)
-    return Classes(labels.named(codes), codes)
+    if not len(rows):
+        raise FitError(NO_VALUES.code, NO_VALUES.message)
+    if len(schema.y) == 1:
+        labels = schema.y[0].dictionary
+        codes = labels.present(rows.y[0])
+        return Classes(labels.named(codes), codes)
+    for name, shares in zip(schema.targets, rows.y, strict=True):
+        if not shares.any():
+            raise FitError(
+                "empty-class",
+                f"class {quoted(name)} has probability 0 in every row, so the likelihood has no"
+                " maximum. Leave it out of -y",
+            )
+    return _soft_classes(schema)
 
 
-def _design(rows: Block, schema: Schema) -> Design:
-    centres, levels = {}, {}
-    for place, (variable, column) in enumerate(zip(schema.x, rows.x, strict=True)):
-        if variable.labels is None:
-            centres[place] = float(column[0] + rows.total(column - column[0])[0] / rows.n[0])
-        else:
-            levels[place] = _sorted_codes(column, variable.labels)
-    return Design(centres, levels)
-
-
-def _uncentring(design: Design, schema: Schema) -> Array:
+def _uncentring(design: Design) -> Array:
     """The matrix from coefficients of the centred terms to those of the plain ones."""
-    centres = [
-        each
-        for at in range(len(schema.x))
-        for each in (
-            [0.0] * (len(design.levels[at]) - 1) if at in design.levels else [design.centres[at]]
-        )
-    ]
-    matrix = np.eye(1 + len(centres))
-    matrix[0, 1:] = np.negative(centres)
+    matrix = np.eye(len(design.term_centres))
+    matrix[0] -= design.term_centres
     return matrix

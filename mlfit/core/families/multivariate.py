@@ -13,21 +13,20 @@ from mlfit.core.block import Block
 from mlfit.core.estimates import (
     LOG_ROOT_TWO_PI,
     OUT_OF_RANGE,
+    TOO_LARGE,
     Estimates,
     likelihood_statistics,
     mean_estimate,
 )
 from mlfit.core.estimator import NO_VALUES, Model, require_option
 from mlfit.core.families.density import Density, Truth, require_known
-from mlfit.core.linear_algebra import column_norms, dependence, diagonal, first_dependent
+from mlfit.core.linear_algebra import column_norms, dependences, diagonal, first_dependent
 from mlfit.core.names import indexed, split_name
 from mlfit.core.result import Fit, Notice
 from mlfit.core.scatter import JointGaussian, covariances, means_and_roots
 from mlfit.core.schema import Schema, Variable
 from mlfit.core.summaries.factor import Factor
 from mlfit.errors import UsageError
-
-_OVERFLOW = Notice("out-of-range", "the values are too large to add up; rescale the data")
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,15 @@ class Multivariate(Density[Factor]):
         errors = [
             (n == 0, NO_VALUES),
             (n <= d, too_few),
-            (~np.isfinite(norms).all(axis=1), _OVERFLOW),
+            (~np.isfinite(norms).all(axis=1), TOO_LARGE),
         ]
         magnitudes = np.pad(np.abs(means) * np.sqrt(n)[:, None], ((0, 0), (1, 0)))
         dependent = np.where(
             np.any([mask for mask, _ in errors], axis=0), -1, first_dependent(summary.r, magnitudes)
         )
-        for column in np.unique(dependent[dependent > 0]).tolist():
-            cause = dependence(summary.r[np.argmax(dependent == column)], column, ["", *names])
+        for mask, _, cause in dependences(summary.r, dependent, ["", *names]):
             message = f"{cause}, so the covariance is singular. Leave it out with -c"
-            errors.append((dependent == column, Notice("singular", message)))
+            errors.append((mask, Notice("singular", message)))
         return Estimates(
             mean.split([indexed("mean", name) for name in names]) | covariance.split(_pairs(names)),
             statistics,

@@ -32,8 +32,8 @@ _OPERATORS: dict[str, tuple[Callable[..., Any], Callable[..., Any], Callable[...
     "/": (np.divide, lambda a, b, value: 1 / b, lambda a, b, value: -value / b),
     "^": (
         np.power,
-        lambda a, b, value: b * a ** (b - 1),
-        lambda a, b, value: np.where(value == 0, 0.0, value * np.log(a)),
+        lambda a, b, value: _product(b, a ** (b - 1)),
+        lambda a, b, value: _product(value, np.log(a)),
     ),
 }
 _TOKEN = re.compile(
@@ -105,10 +105,15 @@ def _chained(slopes: _Slopes, derivative: Callable[..., Any], *at: Any) -> _Slop
     if not slopes:
         return {}
     outer = derivative(*at)
-    if not np.isfinite(outer).all():
-        # What does not move has no slope, even where the outer function is vertical: sqrt(b*0).
-        return {name: np.where(slope == 0, 0.0, outer * slope) for name, slope in slopes.items()}
-    return {name: outer * slope for name, slope in slopes.items()}
+    return {name: _product(outer, slope) for name, slope in slopes.items()}
+
+
+def _product(outer: Any, inner: Any) -> Any:
+    """Zero wins over infinity: `sqrt(b*x)` and `1/(1+b/x)` at x = 0 do not move with b."""
+    product = outer * inner
+    if np.isnan(product).any():
+        return np.where((outer == 0) | (inner == 0), 0.0, product)
+    return product
 
 
 class _Parser:

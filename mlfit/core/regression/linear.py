@@ -11,10 +11,10 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
-from mlfit.core.design import Design, saved_cells
+from mlfit.core.design import SAME_NAME, Design, saved_cells
 from mlfit.core.estimates import Estimate, Estimates, Flags, mean_estimate
 from mlfit.core.estimator import NO_VALUES, Cells, Estimator, require_option
-from mlfit.core.linear_algebra import dependence, from_upper_rows, upper_rows
+from mlfit.core.linear_algebra import dependences, from_upper_rows, upper_rows
 from mlfit.core.names import indexed
 from mlfit.core.regression.least_squares import Solution, solve
 from mlfit.core.regression.noise import Noise, Regression
@@ -146,35 +146,28 @@ class Linear(Estimator[Factor]):
         terms = [0] * (not self.no_intercept) + [
             each for at in sorted(columns) for each in columns[at]
         ]
-        return Design(dict.fromkeys(numbers, 0.0), levels, degree, not self.no_intercept), np.array(
-            terms, int
-        )
+        design = Design(dict.fromkeys(numbers, 0.0), levels, degree, not self.no_intercept)
+        return design, np.array(terms, int)
 
     def _failures(self, factor: Factor, solution: Solution, names: list[str], clash: bool) -> Flags:
-        too_few = (
-            f"{len(names)} terms need at least as many complete rows; use fewer terms, or --ridge"
+        too_few = Notice(
+            "too-few-rows",
+            f"{len(names)} terms need at least as many complete rows; use fewer terms, or --ridge",
         )
+        short = (factor.n < len(names)) & (solution.dependent >= 0)
+        overflowed = ~np.isfinite(factor.r).all(axis=(1, 2))
         failures = [
-            (
-                np.full(len(factor.n), clash),
-                Notice("same-name", "two terms have one name; rename a column"),
-            ),
-            ((factor.n < len(names)) & (solution.dependent >= 0), Notice("too-few-rows", too_few)),
-            (~np.isfinite(factor.r).all(axis=(1, 2)), _OVERFLOW),
+            (np.full(len(factor.n), clash), SAME_NAME),
+            (short, too_few),
+            (overflowed, _OVERFLOW),
         ]
-        dependent = np.where(failures[-1][0], -1, solution.dependent)
-        for term in np.unique(dependent[dependent >= 0]).tolist():
-            cause = dependence(solution.r[np.argmax(dependent == term)], term, names)
-            remedy = (
-                "Lower --degree"
-                if self.degree > 1 and "^" in names[term]
-                else "Leave it out with -x"
-            )
-            message = (
-                f"{cause}, so no one fit is best. {remedy}, or {'raise' if self.ridge else 'add'}"
-                " --ridge"
-            )
-            failures.append((dependent == term, Notice("collinear", message)))
+        dependent = np.where(short | overflowed, -1, solution.dependent)
+        for mask, term, cause in dependences(solution.r, dependent, names):
+            is_power = self.degree > 1 and "^" in names[term]
+            remedy = "Lower --degree" if is_power else "Leave it out with -x"
+            ridge = "raise" if self.ridge else "add"
+            message = f"{cause}, so no one fit is best. {remedy}, or {ridge} --ridge"
+            failures.append((mask, Notice("collinear", message)))
         return [*failures, (~np.isfinite(solution.coefficients).all(axis=(1, 2)), _OVERFLOW)]
 
 

@@ -28,17 +28,8 @@ from mlfit.core.schema import Schema
 from mlfit.core.summaries.held import Held
 from mlfit.errors import FitError, quoted
 
-_RESERVED = {
-    "variance",
-    "sse",
-    "r_squared",
-    "log_likelihood",
-    "aic",
-    "bic",
-    "n",
-    "missing",
-    "model",
-}
+_STATISTICS = {"sse", "r_squared", "log_likelihood", "aic", "bic"}
+_RESERVED = {"variance", "n", "missing", "model", *_STATISTICS, *FUNCTIONS, *CONSTANTS}
 _MOST_EVALUATIONS = 5_000
 _POLISHING_STEPS = 50
 # Converged: the next step is this small a share of a standard error (Bates and Watts' offset).
@@ -60,9 +51,9 @@ class Nonlinear(Estimator[Held]):
             bool(self.start), "--formula needs --start, with a first guess at each parameter"
         )
         for name in self.start:
-            taken = name in _RESERVED or name in FUNCTIONS or name in CONSTANTS
             require_option(
-                not taken, f"--start: {quoted(name)} is the name of a statistic or function"
+                name not in _RESERVED,
+                f"--start: {quoted(name)} is the name of a statistic or function",
             )
             require_option(name.isidentifier(), f"--start: {quoted(name)} is not a plain name")
             require_option(name in names, f"--start: {quoted(name)} is not in the formula")
@@ -109,10 +100,9 @@ class Nonlinear(Estimator[Held]):
             )
         problem = _Problem(_Function(self.parsed, names, self.columns), block)
         point, r = problem.minimise(np.array(list(self.start.values())))
-        y, weights = block.y[0], problem.root_weights
-        residual, total = column_norms(
-            np.column_stack([problem.residuals(point), (y - block.total(y) / n) * weights])
-        )
+        shifted = block.y[0] - block.y[0][0]  # so that a constant target leaves exactly nothing
+        deviations = (shifted - block.total(shifted) / n) * problem.root_weights
+        residual, total = column_norms(np.column_stack([problem.residuals(point), deviations]))
         residual = residual if residual > problem.rounding else 0.0
         noise = Noise(np.array([residual]), np.array([total or np.nan]), n, len(names))
         r_inverse = inverse(r)
@@ -151,7 +141,7 @@ class _Function:
 class _Problem:
     def __init__(self, function: _Function, block: Block) -> None:
         self._function, self._block = function, block
-        self.root_weights = np.sqrt(block.weighted(np.ones(len(block))))
+        self.root_weights = np.sqrt(block.row_weights)
         self._size = float(column_norms((block.y[0] * self.root_weights)[:, None])[0])
         self.rounding = 4 * _EPSILON * self._size
 
@@ -207,10 +197,8 @@ class _Problem:
             if not np.isfinite(system).all():
                 break
             r = triangular(system)
-            offset, dependent = (
-                float(column_norms(r[:-1, -1:])[0]),
-                int(first_dependent(r[:-1, :-1])),
-            )
+            offset = float(column_norms(r[:-1, -1:])[0])
+            dependent = int(first_dependent(r[:-1, :-1]))
             if best and (offset >= best[0] or dependent >= 0):
                 break
             if dependent >= 0:

@@ -25,7 +25,7 @@ class ByClass:
     @staticmethod
     def of(block: Block) -> ByClass:
         size, width = len(block.segments), int(block.y[0].max(initial=0)) + 1
-        require_few_terms(width // size, "classes")
+        require_few_terms(width // max(size, 1), "classes")
         cells = block.segments.ids() * width + block.y[0]
         if size == 1:
             used = np.flatnonzero(np.bincount(cells))

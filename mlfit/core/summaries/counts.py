@@ -30,8 +30,7 @@ class Counts:
         width = max(int(column.max(initial=0)) for column in block.x) + 1
         shape = (size, *[width] * depth)
         if size * width**depth > 4 * len(block):
-            weights = np.ones(len(block)) if block.weights is None else block.weights
-            return Counts.from_cells(size, [block.segments.ids(), *block.x], weights)
+            return Counts.from_cells(size, [block.segments.ids(), *block.x], block.row_weights)
         cells = block.x[0]
         if len(shape) > 2 or size > 1:
             cells = np.ravel_multi_index((block.segments.ids(), *block.x), shape)

@@ -36,7 +36,7 @@ class Held:
         joined = Block.single(
             tuple(map(np.concatenate, zip(*(block.x for block in blocks), strict=True))),
             tuple(map(np.concatenate, zip(*(block.y for block in blocks), strict=True))),
-            np.concatenate([b.weighted(np.ones(len(b))) for b in blocks]) if weighted else None,
+            np.concatenate([block.row_weights for block in blocks]) if weighted else None,
         )
         if self.size == 1:
             return joined
