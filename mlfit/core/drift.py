@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -33,9 +33,10 @@ class Question:
         """What a positive baseline may be multiplied by without drifting: up, then down."""
         return 1 + self.tolerance, max(1 - self.tolerance, 0.0)
 
-    def margins(self, baseline: Array) -> tuple[Array, Array]:
-        """How far a baseline of either sign may rise and fall."""
-        return np.abs(baseline) * self.tolerance, np.abs(baseline) * self.tolerance
+    def stretches(self, baseline: Array) -> tuple[Array, Array]:
+        """The same for a baseline of either sign: a negative one rises as it shrinks."""
+        signed = np.sign(baseline) * self.tolerance
+        return 1 + signed, 1 - signed
 
     def p_value(self, up: Array, down: Array) -> Array:
         """From the one-sided p-values; a two-sided question doubles the smaller."""
@@ -75,34 +76,43 @@ class Sample:
 
         return side(a), side(b)
 
+    def times(self, factor: Array) -> Sample:
+        return replace(self, mean=self.mean * factor, m2=self.m2 * factor**2, m4=self.m4 * factor**4)
+
+    def plus(self, amount: float) -> Sample:
+        return replace(self, mean=self.mean + np.ldexp(amount, -self.exponent))
+
     @property
     def kurtosis(self) -> Array:
         """At least a Gaussian's 3, which it also is for a constant sample."""
         return np.asarray(np.fmax(3.0, self.n * self.m4 / self.m2**2))
 
 
-def mean_p_value(a: Sample, b: Sample, question: Question, rise: Array, fall: Array) -> Array:
+def mean_p_value(raised: Sample, lowered: Sample, new: Sample, question: Question) -> Array:
+    """Against the baseline's values moved as far up, and as far down, as the tolerance allows."""
+    # Cantelli's bound covers both tails at once, so a two-sided question must not double it.
+    sides = 2 if question.direction == "both" else 1
+    return question.p_value(
+        _mean_tail(raised, new, new.mean - raised.mean, sides),
+        _mean_tail(lowered, new, lowered.mean - new.mean, sides),
+    )
+
+
+def _mean_tail(a: Sample, b: Sample, gap: Array, sides: int) -> Array:
     """The more cautious of Welch's and the pooled t test: skew breaks each in a different case.
 
     With a tiny sample, Cantelli's bound on t², which needs only a kurtosis, stands in for Welch.
     """
     df = np.where(a.df + b.df > 0, a.df + b.df, np.nan)
-    pooled_error = np.sqrt((a.m2 + b.m2) / df * (1 / a.n + 1 / b.n))
+    t = _ratio(gap, np.sqrt((a.m2 + b.m2) / df * (1 / a.n + 1 / b.n)))
     part_a, part_b = a.m2 / a.df / a.n, b.m2 / b.df / b.n
     share = part_a / (part_a + part_b)
     welch_df = np.where(np.isnan(share), df, 1 / (share**2 / a.df + (1 - share) ** 2 / b.df))
+    welch = _t_tail(_ratio(gap, np.sqrt(part_a + part_b)), welch_df)
     excess = np.where(a.n >= b.n, a.kurtosis, b.kurtosis) - 1
-    # The bound covers both tails at once, so a two-sided question must not double it.
-    sides = 2 if question.direction == "both" else 1
-
-    def tail(gap: Array) -> Array:
-        t = _ratio(gap, pooled_error)
-        bound = np.where(t > 1, excess / (excess + (t * t - 1) ** 2) / sides, 1.0)
-        welch = _t_tail(_ratio(gap, np.sqrt(part_a + part_b)), welch_df)
-        other = np.where(np.minimum(a.n, b.n) < _TOO_FEW_FOR_WELCH, bound, welch)
-        return np.maximum(_t_tail(t, df), other)
-
-    return question.p_value(tail(b.mean - a.mean - rise), tail(a.mean - fall - b.mean))
+    bound = np.where(t > 1, excess / (excess + (t * t - 1) ** 2) / sides, 1.0)
+    other = np.where(np.minimum(a.n, b.n) < _TOO_FEW_FOR_WELCH, bound, welch)
+    return np.asarray(np.maximum(_t_tail(t, df), other))
 
 
 def variance_p_value(a: Sample, b: Sample, question: Question) -> Array:
@@ -129,7 +139,10 @@ def ratio_p_value(ratio: Array, df_above: Array, df_below: Array, question: Ques
 def wald_p_values(
     pairs: Sequence[tuple[Result, Result]], is_positive: Callable[[str], bool], question: Question
 ) -> list[dict[str, float]]:
-    """Wald tests, on the log scale for positive parameters, against t with the smaller n − 1."""
+    """Wald tests, on the log scale for positive parameters, against t with the smaller n − 1.
+
+    A small sample may understate its own error, so the pooled error is used where it is larger.
+    """
 
     def facts(result: Result, name: str) -> tuple[float, float, float]:
         entry = result.parameters[name]
@@ -144,14 +157,16 @@ def wald_p_values(
     ]
     a, error_a, n_a, b, error_b, n_b, positive = np.array(rows, float).T
     logged = positive > 0
-    up, down = np.log(question.factors)
-    rise, fall = (
-        np.where(logged, x, y) for x, y in zip((up, -down), question.margins(a), strict=True)
-    )
-    gap = np.where(logged, np.log(b / a), b - a)
-    error = np.where(logged, np.hypot(error_a / a, error_b / b), np.hypot(error_a, error_b))
-    df = np.minimum(n_a, n_b) - 1
-    tails = (_t_tail(_ratio(each, error), df) for each in (gap - rise, -gap - fall))
+
+    def tail(sign: int, factor: float, stretch: Array) -> Array:
+        gap = np.where(logged, np.log(b / a) - np.log(factor), b - a * stretch)
+        old = np.where(logged, error_a / a, error_a * np.abs(stretch))
+        new = np.where(logged, error_b / b, error_b)
+        pooled = np.hypot(old * np.sqrt(n_a / n_b), new * np.sqrt(n_b / n_a))
+        error = np.maximum(np.hypot(old, new), pooled)
+        return _t_tail(_ratio(sign * gap, error), np.minimum(n_a, n_b) - 1)
+
+    tails = map(tail, (1, -1), question.factors, question.stretches(a))
     return _by_name(names, question.p_value(*tails))
 
 
@@ -159,34 +174,26 @@ def share_p_values(
     pairs: Sequence[tuple[Result, Result]], question: Question
 ) -> list[dict[str, float]]:
     """Fisher's exact test for each counted probability, among those with the same condition."""
-
-    def cells(result: Result, names: list[str]) -> list[tuple[float, float]]:
-        counts = [result.parameters.get(name, {"count": 0})["count"] for name in names]
-        conditions = [split_name(name)[1][:-1] for name in names]
-        totals: dict[tuple[str, ...], float] = defaultdict(float)
-        for condition, each in zip(conditions, counts, strict=True):
-            totals[condition] += each
-        return [(each, totals[given]) for given, each in zip(conditions, counts, strict=True)]
-
     names = [list({**before.parameters, **after.parameters}) for before, after in pairs]
     (hits_a, n_a), (hits_b, n_b) = (
-        np.rint([cell for each in zip(side, names, strict=True) for cell in cells(*each)]).T
+        np.rint([cell for each in zip(side, names, strict=True) for cell in _counted(*each)]).T
         for side in zip(*pairs, strict=True)
     )
     share = hits_a / n_a
-    tails = []
-    for side, factor in enumerate(question.factors):
-        reachable = (factor == 1) | ((factor * share < 1) & (factor > 0) & (share < 1))
-        odds = np.where(reachable & (factor != 1), factor * (1 - share) / (1 - factor * share), 1.0)
-        tail = fisher_tails(hits_a, n_a, hits_b, n_b, odds)[side]
-        if side and factor > 0:
-            # A share of 1 has no odds to scale, so its fall is tested against the bound itself.
-            from scipy.special import bdtr
 
-            bounded = np.maximum(tail, bdtr(hits_b, n_b.astype(np.int64), factor))
-            tail, reachable = np.where(reachable, tail, bounded), np.ones_like(reachable)
-        tails.append(np.where((n_a > 0) & (n_b > 0), np.where(reachable, tail, 1.0), np.nan))
-    return _by_name(names, question.p_value(*tails))
+    def tail(side: int, factor: float) -> Array:
+        if factor == 1:
+            return np.asarray(fisher_tails(hits_a, n_a, hits_b, n_b, np.ones(len(share)))[side])
+        has_odds = (factor > 0) & (factor * share < 1) & (share < 1)
+        odds = np.where(has_odds, factor * (1 - share) / (1 - factor * share), 1.0)
+        exact = fisher_tails(hits_a, n_a, hits_b, n_b, odds)[side]
+        if not 0 < factor < 1:
+            return np.where(has_odds, exact, 1.0)
+        # A share of 1 has no odds to scale, so its fall is tested against the bound itself too.
+        return np.where(has_odds, exact, np.maximum(exact, _at_most(hits_b, n_b, factor)))
+
+    p_values = question.p_value(*map(tail, (0, 1), question.factors))
+    return _by_name(names, np.where((n_a > 0) & (n_b > 0), p_values, np.nan))
 
 
 def holm(p_values: Array, alpha: float) -> Array:
@@ -196,6 +203,23 @@ def holm(p_values: Array, alpha: float) -> Array:
     rejected = np.zeros(len(p_values), bool)
     rejected[order] = np.logical_and.accumulate(passes)
     return rejected
+
+
+def _counted(result: Result, names: list[str]) -> list[tuple[float, float]]:
+    """The count behind each probability, and the total of those with the same condition."""
+    counts = [result.parameters.get(name, {"count": 0})["count"] for name in names]
+    conditions = [split_name(name)[1][:-1] for name in names]
+    totals: dict[tuple[str, ...], float] = defaultdict(float)
+    for condition, each in zip(conditions, counts, strict=True):
+        totals[condition] += each
+    return [(each, totals[given]) for given, each in zip(conditions, counts, strict=True)]
+
+
+def _at_most(hits: Array, n: Array, share: float) -> Array:
+    """The binomial's lower tail."""
+    from scipy.special import betainc
+
+    return np.where(hits < n, betainc(n - hits, hits + 1, 1 - share), 1.0)
 
 
 def _ratio(gap: Array, error: Array) -> Array:

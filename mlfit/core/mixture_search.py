@@ -27,15 +27,11 @@ _FEWEST_ROWS = 1.5  # a lighter component has settled on one value, or is fading
 def best_mixture(z: Block, k: int, seed: int) -> Peak:
     """`z` holds sorted, distinct, standardised values."""
     coarse = binned(z, _VALUES_SEARCHED)
-    best = reduce(
-        Peak.better,
-        (_finished(coarse, _after_em(coarse, start)) for start in _starts(coarse, k, seed)),
-    )
-    return (
-        best
-        if coarse is z
-        else _finished(z, np.where(np.isfinite(best.value)[:, None], best.point, np.nan))
-    )
+    peaks = (_finished(coarse, _after_em(coarse, start)) for start in _starts(coarse, k, seed))
+    best = reduce(Peak.better, peaks)
+    if coarse is z:
+        return best
+    return _finished(z, np.where(np.isfinite(best.value)[:, None], best.point, np.nan))
 
 
 def components(point: Array) -> tuple[Array, Array, Array]:
@@ -84,34 +80,23 @@ def _after_em(z: Block, point: Array) -> Array:
         means, log_deviations, _ = components(point.T)
         size, first, second = np.split(z.accumulate(terms, point).T, 3)
         shift = first / size
-        narrowing = 0.5 * np.log(second / size - shift * shift)
-        point = np.concatenate(
-            [
-                means + shift * np.exp(log_deviations),
-                log_deviations + narrowing,
-                np.log(size[1:] / size[0]),
-            ]
-        ).T
+        narrowing = 0.5 * np.log(np.maximum(second / size - shift * shift, 1e-12 * shift * shift))
+        means = means + shift * np.exp(log_deviations)
+        point = np.concatenate([means, log_deviations + narrowing, np.log(size[1:] / size[0])]).T
     return point
 
 
 def _finished(z: Block, start: Array) -> Peak:
-    def collapsed(active: Array, point: Array) -> Array:
+    def collapsed(active: Array, point: Array, fewest: float = _FEWEST_ROWS / 2) -> Array:
         _, log_deviations, log_weights = components(point.T)
-        return np.asarray(
-            (
-                (log_deviations < np.log(_SMALLEST_DEVIATION))
-                | (np.exp(log_weights) * z.n[active] < _FEWEST_ROWS / 2)
-            ).any(axis=0)
-        )
+        narrow = log_deviations < np.log(_SMALLEST_DEVIATION)
+        return np.asarray((narrow | (np.exp(log_weights) * z.n[active] < fewest)).any(axis=0))
 
     everything = np.arange(len(start))
     start = np.where(collapsed(everything, start)[:, None], np.nan, start)
     peak = maximise(lambda active, point: _objective(z.only(active), point), start, collapsed)
-    sound = ~collapsed(everything, peak.point) & (
-        np.exp(components(peak.point.T)[2]) * z.n >= _FEWEST_ROWS
-    ).all(axis=0)
-    return Peak(peak.point, np.where(sound, peak.value, -np.inf), peak.information)
+    unsound = collapsed(everything, peak.point, _FEWEST_ROWS)
+    return Peak(peak.point, np.where(unsound, -np.inf, peak.value), peak.information)
 
 
 def _objective(z: Block, point: Array) -> tuple[Array, Array, Array]:

@@ -29,13 +29,10 @@ def find_root(falling: Callable[[Array, Array], tuple[Array, Array]], start: Arr
             break
         at = point[active]
         value, slope = falling(active, at)
-        low[active], high[active] = (
-            np.where(value > 0, at, low[active]),
-            np.where(value < 0, at, high[active]),
-        )
-        step = np.clip(
-            np.where(slope < 0, -value / slope, np.sign(value)), -_LONGEST_STEP, _LONGEST_STEP
-        )
+        low[active] = np.where(value > 0, at, low[active])
+        high[active] = np.where(value < 0, at, high[active])
+        step = np.where(slope < 0, -value / slope, np.sign(value))
+        step = np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
         done = (np.abs(step) < 1e-9) | (high[active] - low[active] < 1e-11)
         inside = (at + step >= low[active]) & (at + step <= high[active])
         point[active] = np.where(inside, at + step, (low[active] + high[active]) / 2)
@@ -73,15 +70,17 @@ def maximise(
         if not len(active):
             break
         trial = objective(active, point[active] + step[active])
-        better = np.isfinite(trial[2]).all(axis=(1, 2)) & (
-            trial[0] >= value[active] - 1e-13 * (1 + np.abs(trial[0]))
-        )
+        no_worse = trial[0] >= value[active] - 1e-13 * (1 + np.abs(trial[0]))
+        better = no_worse & np.isfinite(trial[2]).all(axis=(1, 2))
         moved = active[better]
         point[moved] += step[moved]
         value[moved], gradient[moved], information[moved] = (each[better] for each in trial)
         step[active] /= 4
         step[moved], concave = _ascent(gradient[moved], information[moved])
-        converged[moved] = concave & ((gradient[moved] * step[moved]).sum(axis=1) < 1e-19)
+        # A peak narrower than a double can resolve is reached once a step changes no digit.
+        felt = np.where(np.abs(step[moved]) > np.spacing(np.abs(point[moved])), step[moved], 0.0)
+        gain = np.einsum("bi,bij,bj->b", felt, information[moved], felt)
+        converged[moved] = concave & (gain < 1e-19)
         going = ~converged[active] & (np.abs(step[active]).max(axis=1) > 1e-30)
         active = active[going & ~escaped(active, point[active]) if escaped else going]
     point[converged] += step[converged]

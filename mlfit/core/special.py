@@ -56,6 +56,18 @@ def tetragamma_rest(a: Any) -> Array:
     )
 
 
+def beta_above(a: Any, b: Any, x: Any) -> Array:
+    """The beta distribution's upper tail, even for an `x` so small that 1 − x loses its digits."""
+    from scipy.special import betainc, gammaincc
+
+    tail = betainc(b, a, 1 - x)
+    if np.min(x, initial=1) > 1e-7:
+        return np.asarray(tail)
+    # Only a vast b leaves a small tail beyond such an x, and then the beta is a gamma.
+    lower, limit = betainc(a, b, x), gammaincc(a, -(b + (a - 1) / 2) * np.log1p(-x))
+    return np.where(x > 1e-7, tail, np.where((lower > 0.5) & (b > 1e6), limit, 1 - lower))
+
+
 def log_ratio(x: Array, base: Any) -> Array:
     """log(x / base), whether the two are nearly equal or too far apart to divide."""
     ratio = x / base

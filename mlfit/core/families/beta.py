@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +28,7 @@ from mlfit.core.families.family import (
 from mlfit.core.result import Fit
 from mlfit.core.schema import Schema
 from mlfit.core.search import maximise
-from mlfit.core.special import digamma_rest, stirling_rest, tetragamma_rest, trigamma_rest
+from mlfit.core.special import beta_above, digamma_rest, stirling_rest, tetragamma_rest, trigamma_rest
 from mlfit.core.summaries.divergence import LogGap
 from mlfit.core.summaries.pair import Pair
 
@@ -67,35 +68,28 @@ class Beta(Family[Pair[LogGap, LogGap]]):
         close_guess = 0.5 / (means * gaps).sum(axis=0)
         peak = maximise(objective, np.column_stack([np.zeros(len(n)), np.log(close_guess)]))
         shapes = _shapes(means, peak.point)[0]
-        variances, biases = _errors(shapes, peak.information)
+        errors, biases = (shapes * each for each in _relative_errors(shapes, peak.information))
         parameters = {
-            name: positive_estimate(shapes[at], np.sqrt(variances[at] / n), biases[at] / n)
+            name: positive_estimate(shapes[at], errors[at] / np.sqrt(n), biases[at] / n)
             for at, name in enumerate(self.standard)
         }
-        return searched(
-            parameters,
-            n * (peak.value - (np.log(means) - gaps).sum(axis=0)),
-            n,
-            gaps.sum(axis=0) == 0,
-        )
+        log_likelihood = n * (peak.value - (np.log(means) - gaps).sum(axis=0))
+        return searched(parameters, log_likelihood, n, gaps.sum(axis=0) == 0)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[LogGap, LogGap]:
         return Pair.restore(LogGap, LogGap, fits)
 
     def log_density(self, x: Array, at: Values) -> Array:
         a, b = at["alpha"], at["beta"]
-        gaps = a * LogGap.between(x, np.array(a / (a + b))) + b * LogGap.between(
-            1 - x, np.array(b / (a + b))
-        )
+        gaps = a * LogGap.between(x, np.array(a / (a + b)))
+        gaps += b * LogGap.between(1 - x, np.array(b / (a + b)))
         return _log_constant(a, b) - gaps - np.log(x) - np.log1p(-x)
 
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         from scipy.special import betainc
 
         a, b = at["alpha"], at["beta"]
-        return split_tails(
-            x, a / (a + b), lambda z: betainc(a, b, z), lambda z: betainc(b, a, 1 - z)
-        )
+        return split_tails(x, a / (a + b), partial(betainc, a, b), partial(beta_above, a, b))
 
     def quantile(self, share: Array, at: Values) -> Array:
         from scipy.special import betaincinv
@@ -119,20 +113,17 @@ def _log_constant(a: Any, b: Any) -> Array:
     return np.asarray(0.5 * np.log(a * (b / (a + b))) - LOG_ROOT_TWO_PI + rests)
 
 
-def _errors(shapes: Array, information: Array) -> tuple[Array, Array]:
-    """The variances and Cox and Snell's biases of α and β, for one value."""
+def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array]:
+    """For one value: the standard errors and Cox and Snell's biases of α and β, over α and β."""
     total = shapes.sum(axis=0)
-    lever = shapes[0] * (shapes[1] / total)
     (a, b), (_, d) = np.transpose(information)
     inverse = np.array([[d, -b], [-b, a]]) / (a * d - b * b)
-    # Relative changes of α, β and α+β with each coordinate of the search.
-    slopes = np.array(
-        [[lever / shapes[0], 0 * a + 1], [-lever / shapes[1], 0 * a + 1], [0 * a, 0 * a + 1]]
-    )
-    relative = np.einsum("ikb,klb,jlb->ijb", slopes, inverse, slopes)
+    # How log α, log β and log(α+β) move with the two coordinates of the search.
+    by_odds = np.array([shapes[1], -shapes[0], np.zeros_like(total)]) / total
+    slopes = np.stack([by_odds, np.ones_like(by_odds)], axis=1)
+    covariance = np.einsum("ikb,klb,jlb->ijb", slopes, inverse, slopes)
+    variances = np.einsum("iib->ib", covariance)
     every = np.array([*shapes, total])
-    curvature = (tetragamma_rest(every) - trigamma_rest(every) - 1) * np.einsum("iib->ib", relative)
+    curvature = (tetragamma_rest(every) - trigamma_rest(every) - 1) * variances
     pulls = shapes * (curvature[:2] - curvature[2])
-    return shapes**2 * np.einsum("iib->ib", relative)[:2], -0.5 * shapes * np.einsum(
-        "ijb,jb->ib", relative[:2, :2], pulls
-    )
+    return np.sqrt(variances[:2]), -0.5 * np.einsum("ijb,jb->ib", covariance[:2, :2], pulls)

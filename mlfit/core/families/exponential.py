@@ -58,6 +58,9 @@ class Exponential(Family[Moments]):
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         return -np.expm1(-at["rate"] * x), np.exp(-at["rate"] * x)
 
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return np.log(-np.expm1(-at["rate"] * x)), -at["rate"] * x
+
     def quantile(self, share: Array, at: Values) -> Array:
         return -np.log1p(-share) / at["rate"]
 

@@ -49,24 +49,17 @@ NO_SPREAD = Notice(
     "this family needs at least two different values",
 )
 NOT_CONVERGED = Notice("not-converged", "the search for the maximum likelihood did not converge")
-SEARCH_SIZES, SEARCH_TRIALS = (
-    (10, 30, 100),
-    2_000,
-)  # simulate's defaults, for fits that take a search
+# The defaults of `simulate`, for fits that take a search.
+SEARCH_SIZES, SEARCH_TRIALS = (10, 30, 100), 2_000
 
 
 def searched(
     parameters: Mapping[str, Estimate], log_likelihood: Array, n: Array, constant: Array
 ) -> Estimates:
     """The estimates of a family that has no maximum for equal values. NaN marks a failed search."""
+    too_few = "there are too few values to correct {}: it would fall below 0"
     warnings = [
-        (
-            np.isnan(each.unbiased),
-            Notice(
-                "correction-too-large",
-                f"there are too few values to correct {name}: it would fall below 0",
-            ),
-        )
+        (np.isnan(each.unbiased), Notice("correction-too-large", too_few.format(name)))
         for name, each in parameters.items()
         if each.unbiased is not None
     ]
@@ -114,6 +107,11 @@ class Family(Density[S]):
     @abstractmethod
     def draw(self, random: np.random.Generator, size: int, at: Values) -> Array: ...
 
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        """The logarithms of `tails`. Families with light tails keep them from underflowing."""
+        lower, upper = self.tails(x, at)
+        return np.log(lower), np.log(upper)
+
     def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
         return self.estimate(summary, schema).fits(level, summary.state)
 
@@ -126,8 +124,9 @@ class Family(Density[S]):
         return parameter.partition("[")[0] not in self.unbounded
 
     def values(self, fit: Fit) -> Values:
+        """A null is infinite where the family has such a limit, and otherwise unknown."""
         return {
-            name: np.inf if entry["estimate"] is None else entry["estimate"]
+            name: np.inf if entry["estimate"] is None and name in self.limiting else fit.estimate(name)
             for name, entry in fit.parameters.items()
         }
 
@@ -135,8 +134,9 @@ class Family(Density[S]):
         values = self.values(fit)
         for name, value in values.items():
             vanishes = value <= 0 and self.is_positive(name) and not self.support.discrete
-            if vanishes or (np.isinf(value) and name not in self.limiting):
-                raise FitError("degenerate", f"the model has no density, as its {name} is {value}")
+            if vanishes or np.isnan(value):
+                what = "0" if vanishes else "beyond the range of a double"
+                raise FitError("degenerate", f"the model has no density, as its {name} is {what}")
         return Distribution(self, values)
 
     def defaults(self) -> Values:

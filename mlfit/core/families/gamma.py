@@ -65,11 +65,8 @@ class Gamma(Family[LogGap]):
 
     def log_density(self, x: Array, at: Values) -> Array:
         shape = at["shape"]
-        return np.asarray(
-            _log_constant(shape)
-            - np.log(x)
-            - shape * LogGap.between(x, np.array(shape * at["scale"]))
-        )
+        gap = LogGap.between(x, np.array(shape * at["scale"]))
+        return np.asarray(_log_constant(shape) - np.log(x) - shape * gap)
 
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         from scipy.special import gammainc, gammaincc
@@ -78,6 +75,17 @@ class Gamma(Family[LogGap]):
         return split_tails(
             x / at["scale"], shape, lambda z: gammainc(shape, z), lambda z: gammaincc(shape, z)
         )
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        lower, upper = super().log_tails(x, at)
+        far = np.minimum(lower, upper) < -700
+        # So far out, the first two terms of each tail's continued fraction are all that counts.
+        a, z = at["shape"], x[far] / at["scale"]
+        leading = self.log_density(x[far], at) + np.log(x[far])
+        below = leading - np.log(a - z + z / (a + 1 - z))
+        above = leading - np.log(z + 1 - a + (a - 1) / (z + 3 - a))
+        lower[far], upper[far] = np.where(z < a, below, 0.0), np.where(z < a, 0.0, above)
+        return lower, upper
 
     def quantile(self, share: Array, at: Values) -> Array:
         from scipy.special import gammaincinv

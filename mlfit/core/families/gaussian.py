@@ -106,6 +106,12 @@ class Gaussian(Family[Moments]):
         z = (x - at["mean"]) / np.sqrt(at["variance"])
         return ndtr(z), ndtr(-z)
 
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import log_ndtr
+
+        z = (x - at["mean"]) / np.sqrt(at["variance"])
+        return log_ndtr(z), log_ndtr(-z)
+
     def quantile(self, share: Array, at: Values) -> Array:
         from scipy.special import ndtri
 
@@ -144,7 +150,8 @@ class Gaussian(Family[Moments]):
         variances = variance_p_value(before, after, question).tolist()
         if self.fix:
             return [{"variance": each} for each in variances]
-        means = mean_p_value(before, after, question, *question.margins(before.mean)).tolist()
+        raised, lowered = map(before.times, question.stretches(before.mean))
+        means = mean_p_value(raised, lowered, after, question).tolist()
         return [{"mean": a, "variance": b} for a, b in zip(means, variances, strict=True)]
 
     def remarks(self, fit: Fit, n: float) -> Sequence[str]:
@@ -158,9 +165,8 @@ class Gaussian(Family[Moments]):
                 "as the standard errors and intervals suppose."
             )
         # Each must be both large and beyond three of its standard errors.
-        if abs(skewness) > max(0.5, 3 * (6 / n) ** 0.5) or abs(kurtosis) > max(
-            1, 3 * (24 / n) ** 0.5
-        ):
+        skewed = abs(skewness) > max(0.5, 3 * (6 / n) ** 0.5)
+        if skewed or abs(kurtosis) > max(1, 3 * (24 / n) ** 0.5):
             remarks.append(
                 "The skewness or kurtosis is far from a Gaussian's, so the variance's interval "
                 "is in doubt. `mlfit compare` ranks other families."

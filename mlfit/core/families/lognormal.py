@@ -54,6 +54,9 @@ class Lognormal(Family[Moments]):
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         return _OF_LOGS.tails(np.log(x), _plain(at))
 
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return _OF_LOGS.log_tails(np.log(x), _plain(at))
+
     def quantile(self, share: Array, at: Values) -> Array:
         return np.exp(_OF_LOGS.quantile(share, _plain(at)))
 
@@ -69,8 +72,8 @@ class Lognormal(Family[Moments]):
     ) -> list[dict[str, float]]:
         """A tolerance scales the values, which shifts their logarithms by the same in any unit."""
         before, after = _OF_LOGS.samples(pairs, schema)
-        rise, fall = (np.ldexp(abs(each), -before.exponent) for each in np.log(question.factors))
-        means = mean_p_value(before, after, question, rise, fall).tolist()
+        raised, lowered = map(before.plus, np.log(question.factors))
+        means = mean_p_value(raised, lowered, after, question).tolist()
         variances = variance_p_value(before, after, question).tolist()
         return [{"log_mean": a, "log_variance": b} for a, b in zip(means, variances, strict=True)]
 

@@ -57,9 +57,8 @@ class Markov(Density[Transitions]):
             codes = seen[own][order]
             names = labels.named(codes)
             table = np.zeros((len(codes), len(codes)))
-            table[places(codes, sources[moves]), places(codes, targets[moves])] = steps.counts[
-                moves
-            ]
+            cells = places(codes, sources[moves]), places(codes, targets[moves])
+            table[cells] = steps.counts[moves]
             leaving = table.sum(axis=1)
             estimate = proportion_estimate(
                 table.ravel(), np.repeat(leaving, len(codes)), unbiased=False

@@ -59,10 +59,8 @@ class Mixture(HeldFamily):
         peak = best_mixture(z, k, int(self.seed))
         found = np.isfinite(peak.value)
         means, log_deviations, log_weights = (each.T for each in components(peak.point.T))
-        covariance = (
-            np.linalg.inv(np.where(found[:, None, None], peak.information, np.eye(3 * k - 1)))
-            / n[:, None, None]
-        )
+        information = np.where(found[:, None, None], peak.information, np.eye(3 * k - 1))
+        covariance = np.linalg.inv(information) / n[:, None, None]
         errors, weights = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)), np.exp(log_weights)
         slopes = weights[:, :, None] * (np.eye(k) - weights[:, None, :])[:, :, 1:]
         weight_errors = np.sqrt(
@@ -97,12 +95,8 @@ class Mixture(HeldFamily):
 
     def log_density(self, x: Array, at: Values) -> Array:
         weights, means, deviations = self._arrays(at)
-        return (
-            log_sum_exp(
-                np.log(weights / deviations) - 0.5 * ((x[:, None] - means) / deviations) ** 2
-            )
-            - LOG_ROOT_TWO_PI
-        )
+        z = (x[:, None] - means) / deviations
+        return log_sum_exp(np.log(weights / deviations) - 0.5 * z * z) - LOG_ROOT_TWO_PI
 
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         from scipy.special import ndtr

@@ -89,10 +89,8 @@ class Multivariate(Density[Factor]):
 
     def truth(self, given: Mapping[str, float]) -> Truth:
         """Means default to 0, variances to 1 and covariances to 0."""
-        names = list(dict.fromkeys(index for name in given for index in split_name(name)[1])) or [
-            "a",
-            "b",
-        ]
+        mentioned = (index for name in given for index in split_name(name)[1])
+        names = list(dict.fromkeys(mentioned)) or ["a", "b"]
         places = {
             indexed("covariance", a, b): (i, j)
             for i, a in enumerate(names)

@@ -17,8 +17,8 @@ from mlfit.core.families.poisson import Poisson, draw_counts, poisson_log_densit
 from mlfit.core.result import Notice
 from mlfit.core.schema import Schema
 from mlfit.core.search import bisected_quantile, find_root
-from mlfit.core.special import digamma_rest, log_ratio, stirling_rest, trigamma_rest
-from mlfit.core.summaries.divergence import CountGap, LogGap
+from mlfit.core.special import beta_above, digamma_rest, log_ratio, stirling_rest, trigamma_rest
+from mlfit.core.summaries.divergence import LogGap
 from mlfit.core.summaries.held import Held
 from mlfit.core.summaries.moments import Moments
 
@@ -44,10 +44,8 @@ class NegativeBinomial(HeldFamily):
 
         def score(active: Array, log_size: Array) -> tuple[Array, Array]:
             size = np.exp(log_size)
-            value, slope = (
-                rows.only(active).accumulate(_score_terms, np.column_stack([mean[active], size])).T
-                / n[active]
-            )
+            sums = rows.only(active).accumulate(_score_terms, np.column_stack([mean[active], size]))
+            value, slope = sums.T / n[active]
             return digamma_rest(size) - value, slope - trigamma_rest(size)
 
         log_size = find_root(score, np.where(infinite, np.nan, np.log(mean * mean / excess)))
@@ -71,9 +69,12 @@ class NegativeBinomial(HeldFamily):
         mean, size = at["mean"], at["size"]
         if np.isinf(size):
             return Poisson().tails(x, {"rate": mean})
-        return betainc(size, x + 1, size / (size + mean)), betainc(
-            x + 1, size, mean / (size + mean)
-        )
+        # The smaller of the two shares is the one that a double holds exactly enough.
+        if mean < size:
+            share = mean / (size + mean)
+            return beta_above(x + 1, size, share), betainc(x + 1, size, share)
+        share = size / (size + mean)
+        return betainc(size, x + 1, share), beta_above(size, x + 1, share)
 
     def quantile(self, share: Array, at: Values) -> Array:
         top = np.ceil(200 * (1 + at["mean"]) * (1 + 1 / at["size"]))
@@ -81,11 +82,8 @@ class NegativeBinomial(HeldFamily):
 
     def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
         shape = at["size"]
-        return draw_counts(
-            random,
-            at["mean"]
-            * (np.ones(size) if np.isinf(shape) else random.gamma(shape, 1 / shape, size)),
-        )
+        spread = np.ones(size) if np.isinf(shape) else random.gamma(shape, 1 / shape, size)
+        return draw_counts(random, at["mean"] * spread)
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         return {"mean": (truth.values["mean"],) * 2}
@@ -100,9 +98,9 @@ def _score_terms(x: Array, point: Array) -> Array:
 
 
 def _log_density(x: Array, mean: Any, size: Any) -> Array:
-    """The Poisson's, plus terms that each vanish as the size grows."""
+    """Loader's saddle-point form, in which nothing cancels however large x or the size."""
     shifted = x + size
     rests = stirling_rest(shifted) - stirling_rest(size) - 0.5 * log_ratio(shifted, size)
-    return poisson_log_density(x, mean) + np.where(
-        np.isinf(size), 0.0, CountGap.between(shifted, mean + size) + rests
-    )
+    counted = poisson_log_density(x, mean * (shifted / (mean + size)))
+    finite = counted - size * LogGap.between(shifted, mean + size) + rests
+    return np.where(np.isinf(size), poisson_log_density(x, mean), finite)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlfit.core.arrays import Array
 from mlfit.core.block import Block
-from mlfit.core.empirical import distinct, quantiles_of
+from mlfit.core.empirical import binned, distinct, quantiles_of
 from mlfit.core.estimates import LOG_ROOT_TWO_PI, Estimate, Estimates, positive_estimate
 from mlfit.core.families.family import HeldFamily, Values, searched
 from mlfit.core.intervals import wald_interval
@@ -25,7 +25,8 @@ from mlfit.core.summaries.moments import Moments
 _INFINITE_DF = 1e7
 _SURELY_RISING_DF = 200  # past it, tails no heavier than a Gaussian's only gain from more
 _COLLAPSED_SCALE = 1e-10
-_FEW_VALUES = 500  # up to this many, the likelihood may well have several peaks
+_VALUES_SEARCHED = 1_000  # more are binned until the best start is known
+_NEARLY_GAUSSIAN_DF = 3e4  # past it, the limit of the errors is more exact than their formula
 
 _GAUSSIAN_LIMIT = Notice(
     "infinite-limit",
@@ -55,25 +56,14 @@ class StudentT(HeldFamily):
         gaussian = np.column_stack(
             [(moments.mean - middle) / unit, np.log(sd / unit), np.full(len(n), np.inf)]
         )
-
-        def escaped(active: Array, point: Array) -> Array:
-            rising = point[:, 2] > np.log(np.where(light[active], _SURELY_RISING_DF, _INFINITE_DF))
-            return np.asarray(rising | (point[:, 1] < np.log(_COLLAPSED_SCALE)))
-
-        peaks = [
-            maximise(lambda at, point: _objective(z.only(at), point), start, escaped)
-            for start in _starts(z, gaussian, light)
-        ]
+        peaks = _peaks(z, gaussian, light)
         best = reduce(Peak.better, peaks)
         limit = -gaussian[:, 1] - LOG_ROOT_TWO_PI - 0.5
         rises = light | np.any([each.point[:, 2] > np.log(_INFINITE_DF) for each in peaks], axis=0)
         infinite = rises & (limit >= best.value)
         point = np.where(infinite[:, None], gaussian, best.point)
-        location, scale, df = (
-            middle + unit * point[:, 0],
-            unit * np.exp(point[:, 1]),
-            np.exp(point[:, 2]),
-        )
+        location, scale = middle + unit * point[:, 0], unit * np.exp(point[:, 1])
+        df = np.exp(point[:, 2])
         location_error, scale_error, df_error = _relative_errors(df) / np.sqrt(n)
         parameters = {
             "location": Estimate(
@@ -117,28 +107,42 @@ class StudentT(HeldFamily):
         return np.asarray(at["location"] + at["scale"] * z)
 
     def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        z = (
-            random.standard_normal(size)
-            if np.isinf(at["df"])
-            else random.standard_t(at["df"], size)
-        )
+        df = at["df"]
+        z = random.standard_normal(size) if np.isinf(df) else random.standard_t(df, size)
         return at["location"] + at["scale"] * z
+
+
+def _peaks(z: Block, gaussian: Array, light: Array) -> list[Peak]:
+    """Where searches from several starts end: data in clusters gives the likelihood several peaks."""
+
+    def escaped(active: Array, point: Array) -> Array:
+        rising = point[:, 2] > np.log(np.where(light[active], _SURELY_RISING_DF, _INFINITE_DF))
+        return np.asarray(rising | (point[:, 1] < np.log(_COLLAPSED_SCALE)))
+
+    def climb(rows: Block, start: Array) -> Peak:
+        return maximise(lambda active, point: _objective(rows.only(active), point), start, escaped)
+
+    coarse, starts = binned(z, _VALUES_SEARCHED), list(_starts(z, gaussian, light))
+    first, *others = (climb(coarse, start) for start in starts)
+    if coarse is z:
+        return [first, *others]
+    rival = reduce(Peak.better, others)
+    return [
+        climb(z, np.where(np.isfinite(first.value)[:, None], first.point, starts[0])),
+        climb(z, np.where((rival.value > first.value + 1e-9)[:, None], rival.point, np.nan)),
+    ]
 
 
 def _starts(z: Block, gaussian: Array, light: Array) -> Iterator[Array]:
     """Points of (location, log scale, log df). NaN skips a dataset."""
-    yield np.tile([0.0, 0.0, np.log(3.0)], (len(light), 1))
-    few = (z.segments.counts <= _FEW_VALUES)[:, None]
-    near_gaussian = np.column_stack([gaussian[:, :2], np.full(len(light), np.log(30.0))])
-    yield np.where(few & ~light[:, None], near_gaussian, np.nan)
+    ones = np.ones(len(light))
+    yield np.outer(ones, [0.0, 0.0, np.log(3.0)])
+    yield np.where(light[:, None], np.nan, np.column_stack([gaussian[:, :2], np.log(30 * ones)]))
     # The densest third of the values, where a peak with very heavy tails would sit.
     edges = quantiles_of(z, np.linspace(0, 1, 13))
     widths = edges[:, 4:] - edges[:, :-4]
-    densest = widths.argmin(axis=1)
-    centre = edges[np.arange(len(light)), densest + 2]
-    yield np.where(
-        few, np.column_stack([centre, np.log(widths.min(axis=1)), np.zeros(len(light))]), np.nan
-    )
+    centre = edges[np.arange(len(light)), widths.argmin(axis=1) + 2]
+    yield np.column_stack([centre, np.log(widths.min(axis=1)), np.log(0.6 * ones)])
 
 
 def _log_constant(df: Any) -> Array:
@@ -199,4 +203,6 @@ def _relative_errors(df: Array) -> Array:
     own = -_trigamma_step(df) - df * (df + 5) / (2 * (df + 1) * (df + 3))
     determinant = scale * own - cross * cross
     errors = np.sqrt([(df + 3) / (df + 1), own / determinant, scale / determinant])
-    return np.where(np.isinf(df), np.sqrt([[1.0], [0.5], [np.nan]]), errors)
+    # Not knowing df leaves the scale less certain than a Gaussian's, even in the limit.
+    limit = np.sqrt([np.ones_like(df), np.full_like(df, 7 / 6), 2 / 3 * df * df])
+    return np.where(df > _NEARLY_GAUSSIAN_DF, limit, errors)

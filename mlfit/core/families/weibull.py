@@ -63,8 +63,12 @@ class Weibull(HeldFamily):
         return np.asarray(np.log(at["shape"]) - np.log(x) + power - np.exp(power))
 
     def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        hazard = (x / at["scale"]) ** at["shape"]
+        hazard = np.exp(at["shape"] * log_ratio(x, at["scale"]))
         return -np.expm1(-hazard), np.exp(-hazard)
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        power = at["shape"] * log_ratio(x, at["scale"])
+        return np.where(power < -40, power, np.log(-np.expm1(-np.exp(power)))), -np.exp(power)
 
     def quantile(self, share: Array, at: Values) -> Array:
         return at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"])

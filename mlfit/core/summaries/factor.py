@@ -106,9 +106,7 @@ class Factor:
     ) -> Factor:
         """A copy at `datasets` in a batch of `size`, with columns for all of `indicators`."""
         wider = Factor.empty(size, self.degrees, indicators, refined)
-        fixed = 1 + sum(self.degrees)
-        place = {indicator: fixed + at for at, indicator in enumerate(indicators)}
-        columns = np.array([*range(fixed), *(place[each] for each in self.indicators)])
+        columns = _columns_of(self.indicators, indicators, self.degrees)
         cells = np.ix_(datasets, columns, columns)
         wider.n[datasets], wider.centre[datasets], wider.r[cells] = self.n, self.centre, self.r
         if wider.products and self.products:
@@ -158,29 +156,12 @@ class Factor:
         for at, pattern in enumerate(present):
             alike.setdefault(pattern.tobytes(), []).append(at)
         for members in alike.values():
-            kept: list[int] = []
-            for place, dictionary in enumerate(labels):
-                own = np.array(
-                    [
-                        at
-                        for at in np.flatnonzero(present[members[0]])
-                        if self.indicators[at][0] == place
-                    ]
-                )
-                kept += own[
-                    dictionary.order(np.array([self.indicators[at][1] for at in own]))
-                ].tolist()
-            columns = np.array([*range(fixed), *(fixed + at for at in kept)])
+            indicators = self._sorted_indicators(present[members[0]], labels)
+            columns = _columns_of(indicators, self.indicators, self.degrees)
             some = self.only(occupied[members])
-            yield (
-                occupied[members],
-                replace(
-                    some,
-                    indicators=tuple(self.indicators[at] for at in kept),
-                    r=triangular(some.r[:, :, columns]),
-                    products=some.products and some.products[:, columns[:, None], columns],
-                ),
-            )
+            r = triangular(some.r[:, :, columns])
+            products = some.products and some.products[:, columns[:, None], columns]
+            yield occupied[members], replace(some, indicators=indicators, r=r, products=products)
 
     def state(self, index: int, labels: Sequence[Labels] = ()) -> dict[str, Any]:
         products = self.products and self.products[index]
@@ -209,10 +190,8 @@ class Factor:
         indicators = tuple(dict.fromkeys(chain.from_iterable(own.values())))
         refined = all(state["products"] for state in saved.values())
         whole = Factor.empty(len(states), tuple(degrees), indicators, refined)
-        fixed = 1 + sum(degrees)
-        place = {indicator: fixed + at for at, indicator in enumerate(indicators)}
         for index, state in saved.items():
-            columns = np.array([*range(fixed), *(place[each] for each in own[index])])
+            columns = _columns_of(own[index], indicators, degrees)
             cells = (index, columns[:, None], columns)
             whole.n[index], whole.centre[index] = state["n"], state["centre"]
             whole.r[cells] = from_upper_rows(state["r"])
@@ -221,6 +200,14 @@ class Factor:
                     *(from_upper_rows(each, True) for each in state["products"])
                 )
         return whole
+
+    def _sorted_indicators(self, present: Array, labels: Sequence[Labels]) -> tuple[Indicator, ...]:
+        own = np.array(self.indicators, int).reshape(-1, 2)[present]
+        return tuple(
+            (place, code)
+            for place, dictionary in enumerate(labels)
+            for code in dictionary.present(own[own[:, 0] == place, 1]).tolist()
+        )
 
     def _absorb(self, piece: Block, touched: slice) -> None:
         """Add rows to a factor that is still being built."""
@@ -256,6 +243,15 @@ class Factor:
         for row, (place, code) in enumerate(self.indicators, at):
             columns.high[row] = piece.y[place] == code
         return columns
+
+
+def _columns_of(
+    some: Sequence[Indicator], every: Sequence[Indicator], degrees: Sequence[int]
+) -> Array:
+    """In a factor with `every` indicator: the constant, the numbers, and then `some` of them."""
+    fixed = 1 + sum(degrees)
+    place = {indicator: fixed + at for at, indicator in enumerate(every)}
+    return np.array([*range(fixed), *(place[each] for each in some)])
 
 
 def require_few_terms(terms: int, what: str = "terms") -> None:
