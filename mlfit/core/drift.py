@@ -77,7 +77,9 @@ class Sample:
         return side(a), side(b)
 
     def times(self, factor: Array) -> Sample:
-        return replace(self, mean=self.mean * factor, m2=self.m2 * factor**2, m4=self.m4 * factor**4)
+        return replace(
+            self, mean=self.mean * factor, m2=self.m2 * factor**2, m4=self.m4 * factor**4
+        )
 
     def plus(self, amount: float) -> Sample:
         return replace(self, mean=self.mean + np.ldexp(amount, -self.exponent))
@@ -219,7 +221,7 @@ def _at_most(hits: Array, n: Array, share: float) -> Array:
     """The binomial's lower tail."""
     from scipy.special import betainc
 
-    return np.where(hits < n, betainc(n - hits, hits + 1, 1 - share), 1.0)
+    return np.asarray(np.where(hits < n, betainc(n - hits, hits + 1, 1 - share), 1.0))
 
 
 def _ratio(gap: Array, error: Array) -> Array:

@@ -18,7 +18,6 @@ def distinct(block: Block) -> Block:
     if len(segments) == 1 and block.weights is None:
         ordered = block.with_values(np.sort(values))
     else:
-        order = np.argsort(values)
         by_value = np.argsort(values)
         by_dataset, _ = Segments.sorting(segments.ids()[by_value], len(segments))
         ordered = block.take(by_value[by_dataset], segments)

@@ -65,7 +65,8 @@ def beta_above(a: Any, b: Any, x: Any) -> Array:
         return np.asarray(tail)
     # Only a vast b leaves a small tail beyond such an x, and then the beta is a gamma.
     lower, limit = betainc(a, b, x), gammaincc(a, -(b + (a - 1) / 2) * np.log1p(-x))
-    return np.where(x > 1e-7, tail, np.where((lower > 0.5) & (b > 1e6), limit, 1 - lower))
+    near_zero = np.where((lower > 0.5) & (b > 1e6), limit, 1 - lower)
+    return np.asarray(np.where(x > 1e-7, tail, near_zero))
 
 
 def log_ratio(x: Array, base: Any) -> Array:

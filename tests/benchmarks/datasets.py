@@ -1,4 +1,4 @@
-"""Seeded benchmark files: `datasets.py FOLDER ROWS`. Runs apart, to keep the runner's memory small."""
+"""Seeded benchmark files: `datasets.py FOLDER ROWS`. Runs apart, to keep the runner small."""
 
 import sys
 from pathlib import Path

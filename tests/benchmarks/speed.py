@@ -44,7 +44,7 @@ def timed(command, folder):
 
 
 def run(race, folder, repeats):
-    """Each entrant's median seconds and peak megabytes. Quick ones get more turns, slow ones fewer."""
+    """Each entrant's median seconds and peak megabytes. The quicker, the more turns it gets."""
     if race.setup:
         timed(race.setup, folder)
     present = {

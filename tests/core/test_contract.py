@@ -169,7 +169,9 @@ def test_any_split_merged_equals_one_pass(core, case, seed, cuts, groups):
 def test_merging_changes_neither_side(core, case):
     table, estimator = drawn(core, case, 1), case.estimator
     schema = table.schema()
-    halves = [estimator.summarise(table.take(slice(at, None, 2)).block(schema), schema) for at in (0, 1)]
+    halves = [
+        estimator.summarise(table.take(slice(at, None, 2)).block(schema), schema) for at in (0, 1)
+    ]
     before = [estimator.fit(half, schema, 0.95) for half in halves]
     halves[0].merge(halves[1])
     assert [estimator.fit(half, schema, 0.95) for half in halves] == before
@@ -267,7 +269,9 @@ def nudged_likelihoods(fitted, block, random):
         "sd_ml": nudged,
         "gaussian": lambda each: replace(each, mean=nudged(each.mean), root=nudged(each.root)),
     }
-    changes = {name: way(getattr(model, name)) for name, way in ways.items() if hasattr(model, name)}
+    changes = {
+        name: way(getattr(model, name)) for name, way in ways.items() if hasattr(model, name)
+    }
     return likelihood(), likelihood(**changes)
 
 

@@ -28,7 +28,13 @@ from mlfit.core.families.family import (
 from mlfit.core.result import Fit
 from mlfit.core.schema import Schema
 from mlfit.core.search import maximise
-from mlfit.core.special import beta_above, digamma_rest, stirling_rest, tetragamma_rest, trigamma_rest
+from mlfit.core.special import (
+    beta_above,
+    digamma_rest,
+    stirling_rest,
+    tetragamma_rest,
+    trigamma_rest,
+)
 from mlfit.core.summaries.divergence import LogGap
 from mlfit.core.summaries.pair import Pair
 

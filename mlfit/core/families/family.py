@@ -126,7 +126,9 @@ class Family(Density[S]):
     def values(self, fit: Fit) -> Values:
         """A null is infinite where the family has such a limit, and otherwise unknown."""
         return {
-            name: np.inf if entry["estimate"] is None and name in self.limiting else fit.estimate(name)
+            name: np.inf
+            if entry["estimate"] is None and name in self.limiting
+            else fit.estimate(name)
             for name, entry in fit.parameters.items()
         }
 

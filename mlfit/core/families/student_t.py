@@ -113,7 +113,7 @@ class StudentT(HeldFamily):
 
 
 def _peaks(z: Block, gaussian: Array, light: Array) -> list[Peak]:
-    """Where searches from several starts end: data in clusters gives the likelihood several peaks."""
+    """Where searches from several starts end: clustered data gives the likelihood many peaks."""
 
     def escaped(active: Array, point: Array) -> Array:
         rising = point[:, 2] > np.log(np.where(light[active], _SURELY_RISING_DF, _INFINITE_DF))

@@ -236,7 +236,10 @@ def test_ks_and_anderson_darling_match_scipy_with_ties(core, random, name):
     x = np.sort(np.repeat(typical_sample(name, random), random.integers(1, 4, 80)))
     fitted = core.fit(name, x)
     oracle = ORACLES[name](*fitted.each())
-    wanted = stats.kstest(x, oracle.cdf).statistic, anderson_darling(oracle.logcdf(x), oracle.logsf(x))
+    wanted = (
+        stats.kstest(x, oracle.cdf).statistic,
+        anderson_darling(oracle.logcdf(x), oracle.logsf(x)),
+    )
     assert measured_distances(fitted, x) == core.near(wanted)
 
 

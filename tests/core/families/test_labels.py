@@ -43,7 +43,9 @@ def test_a_chain_counts_its_steps_and_tests_them_against_iid(core, random):
     g2, p_value, df, _ = stats.chi2_contingency(table, lambda_="log-likelihood")
     assert fitted.each() == core.near(shares.ravel())
     assert fitted.each(part="count").tolist() == table.ravel().tolist()
-    assert [fitted[f"iid_{name}"] for name in ("g2", "p_value", "df")] == core.near([g2, p_value, df])
+    assert [fitted[f"iid_{name}"] for name in ("g2", "p_value", "df")] == core.near(
+        [g2, p_value, df]
+    )
     assert fitted["bic"] == core.near(6 * np.log(399) - 2 * (table * np.log(shares)).sum())
 
 

@@ -12,7 +12,8 @@ def likelihood(x, mean, size):
 @pytest.mark.parametrize("n", [8, 300])
 @pytest.mark.parametrize(("mean", "size"), [(2, 0.3), (8, 2), (500, 0.05), (1e4, 300)])
 def test_the_size_maximises_scipys_likelihood(core, random, mean, size, n):
-    x = random.negative_binomial(size, size / (size + mean), n)
+    samples = random.negative_binomial(size, size / (size + mean), (50, n))
+    x = next(each for each in samples if each.var() > each.mean())  # else no size is finite
     fitted = core.fit("negative-binomial", x)
     found = optimize.minimize_scalar(
         lambda log_size: -likelihood(x, x.mean(), np.exp(log_size)), bounds=(-9, 12)
@@ -32,7 +33,11 @@ def test_counts_no_more_spread_than_a_poissons_give_the_poisson(core, x):
 
 
 def test_vast_counts_have_the_density_and_tails_of_a_gamma(core):
-    family, at, x = build("negative-binomial", {}), {"mean": 1e15, "size": 3.0}, np.array([1e14, 4e15])
+    family, at, x = (
+        build("negative-binomial", {}),
+        {"mean": 1e15, "size": 3.0},
+        np.array([1e14, 4e15]),
+    )
     gamma = stats.gamma(3, scale=1e15 / 3)
     assert family.log_density(x, at) == core.near(gamma.logpdf(x), 1e-12)
     assert np.array(family.tails(x, at)) == core.near(np.array([gamma.cdf(x), gamma.sf(x)]))

@@ -26,7 +26,9 @@ def exact_moments(values, weights=None):
 def in_parts(values, parts, weights=None):
     pieces = np.array_split(np.arange(len(values)), parts)
     blocks = (
-        Block.single((values[rows],), (), None if weights is None else np.array(weights, float)[rows])
+        Block.single(
+            (values[rows],), (), None if weights is None else np.array(weights, float)[rows]
+        )
         for rows in pieces
     )
     return reduce(Moments.merge, map(Moments.of, blocks))
@@ -36,7 +38,9 @@ def in_parts(values, parts, weights=None):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("offset", [0, -1e4, 1e9])
 @pytest.mark.parametrize("unit", [1e-160, 1e-20, 1e20, 1e160])
-def test_moments_keep_their_digits_at_any_offset_and_size(core, random, unit, offset, weighted, parts):
+def test_moments_keep_their_digits_at_any_offset_and_size(
+    core, random, unit, offset, weighted, parts
+):
     values = (random.exponential(size=60) + offset) * unit
     weights = random.integers(1, 1000, 60).tolist() if weighted else None
     n, mean, m2, m3, m4 = exact_moments(values, weights)
@@ -49,7 +53,9 @@ def test_moments_keep_their_digits_at_any_offset_and_size(core, random, unit, of
 
 
 @given(
-    digits=st.lists(st.integers(-999, 999), min_size=2, max_size=40).filter(lambda d: len({*d}) > 1),
+    digits=st.lists(st.integers(-999, 999), min_size=2, max_size=40).filter(
+        lambda d: len({*d}) > 1
+    ),
     offset=st.sampled_from([0, 10**5, -(10**9), 10**13]),
     places=st.integers(0, 8),
     parts=st.integers(1, 4),
