@@ -95,6 +95,9 @@ class _JsonChunk:
         }
         if any("." in key or _name(key) != key for key in types):
             return None
+        # Some releases of pyarrow crash on a line that is a bare null.
+        if self.span.data.startswith(b"{") + self.span.data.count(b"\n{") != self.span.lines:
+            return None
         try:
             table = pyarrow.json.read_json(
                 pa.py_buffer(self.span.data),
