@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
+from inspect import signature
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
@@ -16,7 +17,7 @@ from mlfit.core.estimator import Coded
 from mlfit.core.paths import ABSENT, Path
 from mlfit.core.result import Notice, Report
 from mlfit.core.stream import Copied, Stream, StreamColumn
-from mlfit.errors import InputError
+from mlfit.errors import InputError, UsageError
 from mlfit.report.formats import Style
 from mlfit.report.terminal import Terminal
 from mlfit.report.tidy import long_table
@@ -49,7 +50,7 @@ class Document:
 
     def get(self, path: str) -> Any:
         """The value at a path such as `variance.unbiased`; a list, for several results."""
-        found, notices = Path.parse(path).values(self._report)
+        found, notices = Path.parse(str(path)).values(self._report)
         _warn(notices)
         values = [None if value is ABSENT else value for value in found]
         return values[0] if len(values) == 1 else values
@@ -74,6 +75,10 @@ class Document:
 def _documented(task: Callable[P, Report], name: str) -> Callable[P, Document]:
     @wraps(task)
     def function(*args: P.args, **kwargs: P.kwargs) -> Document:
+        try:
+            signature(task).bind(*args, **kwargs)
+        except TypeError as error:
+            raise UsageError(f"{name}: {error}") from None
         report = task(*args, **kwargs)
         errors = [Notice(each.error.code, each.failure) for each in report.results if each.error]
         if len(errors) == len(report.results):

@@ -14,3 +14,4 @@ DRAWS = 10**11
 
 # Not a refusal: a column with more labels is left out unless it is asked for by name.
 UNASKED_LABELS = 1_000
+WEIGHT = 1e50  # so that powers of a total of weights stay finite

@@ -30,18 +30,20 @@ def distinct(block: Block) -> Block:
 
 
 def quantiles_of(rows: Block, shares: Sequence[float] | Array) -> Array:
-    """(datasets, shares), interpolated linearly as R and numpy do, from `distinct` rows."""
+    """(datasets, shares), interpolated linearly as R and numpy do, from `distinct` rows.
+
+    Where a value weighs less than 1, the lightest value counts as one row.
+    """
     segments, values = rows.segments, np.append(rows.x[0], np.nan)
     running = np.append(0, np.cumsum(rows.row_weights))
-    ranks = np.maximum(rows.n - 1, 0)[:, None] * np.asarray(shares)
+    before = running[segments.starts, None]
+    one_row = np.minimum(segments.min(rows.row_weights), 1)[:, None]
+    ranks = (rows.n[:, None] - one_row) * np.asarray(shares)
     last = np.where(segments.counts > 0, segments.ends - 1, -1)[:, None]  # -1 finds the NaN
-
-    def at(rank: Array) -> Array:
-        found = np.searchsorted(running, running[segments.starts, None] + rank, "right") - 1
-        return np.asarray(values[np.minimum(found, last)])
-
-    below, above, fraction = at(np.floor(ranks)), at(np.floor(ranks) + 1), ranks % 1
-    return np.where(fraction == 0, below, below + (above - below) * fraction)
+    at = np.minimum(np.searchsorted(running, before + ranks, "right") - 1, last)
+    below, above = values[at], values[np.minimum(at + 1, last)]
+    fraction = np.clip((ranks - (running[at + 1] - before - one_row)) / one_row, 0, 1)
+    return np.asarray(np.where(fraction == 0, below, below + (above - below) * fraction))
 
 
 def binned(rows: Block, most: int) -> Block:

@@ -68,7 +68,12 @@ class Path:
                     f"{where}: the label {quoted(self.indices[0])} never occurs, so {name} is 0"
                 )
                 warnings.append(Notice("unseen-label", message))
-        if all(value is ABSENT for value in found):
+        # A failed result is taken to have the path, unless a fit of its kind shows otherwise.
+        kinds = set() if self.indices else {each.model for each in report.results if not each.error}
+        if all(
+            value is ABSENT or (value is None and result.error and result.model in kinds)
+            for result, value in zip(report.results, found, strict=True)
+        ):
             raise UsageError(
                 f"no result has {quoted(self.text)}.{self._suggestion(report.results)}"
             )

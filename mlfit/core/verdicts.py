@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from mlfit.core.drift import holm
 from mlfit.core.families.gaussian import is_autocorrelated
+from mlfit.core.names import indexed
 from mlfit.core.result import Entry, Notice, Result, Value, as_float, number
 from mlfit.errors import listed
 
@@ -22,6 +23,7 @@ class Comparison:
     baseline: Result
     new: Result
     p_values: Mapping[str, float]  # NaN where no test could be made
+    logarithms: Collection[str] = ()  # parameters whose relative change depends on the unit
 
 
 def judged(comparisons: Sequence[Comparison], alpha: float) -> list[Result]:
@@ -51,6 +53,9 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
     statistics |= {
         name: new.statistics[name] for name in ("lag1", "levels") if name in new.statistics
     }
+    for name in comparison.logarithms:
+        shift = new.estimate(name) - baseline.estimate(name)
+        statistics[indexed("change_in_values", name)] = number(np.expm1(shift))
     return replace(
         new,
         parameters=parameters,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
+from mlfit.core.result import Notice
 from mlfit.errors import InputError, UsageError
 from mlfit.reading import arrow
 from mlfit.reading.arrow import Arrow
@@ -17,6 +19,8 @@ from mlfit.reading.options import ReadOptions
 from mlfit.reading.table import Cells, Chunk, Table, Want
 
 _CHUNK_ROWS = 1 << 16
+_TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_NO_LINES = Notice("no-lines", "this is no text file, so no rows were skipped at either end")
 
 
 class _ColumnarTable(Table):
@@ -26,7 +30,8 @@ class _ColumnarTable(Table):
         self._decimal = options.decimal or "."
         # pandas stores an unnamed index under this prefix.
         shown = ["" if name.startswith("__index_level_") else normal_label(name) for name in names]
-        super().__init__(shown, [], iter(()))
+        skips = bool(options.skip_rows or options.skip_footer)
+        super().__init__(shown, [_NO_LINES] * skips, iter(()))
 
     def head(self, columns: Collection[int]) -> Chunk | None:
         return next(self.chunks(columns), None)
@@ -80,6 +85,9 @@ class _TypedChunk:
         return Cells(columns, self.rows, lambda: self.first_row + np.arange(self.rows))
 
     def _as(self, column: Arrow, want: Want) -> Arrow:
+        if pa.types.is_duration(column.type):
+            ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
+            column = arrow.compute().divide(ticks, _TICKS_IN_SECOND[column.type.unit])
         kind = column.type
         if want in ".," and (kind == pa.float64() or pa.types.is_integer(kind)):
             floats = column.cast(pa.float64(), safe=False)
@@ -100,6 +108,7 @@ class _TypedChunk:
 def _as_arrow(data: Any) -> Any:
     import pandas as pd
 
+    numbered = False
     if isinstance(data, pd.Series):
         data = data.to_frame("" if data.name is None else data.name)
     if not isinstance(data, pd.DataFrame):
@@ -113,15 +122,18 @@ def _as_arrow(data: Any) -> Any:
             raise UsageError(
                 f"the data must be a path, a DataFrame, a Series or an array: {error}"
             ) from None
+        numbered = isinstance(data.columns, pd.RangeIndex)  # an array has no names of its own
     if not data.size:
         raise InputError("there are no data rows")
-    numbered = list(data.columns) == list(range(data.shape[1]))
     names = ["" if numbered else str(name) for name in data.columns]
 
     def converted(column: Any) -> Arrow:
-        try:
-            return pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # a mixture of types: the cell rules judge each
-            return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(column, from_pandas=True)
+            if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+                return array
+        # Mixed types, periods, intervals and the like: the cell rules judge how each one prints.
+        text = column.astype(object).map(str, na_action="ignore")
+        return pa.array(text.astype(object), pa.string(), from_pandas=True)
 
     return pa.table([converted(column) for _, column in data.items()], names=names)

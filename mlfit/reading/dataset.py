@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from mlfit.core.arrays import Array
 from mlfit.core.parallel import in_order
 from mlfit.core.result import Notice
-from mlfit.errors import InputError, UsageError, quoted, suggestion
+from mlfit.errors import InputError, UsageError, counted, quoted, suggestion
 from mlfit.reading.arrow import Arrow
 from mlfit.reading.columns import find_columns
 from mlfit.reading.decoder import Decoded, Decoder
@@ -242,6 +242,11 @@ class _SourceReader:
 
     def notices(self) -> Iterator[Notice]:
         yield from self.ledger.notices()
+        for equality in self._decoder.equalities.values():
+            yield from equality.notices()
+        if self._copied and (extra := len(self._decoder.table.names) - len(self._copied)) > 0:
+            message = f"left out {counted(extra, 'column')} that the first file does not have"
+            yield Notice("column-left-out", message)
         for index in sorted(self._numbers):
             if doubt := self._decoder.profiles[index].format.doubt:
                 yield replace(

@@ -19,7 +19,7 @@ from mlfit.reading.numbers import NumberFormat
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.profiles import Profile, beside_decimal_commas, profile_column
 from mlfit.reading.table import Cells, Chunk, Table, Want
-from mlfit.reading.where import Condition
+from mlfit.reading.where import Condition, Equality
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Decoder:
         self.table, self._options = table, options
         self._filters = [(self.find(condition.column), condition) for condition in where]
         self.profiles: dict[int, Profile] = {}
+        self.equalities: dict[Condition, Equality] = {}
 
     def find(self, name: str) -> int:
         try:
@@ -83,6 +84,11 @@ class Decoder:
             return profile
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
+        self.equalities = {
+            condition: Equality(condition, self.profiles[index], self._options.na)
+            for index, condition in self._filters
+            if not condition.orders
+        }
         keep = self._passing(cells, [], lenient=True)
         self.profiles |= {at: judged(at, keep) for at in needed if at not in self.profiles}
 
@@ -150,8 +156,7 @@ class Decoder:
                 holds = condition.on_numbers(self._numbers(cells, index, judged, skipped))
             else:
                 local = _local_labels(cells.columns[index])
-                holds = condition.on_labels(local.texts, self.profiles[index], self._options.na)
-                holds = holds[local.indices]
+                holds = self.equalities[condition].holds(local.texts)[local.indices]
             keep = holds if keep is None else keep & holds
         return keep
 

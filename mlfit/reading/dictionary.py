@@ -15,8 +15,9 @@ from mlfit.core.names import label_order
 from mlfit.core.result import Notice
 from mlfit.core.schema import MISSING, Labels
 from mlfit.errors import InputError, listed, quoted
-from mlfit.reading.cells import MISSING_WORDS, is_missing_number, normal_label
+from mlfit.reading.cells import MISSING_WORDS, column_kind, is_missing_number, normal_label, tally
 
+_LABELS_JUDGED = 1_000
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 
 
@@ -42,6 +43,14 @@ class Dictionary:
         self.name, self.labels, self.optional = name, labels, optional
         self._numeric, self._na = numeric, na
         self._codes: dict[str, int] = {}  # by the text as typed
+        self._inherited = 0
+
+    def inherit(self) -> None:
+        """Take the labels so far as a saved model's: they, not the new rows, say what `NA` is."""
+        if names := self.labels.names:
+            self._inherited = len(names)
+            kind = column_kind(tally(names[:_LABELS_JUDGED], self._na))
+            self._numeric = kind in ("number", "units") and not _missing_words(names)
 
     @property
     def given_up(self) -> bool:
@@ -63,19 +72,20 @@ class Dictionary:
     def doubts(self) -> Iterator[Notice]:
         """Warnings about labels that may not be what they seem."""
         names, column = self.labels.names, f"column {quoted(self.name)}"
-        if words := [name for name in names if len(name) < 5 and name.lower() in MISSING_WORDS]:
+        if words := _missing_words(names[self._inherited :]):
             message = (
                 f"{column}: {listed(words)} counted as a label; --na {words[0]} makes it missing"
             )
             yield Notice("na-label", message)
-        if self.name in self.labels and not self.name.isdigit():
+        if self.name in names[self._inherited :] and not self.name.isdigit():
             message = f"{column} has its own name as a label. Is a header repeated among the rows?"
             yield Notice("header-label", message)
         first_spelling: dict[str, str] = {}
         pairs = [
             (first, name)
-            for name in names
+            for code, name in enumerate(names)
             if (first := first_spelling.setdefault(_skeleton(name), name)) != name
+            and code >= self._inherited
         ]
         if pairs:
             shown = "; ".join(f"{quoted(a)} and {quoted(b)}" for a, b in pairs[:3])
@@ -153,6 +163,10 @@ def compacted(values: Array, bound: int) -> tuple[Array, Array]:
         return distinct, inverse
     present = np.bincount(values, minlength=bound) > 0
     return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+
+
+def _missing_words(labels: Sequence[str]) -> list[str]:
+    return [label for label in labels if len(label) < 5 and label.lower() in MISSING_WORDS]
 
 
 def _skeleton(label: str) -> str:

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlfit import limits
 from mlfit.core.arrays import Array
 from mlfit.core.result import Notice
-from mlfit.errors import InputError, quoted
+from mlfit.errors import InputError, counted, quoted
 from mlfit.reading.decoder import Decoded, Skipped
 from mlfit.reading.table import Table
 
@@ -43,11 +44,12 @@ class Ledger:
             )
 
     def record_weights(self, decoded: Decoded, weights: Array, column: str) -> None:
-        if (negative := weights < 0).any():
-            row = int(negative.argmax())
+        if (refused := (weights < 0) | (weights > limits.WEIGHT)).any():
+            row = int(refused.argmax())
+            fault = "negative" if weights[row] < 0 else f"past the limit of {limits.WEIGHT:g}"
             raise InputError(
                 f"{self._table.row_word} {decoded.lines()[row]}, column {quoted(column)}: "
-                f"the weight {weights[row]:.15g} is negative, but -w takes counts"
+                f"the weight {weights[row]:.15g} is {fault}, but -w takes counts"
             )
         self._unweighted += int(np.isnan(weights).sum())
         self._fractional = self._fractional or bool((weights > np.floor(weights)).any())
@@ -58,11 +60,11 @@ class Ledger:
         for each in self._skipped.values():
             yield Notice(
                 "skipped-cells",
-                f"column {quoted(each.column)}: {_counted(each.count, 'bad cell')} counted as "
+                f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
                 f"missing, starting with {quoted(each.first_text)} at {word} {each.first_line}",
             )
         if self._broken:
-            rows = _counted(self._broken, "unreadable row")
+            rows = counted(self._broken, "unreadable row")
             yield Notice(
                 "skipped-rows",
                 f"{rows} counted as missing, starting at {word} {self._first_broken}",
@@ -70,7 +72,7 @@ class Ledger:
         if self._unweighted:
             yield Notice(
                 "missing-weights",
-                f"{_counted(self._unweighted, 'row')} with no weight counted as missing",
+                f"{counted(self._unweighted, 'row')} with no weight counted as missing",
             )
         if self._fractional:
             yield Notice(
@@ -78,7 +80,3 @@ class Ledger:
                 "some weights are fractions; -w takes them as counts, so their total is the n "
                 "behind every correction and interval",
             )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -48,8 +48,6 @@ class ReadOptions:
             raise UsageError("--thousands takes one mark, such as , or . or ' or space")
         if thousands is not None and thousands == self.decimal:
             raise UsageError("--decimal and --thousands must differ")
-        if min(self.skip_rows or 0, self.skip_footer or 0) < 0:
-            raise UsageError("--skip-rows and --skip-footer take a number of lines, 0 or more")
         if self.input_format not in (None, *INPUT_FORMATS):
             raise UsageError(f"--input-format takes {', '.join(INPUT_FORMATS)}")
         if self.encoding is not None:

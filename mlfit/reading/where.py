@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -12,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.arrays import Array
-from mlfit.errors import UsageError, quoted
-from mlfit.reading.cells import is_missing_number, normal_label
+from mlfit.core.result import Notice
+from mlfit.errors import UsageError, listed, quoted
+from mlfit.reading.cells import is_missing_number, is_number, normal_label
 from mlfit.reading.numbers import NumberFormat
 from mlfit.reading.profiles import Profile
 
@@ -57,22 +59,56 @@ class Condition:
         limit = float(NumberFormat().value(self.value) or "nan")
         return np.asarray(ORDERINGS[self.operator](values, limit))
 
-    def on_labels(self, cells: list[str], profile: Profile, na: Collection[str]) -> Array:
-        """In a numeric column 1 equals 1.0, though a code such as 01 equals only itself."""
 
-        def meaning(text: str, written: NumberFormat) -> str | Decimal:
-            if text in na or (profile.numeric and is_missing_number(text, na)):
-                return ""
-            plain = (
-                written.value(text) if profile.numeric and not _ZERO_PADDED.match(text) else None
+class Equality:
+    """Applies `=` or `!=` to one source's chunks, starting with its first.
+
+    In a numeric column 1 also finds 1.0, unless the first chunk has 1 itself: then they are two
+    labels, as versions 1.1 and 1.10 are. A code such as 01 only ever equals itself.
+    """
+
+    def __init__(self, condition: Condition, profile: Profile, na: Collection[str]) -> None:
+        self._condition, self._profile, self._na = condition, profile, na
+        self._wanted = self._spelling(condition.value, NumberFormat())
+        self._value = self._meaning(self._wanted)
+        self._as_typed: bool | None = None
+        self._seen: set[str] = set()  # the spellings of the wanted value
+
+    def holds(self, cells: list[str]) -> Array:
+        typed, written = self._condition.value, self._profile.format
+        spellings = [
+            self._wanted if label == typed else self._spelling(label, written)
+            for label in map(normal_label, cells)
+        ]
+        equal = {each for each in spellings if self._meaning(each) == self._value}
+        self._seen |= equal
+        if self._as_typed is None:
+            self._as_typed = self._wanted in equal
+        taken = {self._wanted} if self._as_typed else equal
+        matches = np.array([each in taken for each in spellings], bool)
+        return ~matches if self._condition.operator == "!=" else matches
+
+    def notices(self) -> Iterator[Notice]:
+        if len(self._seen) > 1:
+            outcome = (
+                f"only {quoted(self._wanted)} counted as equal; <= and >= compare as numbers"
+                if self._as_typed
+                else "all counted as equal"
             )
-            try:
-                return text if plain is None else Decimal(plain)
-            except InvalidOperation:
-                return text
+            yield Notice(
+                "where-spellings",
+                f"--where {quoted(str(self._condition))}: the column has "
+                f"{listed(sorted(self._seen))}, and {outcome}",
+            )
 
-        wanted = meaning(self.value, NumberFormat())
-        labels = map(normal_label, cells)
-        equal = [each == self.value or meaning(each, profile.format) == wanted for each in labels]
-        matches = np.array(equal, bool)
-        return ~matches if self.operator == "!=" else matches
+    def _spelling(self, label: str, written: NumberFormat) -> str:
+        """The label without its file's own marks; "" if it is missing."""
+        if not self._profile.numeric:
+            return "" if label in self._na else label
+        return "" if is_missing_number(label, self._na) else written.value(label) or label
+
+    def _meaning(self, spelling: str) -> str | Decimal:
+        if self._profile.numeric and not _ZERO_PADDED.match(spelling):
+            with suppress(InvalidOperation):
+                return Decimal(spelling) if is_number(spelling) else spelling
+        return spelling

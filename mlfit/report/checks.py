@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from mlfit.core.names import indexed
 from mlfit.core.result import Entry, Report
+from mlfit.errors import counted
 from mlfit.report.fits import row_keys, sizes
 from mlfit.report.page import Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded
@@ -16,22 +18,23 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
     results, options = report.results, report.options
     title, header, keys = row_keys(results)
     lines = [
-        (key, *each)
+        (key, name, {**entry, "values": result.statistics.get(indexed("change_in_values", name))})
         for key, result in zip(keys, results, strict=True)
-        for each in result.parameters.items()
+        for name, entry in result.parameters.items()
     ]
     drifted = sorted(
         (line for line in lines if line[2]["drifted"]), key=lambda line: line[2]["p_value"]
     )
-    tests = sum(entry["p_value"] is not None for *_, entry in lines)
+    skipped = [line for line in lines if line[2]["p_value"] is None]
+    steady = [line for line in lines if line[2]["p_value"] is not None and not line[2]["drifted"]]
     untested = [(key, result) for key, result in zip(keys, results, strict=True) if result.error]
 
     asked = [f"alpha {rounded(options['alpha'], digits)}"]
     asked += [f"tolerance {percent(options['tolerance'])}"] if "tolerance" in options else []
     asked += [f"{options['direction']}ward only"] if options["direction"] != "both" else []
-    counted = f"{tests} test{'s' * (tests != 1)}"
+    tests = counted(len(drifted) + len(steady), "test")
     if drifted:
-        yield Heading(f"Drift in {len(drifted)} of {counted}", " · ".join(asked), "bad")
+        yield Heading(f"Drift in {len(drifted)} of {tests}", " · ".join(asked), "bad")
     elif untested:
         yield Heading(
             f"Incomplete: {len(untested)} of {len(results)} could not be tested",
@@ -39,19 +42,21 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
             "bad",
         )
     else:
-        yield Heading(f"No drift in {counted}", " · ".join(asked), "good")
+        yield Heading(f"No drift in {tests}", " · ".join(asked), "good")
 
     if drifted:
         yield _grid(header, drifted, digits)
-    if untested:
+    if untested or skipped:
         yield Heading("Not tested")
         yield from (
             Note(f"{result.subject}: {result.error.message}")
             for _, result in untested
             if result.error
         )
-    if steady := [line for line in lines if not line[2]["drifted"]]:
-        if drifted or untested:
+    if skipped:
+        yield _grid(header, skipped, digits)
+    if steady:
+        if drifted or untested or skipped:
             yield Heading("Not drifted")
         yield _grid(header, steady, digits)
     if lines:
@@ -75,13 +80,13 @@ def _grid(header: Sequence[str], lines: Sequence[Line], digits: int) -> Grid:
             rounded(entry["baseline"], digits),
             rounded(entry["estimate"], digits),
             _change(entry["change"], min(digits, 3)),
+            "" if entry["values"] is None else _change(entry["values"], min(digits, 3)),
             rounded(entry["p_value"], min(digits, 2)),
         ]
         for key, name, entry in lines
     ]
-    return Grid(
-        [*header, "parameter", "baseline", "new", "change", "p-value"], rows, len(header) + 1
-    )
+    titles = ["parameter", "baseline", "new", "change", "change in values", "p-value"]
+    return Grid([*header, *titles], rows, len(header) + 1).without_empty_columns()
 
 
 def _change(share: float | None, digits: int) -> str:

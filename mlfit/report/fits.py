@@ -11,7 +11,7 @@ from mlfit.core.estimator import Estimator
 from mlfit.core.names import indexed, split_name
 from mlfit.core.registry import build
 from mlfit.core.result import Entry, Report, Result
-from mlfit.errors import listed
+from mlfit.errors import counted, listed
 from mlfit.report.page import Facts, Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded
 
@@ -55,7 +55,7 @@ class _FitPage:
     def _several(self, results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
         names = list(results[0].parameters)
         alike = all(list(each.parameters) == names for each in results)
-        if alike and len(names) <= _MOST_PARAMETERS_ACROSS and not _counted(results[0]):
+        if alike and len(names) <= _MOST_PARAMETERS_ACROSS and not _has_counts(results[0]):
             yield from self._wide(results, names, estimator)
             return
         for _, run in groupby(results, key=lambda each: (each.columns, each.targets)):
@@ -77,8 +77,8 @@ class _FitPage:
         """A row for each parameter."""
         entries = [entry for _, result in results for entry in result.parameters.values()]
         first_order = any(entry["correction"] == "first-order" for entry in entries)
-        counted = _counted(results[0][1])
-        level, divisors = percent(self.report.level), estimator.divisors
+        has_counts = _has_counts(results[0][1])
+        level, divisors = percent(self.report.level), _divisors(estimator, results[0][1])
         rows = []
         for keys, result in results:
             for place, (name, entry) in enumerate(result.parameters.items()):
@@ -87,10 +87,10 @@ class _FitPage:
                     for field in ("estimate", "unbiased", "std_error", "lower", "upper")
                 )
                 shown_keys = [""] * len(keys) if place else keys
-                count = exact(entry["count"]) if counted else ""
+                count = exact(entry["count"]) if has_counts else ""
                 unbiased = (
                     ""
-                    if counted
+                    if has_counts
                     else unbiased or "NA" * (name in divisors and not estimator.penalty)
                 )
                 rows.append([*shown_keys, name, count, estimate or "NA", unbiased, *spread])
@@ -119,7 +119,12 @@ class _FitPage:
         columns: list[tuple[str, str, str]] = []
         for name in names:
             entries = [result.parameters[name] for result in results]
-            columns += [(name, *each) for each in _fields_to_show(name, entries, estimator)]
+            shown = (
+                [(name, "estimate")]
+                if estimator.penalty
+                else _fields_to_show(name, entries, _divisors(estimator, results[0]))
+            )
+            columns += [(name, *each) for each in shown]
         titles = [title for _, title, _ in columns]
         rows = [
             [
@@ -171,7 +176,7 @@ def unanswered(report: Report) -> Iterator[Part]:
     """Marks the gaps among results that were fitted. The reasons go to stderr."""
     for result in report.results if any(map(has_answer, report.results)) else ():
         if not has_answer(result):
-            yield Heading(result.subject, f"{result.model} · {sizes(result)} · not fitted")
+            yield Heading(result.subject, f"{result.model} · {sizes(result)} · no result")
 
 
 def sizes(result: Result) -> str:
@@ -192,7 +197,7 @@ def row_keys(results: Sequence[Result]) -> tuple[str, list[str], list[list[str]]
     if len(set(names)) == 1 and groups:
         return names[0] + by, groups, labels
     keys = [[name, *each] for name, each in zip(names, labels, strict=True)]
-    return f"{len(set(names))} columns{by}", ["column", *groups], keys
+    return counted(len(set(names)), "column") + by, ["column", *groups], keys
 
 
 def _indexed_statistics(pairs: Sequence[tuple[str, str]]) -> Iterator[Part]:
@@ -222,7 +227,7 @@ def _described(result: Result) -> str:
     )
 
 
-def _counted(result: Result) -> bool:
+def _has_counts(result: Result) -> bool:
     return "count" in next(iter(result.parameters.values()), {})
 
 
@@ -230,14 +235,17 @@ def _size_cells(result: Result) -> list[str]:
     return [exact(result.n), exact(result.missing) if result.missing else ""]
 
 
+def _divisors(estimator: Estimator[Any], result: Result) -> Mapping[str, tuple[str, str]]:
+    """Several targets pool their squares, so each divisor is that many times as large."""
+    times = str(len(result.targets)) if len(result.targets) > 1 else ""
+    return {name: (times + ml, times + rest) for name, (ml, rest) in estimator.divisors.items()}
+
+
 def _fields_to_show(
-    name: str, entries: Sequence[Entry], estimator: Estimator[Any]
+    name: str, entries: Sequence[Entry], divisors: Mapping[str, tuple[str, str]]
 ) -> list[tuple[str, str]]:
     """The titles and fields of one parameter's columns: its unbiased form, or else its error."""
     corrections = {entry["correction"] for entry in entries}
-    divisors: Mapping[str, tuple[str, str]] = estimator.divisors
-    if estimator.penalty:
-        return [(name, "estimate")]
     ml, corrected = (f" ÷ {each}" for each in divisors[name]) if name in divisors else ("", "")
     if "first-order" in corrections:
         return [(f"{name}\nML{ml}", "estimate"), (f"first-order\ncorrected{corrected}", "unbiased")]

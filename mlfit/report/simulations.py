@@ -20,7 +20,7 @@ def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
         first, *_ = sizes = list(run)
         trials, seed = first.statistics["trials"], first.statistics["seed"]
         title = f"Bias of the {first.model} fit" + (f" to {first.subject}" if first.columns else "")
-        yield Heading(title, f"{trials} datasets of each size · seed {seed}")
+        yield Heading(title, f"{trials} dataset{'s' * (trials != 1)} of each size · seed {seed}")
         divisors = build(first.model, report.options).divisors
         results = [result for result in sizes if not result.error]
         for name, entry in first.parameters.items() if results else ():

@@ -20,6 +20,9 @@ Assignments: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
 _NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
 _ASSIGNMENT = re.compile(rf"({_NAME})\s*=([^,]*)(?:,|$)")
+# What other tools call a model, where the nearest spelling would suggest the wrong one.
+_OTHER_NAMES = {"normal": "gaussian", "norm": "gaussian", "t": "student-t", "logistic": "softmax"}
+_OTHER_NAMES |= dict.fromkeys(("bernoulli", "binomial", "multinomial"), "categorical")
 
 
 def flag(name: str) -> str:
@@ -103,7 +106,8 @@ def _parameter_name(typed: str, option: str) -> str:
 def choice(value: Any, known: Collection[str], option: str) -> str:
     name = str(value).strip().lower().replace("_", "-")
     if name not in known:
-        raise UsageError(f"{option}: there is no {quoted(str(value))}.{suggestion(name, known)}")
+        hint = suggestion(_OTHER_NAMES.get(name, name), known)
+        raise UsageError(f"{option}: there is no {quoted(str(value))}.{hint}")
     return name
 
 

@@ -14,7 +14,7 @@ from mlfit.core.result import Notice, Report, Result
 from mlfit.core.verdicts import Comparison, judged
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile import ROW_OPTIONS
-from mlfit.tasks.arguments import Names, choice, finite, given, parameter_names, share
+from mlfit.tasks.arguments import Names, choice, finite, flag, given, parameter_names, share
 from mlfit.tasks.inputs import DataOptions, Reading
 from mlfit.tasks.pictures.checks import check_panels
 from mlfit.tasks.results import fitted, report
@@ -51,6 +51,11 @@ def check(
     require_option(
         (data is None) != (from_ is None), "check takes either new data or --from, and not both"
     )
+    for name, value in shared.items() if from_ is not None else ():
+        require_option(
+            name in ("level", "jobs") or not value,
+            f"{flag(name)} applies to new data, so it cannot go with --from",
+        )
     alpha = share(alpha, "--alpha")
     question = Question(
         _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
@@ -69,10 +74,11 @@ def check(
             _refitted(saved, reading, data) if from_ is None else _loaded(saved, Saved.load(from_))
         )
 
+    unseen = _unseen_labels(names, new)
     comparisons = [
         each
         for member, pairs in zip(saved.members, new.pairs, strict=True)
-        for each in _compared(member, pairs, question, names, new.notices)
+        for each in _compared(member, pairs, question, names, unseen, new.notices)
     ]
     if not comparisons:
         raise saved.refusal(
@@ -111,11 +117,27 @@ def _parameter_names(only: Names, saved: Saved) -> list[str]:
     return names
 
 
+def _unseen_labels(names: Sequence[str], new: _NewFits) -> list[str]:
+    """Shares that are 0 on both sides, as that of errors is in two healthy runs."""
+    results = [each for pairs in new.pairs for pair in pairs for each in pair if each]
+    unseen = [
+        name
+        for name in names
+        if name.startswith("p[") and not any(name in each.parameters for each in results)
+    ]
+    for name in unseen:
+        new.notices.append(Notice("unseen-label", f"neither side has {name}, so it is 0 in both"))
+    return unseen
+
+
 def _refitted(saved: Saved, reading: Reading, data: Any) -> _NewFits:
     with saved.open(reading, data) as source:
         jobs = [
             Job(member.bind(source), list(member.estimators.values())) for member in saved.members
         ]
+        for member, job in zip(saved.members, jobs, strict=True):
+            if "labels" in member.cells:
+                member.models(job.binding.schema)  # tells the reader the baseline's labels
         ids = [saved.group_ids(source, member) for member in saved.members]
         pairs = []
         for member, known, outcome in zip(saved.members, ids, scan(source, jobs), strict=True):
@@ -172,6 +194,7 @@ def _compared(
     pairs: Sequence[tuple[Result | None, Result]],
     question: Question,
     only: Sequence[str],
+    unseen: Sequence[str],
     notices: list[Notice],
 ) -> Iterator[Comparison]:
     p_values: dict[int, dict[str, float]] = {}
@@ -194,9 +217,13 @@ def _compared(
             notices += [Notice("new-group", message)] * bool(new.n)
         elif at not in p_values:
             yield Comparison(baseline, new if new.n else replace(new, error=_NO_NEW_DATA), {})
-        elif tests := {
-            name: p
-            for name, p in p_values[at].items()
-            if not only or {name, name.partition("[")[0]} & {*only}
-        }:
-            yield Comparison(baseline, new, tests)
+        else:
+            every = p_values[at] | dict.fromkeys(unseen if "levels" in new.statistics else (), 1.0)
+            if tests := {
+                name: p
+                for name, p in every.items()
+                if not only or {name, name.partition("[")[0]} & {*only}
+            }:
+                estimator = member.estimators[baseline.model]
+                assert isinstance(estimator, Density)
+                yield Comparison(baseline, new, tests, estimator.logarithms)

@@ -19,7 +19,7 @@ from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.profiles import Profile
 from mlfit.reading.sources import is_path
 from mlfit.reading.where import Condition
-from mlfit.tasks.arguments import Names, given, share, texts, threads
+from mlfit.tasks.arguments import Names, flag, given, share, texts, threads, whole
 
 
 class DataOptions(TypedDict, total=False):
@@ -27,7 +27,7 @@ class DataOptions(TypedDict, total=False):
 
     group_by: Names
     weights: str | int | None
-    where: str | Sequence[str] | None
+    where: str | Sequence[str] | Mapping[str, object] | None
     na: str | Sequence[str] | None
     skip_bad: bool
     delimiter: str | None
@@ -64,11 +64,18 @@ class Reading:
         }
         layout["na"] = tuple(sorted({normal_label(each) for each in texts(shared.get("na"))}))
         layout["sheet"] = next(iter(texts(shared.get("sheet"))), None)
+        for name in layout.keys() & {"skip_rows", "skip_footer"}:
+            layout[name] = None if layout[name] is None else whole(layout[name], flag(name), 0)
+        if len(weights := texts(shared.get("weights"))) > 1:
+            raise UsageError("-w takes the name or number of one column")
+        where = shared.get("where")
+        if isinstance(where, Mapping):
+            where = [f"`{column}`={value}" for column, value in where.items()]
         return Reading(
             ReadOptions(**layout),
             texts(shared.get("group_by")),
-            texts(shared.get("weights")),
-            tuple(map(Condition.parse, texts(shared.get("where")))),
+            weights,
+            tuple(map(Condition.parse, texts(where))),
             share(0.95 if shared.get("level") is None else shared["level"], "--level"),
             threads(shared.get("jobs")),
         )
@@ -134,6 +141,8 @@ class Input:
 
     def request(self, text: bool = False) -> Request:
         numbers = list(self._numbers)
+        for dictionary in (*self.dictionaries.values(), *self.groups.dictionaries):
+            dictionary.inherit()
         return Request(numbers, self.dictionaries, self.group_by, self.groups, self.weights, text)
 
     def recorded(self) -> dict[str, Any]:

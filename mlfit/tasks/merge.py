@@ -10,7 +10,7 @@ from typing import Any
 from mlfit import limits
 from mlfit.core.arrays import quietly
 from mlfit.core.estimator import Restorable, require_option
-from mlfit.core.result import Fit, Report, Result, count
+from mlfit.core.result import Fit, Notice, Report, Result, count
 from mlfit.errors import InputError, listed, quoted
 from mlfit.reading.dictionary import group_order
 from mlfit.tasks.arguments import flag, share
@@ -18,6 +18,12 @@ from mlfit.tasks.quantiles import with_quantiles
 from mlfit.tasks.results import report
 from mlfit.tasks.saved import Member, ModelSource, Saved
 from mlfit.tasks.wishes import wishes
+
+_WINNER_ONLY = Notice(
+    "winner-only",
+    "only the family that came first in the shards was merged; "
+    "another may fit all their rows better",
+)
 
 
 @quietly
@@ -38,7 +44,8 @@ def merge(*models: ModelSource | Sequence[ModelSource], level: float | None = No
         for members in zip(*aligned, strict=True)
         for each in _merged(members, first.group_by, level)
     ]
-    return report("merge", level, first.report.options, [], results)
+    ranked = any(shard.report.command == "compare" for shard in shards)
+    return report("merge", level, first.report.options, [_WINNER_ONLY] * ranked, results)
 
 
 def _aligned(shard: Saved, first: Saved) -> list[Member]:
@@ -58,7 +65,9 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
         own, other = (
             listed([name for key in each for name in key]) for each in (by_columns, wanted)
         )
-        raise shard.refusal(f"its columns are {own}, but those of {first.name} are {other}")
+        reordered = sorted(map(sorted, by_columns)) == sorted(map(sorted, wanted))
+        remedy = ". Name them with -x or -c, so that every shard has one order" * reordered
+        raise shard.refusal(f"its columns are {own}, but those of {first.name} are {other}{remedy}")
     for key, member in by_columns.items():
         kind, other_member = wanted[key].first.model, wanted[key]
         for result in member.results.values():
@@ -72,7 +81,7 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
                 )
         if member.fitted and other_member.fitted and member.cells != other_member.cells:
             raise shard.refusal(
-                f"an input holds numbers in one of it and {first.name}, and labels in the other"
+                f"an input is numbers here and labels in {first.name}, or the reverse"
             )
         if not isinstance(member.estimator, Restorable):
             raise shard.refusal(

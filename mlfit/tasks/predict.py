@@ -15,7 +15,7 @@ from mlfit.core.names import indexed
 from mlfit.core.result import Notice
 from mlfit.core.schema import MISSING, Labels
 from mlfit.core.stream import Copied, Stream, StreamColumn
-from mlfit.errors import listed
+from mlfit.errors import counted, listed
 from mlfit.reading.dataset import Rows
 from mlfit.tasks.applied import Applied
 from mlfit.tasks.arguments import texts
@@ -87,8 +87,8 @@ def _blocks(
     warnings += source.dataset.notices
     if unanswered and not in_sequence:
         message = (
-            f"{unanswered:,} row(s) have empty outputs, as the model has no fit for their group or"
-            " never saw their label"
+            f"no prediction for {counted(unanswered, 'complete row')}: the model has no fit for "
+            "the group, never saw a label, or is undefined at those inputs"
         )
         warnings.append(Notice("no-prediction", message))
 
@@ -120,18 +120,19 @@ class _Predictor:
     def columns(self, by_group: SortedRows) -> tuple[list[Array | Coded], int]:
         """The outputs in the order of the input, and how many complete rows have none."""
         selection = by_group.select(self.applied.binding)
-        size, lacking = by_group.rows.size, len(selection.block)
+        size = by_group.rows.size
         outputs = {
             name: np.full(size, np.nan if labels is None else MISSING)
             for name, labels in self._labels.items()
         }
         for part in self.applied.parts(selection.block):
-            lacking -= len(part.rows)
             for name, column in part.model.predict(part.block, self._level).items():
                 labels = self._labels[name]
                 if isinstance(column, Coded) and labels is not None:
                     column = np.append(labels.codes(column.names), MISSING)[column.codes]
                 outputs[name][selection.origins[part.rows]] = column
+        numbers = [outputs[name] for name, labels in self._labels.items() if labels is None]
+        lacking = int(np.isnan(numbers)[:, selection.origins].all(axis=0).sum())
         return [
             outputs[name] if labels is None else Coded(outputs[name], labels.names)
             for name, labels in self._labels.items()

@@ -9,10 +9,12 @@ import numpy as np
 from mlfit.core.arrays import Array, quietly
 from mlfit.core.block import Segments
 from mlfit.core.estimator import Coded, Sampling
+from mlfit.core.result import Notice
 from mlfit.core.schema import MISSING, Labels
 from mlfit.core.stream import Stream, StreamColumn
 from mlfit.errors import FitError
 from mlfit.tasks.arguments import seed_or_fresh, whole
+from mlfit.tasks.results import abridged
 from mlfit.tasks.saved import GroupKey, Member, ModelSource, Saved
 from mlfit.tasks.wishes import wishes
 
@@ -49,7 +51,13 @@ def sample(model: ModelSource, rows: int, seed: int | None) -> Stream:
             yield [*groups, *(column for draw in drawers for column in draw(order, segments))]
             wishes().progress(done + size, "rows", (done + size) / total)
 
-    return Stream(names, blocks(), [], seed)
+    unfitted = abridged(
+        Notice("no-model", f"{result.subject} has no fit, so nothing was drawn for it")
+        for member in saved.members
+        for result in member.results.values()
+        if result.error
+    )
+    return Stream(names, blocks(), unfitted, seed)
 
 
 def _drawer(

@@ -14,7 +14,7 @@ from mlfit.core.lazy import lazy
 from mlfit.core.registry import build
 from mlfit.core.result import Report, Result
 from mlfit.core.schema import Labels, Schema, Variable
-from mlfit.errors import FitError, InputError, UsageError
+from mlfit.errors import FitError, InputError, UsageError, counted
 from mlfit.reading.sources import blaming, is_path, open_stdin, source_name
 from mlfit.tasks.arguments import texts
 from mlfit.tasks.blocks import Binding
@@ -139,10 +139,10 @@ class Saved:
         """The `reused` options come from the model unless given again. An empty one means none."""
         options = dict(shared)
         for name in reused:
-            again = texts(shared.get(name))
-            options[name] = (
-                [each for each in again if each] if again else self.report.options.get(name)
-            )
+            if not (again := texts(shared.get(name))):
+                options[name] = self.report.options.get(name)
+            elif again == ("",):
+                options[name] = None
         if options.get("level") is None:
             options["level"] = self.report.level
         return Reading.of(options)
@@ -157,7 +157,14 @@ class Saved:
                 *(member.first.targets if targets else ()),
             )
         ]
-        return reading.open(data, needed, several=len(needed) > 1)
+        with ExitStack() as on_failure:
+            source = on_failure.enter_context(reading.open(data, needed, several=len(needed) > 1))
+            try:
+                source.dataset.select(reading.weights)
+            except InputError as error:
+                raise InputError(f"{error} It is for the weights; -w '' does without") from None
+            on_failure.pop_all()
+        return source
 
     def group_ids(self, source: Input, member: Member) -> dict[GroupKey, int] | None:
         """Each saved group's id in the new data, or None if one model serves every group."""
@@ -165,7 +172,7 @@ class Saved:
             return None
         if len(source.group_by) != len(self.group_by):
             raise UsageError(
-                f"-g must name {len(self.group_by)} column(s), to match the model's"
+                f"-g must name {counted(len(self.group_by), 'column')}, to match the model's"
                 f" {', '.join(self.group_by)}"
             )
         return {key: source.groups.id_of(key) for key in member.results}

@@ -15,7 +15,7 @@ from mlfit.core.losses import INFINITE_LOSS
 from mlfit.core.result import Fit, Notice, Report, Result, count, number
 from mlfit.core.schema import Schema
 from mlfit.core.summaries.batched import Sums
-from mlfit.errors import FitError
+from mlfit.errors import FitError, counted
 from mlfit.modelfile import ROW_OPTIONS
 from mlfit.tasks.applied import Applied
 from mlfit.tasks.inputs import DataOptions
@@ -82,7 +82,8 @@ class _Scorer(Estimator[Sums]):
         if result.error or member.estimator.sequential or uncovered <= 1e-9 * result.n:
             return result
         message = (
-            f"{count(uncovered):,} row(s) with a label that the model never saw counted as missing"
+            f"{counted(count(uncovered), 'row')} with a label that the model never saw "
+            "counted as missing"
         )
         warnings = [*result.warnings, Notice("new-label", message)]
         return replace(

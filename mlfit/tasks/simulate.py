@@ -65,6 +65,7 @@ def plan(
     model: str | None = None,
     parameters: Assignments = None,
     sizes: Numbers = None,
+    n: Numbers = None,
     trials: int | None = None,
     fix: Assignments = None,
     components: int | None = None,
@@ -76,7 +77,8 @@ def plan(
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
     options = given(fix=assignments(fix, "--fix")) | mixture_options(components, None)
     true = assignments(parameters, "-p")
-    chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in comma_separated(sizes)]
+    typed = comma_separated(sizes) + comma_separated(n)
+    chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in typed]
     asked_trials = None if trials is None else whole(trials, "--trials", 1)
     seed, level, workers = (
         seed_or_fresh(seed),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from mlfit.core.estimator import Estimator, require_option
 from mlfit.core.losses import Loss
 from mlfit.core.registry import CLASSIFIERS, LOSSES, build, estimator_class
 from mlfit.core.regression.nonlinear import Nonlinear
-from mlfit.core.result import Report
+from mlfit.core.result import Notice, Report
 from mlfit.errors import InputError, UsageError, quoted
 from mlfit.reading.dataset import Column
 from mlfit.tasks.arguments import (
@@ -34,6 +35,9 @@ from mlfit.tasks.scan import Job, scan
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_BARE_PI = re.compile(r"(?<!`)\bpi\b(?!`)")
+_SHADOWED_PI = Notice("shadowed-column", "pi is the constant here; write the column as `pi`")
 
 
 @quietly
@@ -75,6 +79,8 @@ def regress(
                 f"--start: {quoted(parameter)} is a column's name; call the parameter something"
                 " else",
             )
+        if "pi" in source.dataset.header and _BARE_PI.search(str(formula)):
+            source.notices.append(_SHADOWED_PI)
         try:
             x = [source.dataset.find(name) for name in estimator.columns]
         except InputError as error:

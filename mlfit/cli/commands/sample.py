@@ -5,7 +5,7 @@ from mlfit.cli import options
 
 @options.command("sample", "mlfit fit samples/iris.csv -f json | mlfit sample - -n 5 --seed 1")
 @options.saved_model
-@options.option("-n", "--rows", required=True, metavar="N", help="How many rows to draw.")
+@options.option("-n", "rows", required=True, metavar="N", help="How many rows to draw.")
 @options.seed
 @options.row_output
 @options.jobs

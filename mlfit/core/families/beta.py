@@ -130,6 +130,8 @@ def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array]:
     covariance = np.einsum("ikb,klb,jlb->ijb", slopes, inverse, slopes)
     variances = np.einsum("iib->ib", covariance)
     every = np.array([*shapes, total])
-    curvature = (tetragamma_rest(every) - trigamma_rest(every) - 1) * variances
-    pulls = shapes * (curvature[:2] - curvature[2])
+    rests = tetragamma_rest(every) - trigamma_rest(every)
+    # Each shape's variance less the total's, without subtracting: one shape may be nearly all.
+    wider = by_odds[:2] * (by_odds[:2] * inverse[0, 0] + 2 * inverse[0, 1])
+    pulls = shapes * ((rests[:2] - rests[2]) * variances[2] + (rests[:2] - 1) * wider)
     return np.sqrt(variances[:2]), -0.5 * np.einsum("ijb,jb->ib", covariance[:2, :2], pulls)

@@ -27,7 +27,7 @@ class Lognormal(Family[Moments]):
     name = "lognormal"
     support = POSITIVE
     standard: ClassVar[Values] = {"log_mean": 0.0, "log_variance": 1.0}
-    unbounded = ("log_mean",)
+    unbounded = logarithms = ("log_mean",)
 
     @property
     def divisors(self) -> Mapping[str, tuple[str, str]]:
