@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.arrays import Array
-from mlfit.core.linear_algebra import column_norms, first_dependent, inverse, triangular
+from mlfit.core.linear_algebra import column_norms, diagonal, first_dependent, inverse, triangular
 from mlfit.core.summaries.factor import Factor
 from mlfit.core.wide import Wide
 
@@ -36,12 +36,9 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
     plain = factor.shift(Wide.of(-factor.centre))
     expansion = plain[:, terms[:, None], terms]
     system = factor.r[:, :, np.r_[terms, targets]]
+    r = data = triangular(np.nan_to_num(system))
     if ridge:
-        penalty = np.sqrt(ridge) * expansion.high[:, int(has_intercept) :]
-        system = np.concatenate(
-            [system, np.pad(penalty, ((0, 0), (0, 0), (0, len(targets))))], axis=1
-        )
-    r = triangular(np.nan_to_num(system))
+        r = _penalised(data, np.sqrt(ridge) * expansion.high * (terms > 0)[:, None])
     magnitudes = np.abs(plain.high[:, 0, terms]) * np.sqrt(factor.n)[:, None]
     is_linear = np.isin(terms, 1 + np.cumsum([0, *factor.degrees[:-1]]))
     dependent = first_dependent(r[:, :p, :p], 0.0 if ridge else magnitudes * is_linear)
@@ -64,6 +61,13 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
     # Wide arithmetic overflows a little before doubles do.
     rough = expansion.high @ working.high
     rough[:, 0] -= plain.high[:, 0, targets]
+    expanded = np.where(np.isfinite(coefficients.high), coefficients.high, rough)
+    if ridge and has_intercept and max(factor.degrees) > 1:
+        # Expanding would cancel every digit of a power that the penalty holds near zero.
+        uncentring = factor.shift(Wide.of(factor.centre)).high[:, terms[1:, None], terms[1:]]
+        systems = np.concatenate([data[:, 1:p, 1:p] @ uncentring, data[:, 1:p, p:]], axis=2)
+        for at in np.flatnonzero(np.isfinite(systems).all(axis=(1, 2))):
+            expanded[at, 1:] = _graded_ridge(systems[at], ridge)
 
     def norm(matrices: Array) -> Array:
         return column_norms(matrices.reshape(size, -1, 1))[:, 0]
@@ -71,9 +75,9 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
     observed = factor.r[:, :, targets]
     residual = norm(observed - factor.r[:, :, terms] @ working.high if ridge else r[:, p:, p:])
     noise = 8 * np.finfo(float).eps * norm(observed)
-    total = norm(r[:, 1:, p:] if has_intercept else observed)
+    total = norm(data[:, 1:, p:] if has_intercept else observed)
     return Solution(
-        np.where(np.isfinite(coefficients.high), coefficients.high, rough),
+        expanded,
         column_norms((expansion.high @ r_inverse).swapaxes(1, 2)),
         working.high,
         r[:, :p, :p],
@@ -82,3 +86,25 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
         np.where(total <= noise, np.nan, total),  # a constant target has no R²
         dependent,
     )
+
+
+def _graded_ridge(system: Array, ridge: float) -> Array:
+    """Sorting the rows and pivoting the columns keeps the digits of each, whatever its size."""
+    from scipy.linalg import qr, solve_triangular
+
+    p = len(system)
+    rows = system[np.argsort(-np.abs(system[:, :p]).max(axis=1), kind="stable")]
+    q, r, order = qr(rows[:, :p], pivoting=True)
+    data = np.pad(np.hstack([r, q.T @ rows[:, p:]]), ((0, rows.shape[1] - p), (0, 0)))
+    (r,) = _penalised(data[None], np.sqrt(ridge) * np.eye(p)[None])
+    return np.asarray(solve_triangular(r[:p, :p], r[:p, p:], check_finite=False)[np.argsort(order)])
+
+
+def _penalised(data: Array, penalty: Array) -> Array:
+    """The factor of two triangular matrices, stacked. `penalty` lacks the targets' columns."""
+    extra = data.shape[-1] - penalty.shape[-1]
+    penalty = np.nan_to_num(np.pad(penalty, ((0, 0), (0, extra), (0, extra))))
+    # A reflection wipes out a pivot row that is far smaller than one below it.
+    swap = (np.abs(diagonal(penalty)) > np.abs(diagonal(data)))[:, :, None]
+    halves = [np.where(swap, penalty, data), np.where(swap, data, penalty)]
+    return triangular(np.concatenate(halves, axis=1))

@@ -14,7 +14,7 @@ from mlfit.core.block import Block
 from mlfit.core.design import SAME_NAME, Design, saved_cells
 from mlfit.core.estimates import Estimate, Estimates, Flags, mean_estimate
 from mlfit.core.estimator import NO_VALUES, Cells, Estimator, require_option
-from mlfit.core.linear_algebra import dependences, from_upper_rows, upper_rows
+from mlfit.core.linear_algebra import column_norms, dependences, from_upper_rows, upper_rows
 from mlfit.core.names import indexed
 from mlfit.core.regression.least_squares import Solution, solve
 from mlfit.core.regression.noise import Noise, Regression
@@ -154,14 +154,19 @@ class Linear(Estimator[Factor]):
             "too-few-rows",
             f"{len(names)} terms need at least as many complete rows; use fewer terms, or --ridge",
         )
-        short = (factor.n < len(names)) & (solution.dependent >= 0)
-        overflowed = ~np.isfinite(factor.r).all(axis=(1, 2))
+        short = (factor.n < len(names)) & (solution.dependent >= 0) & (not self.ridge)
+        out_of_range = ~np.isfinite(factor.r).all(axis=(1, 2))
+        if self.degree > 1 and not self.ridge:
+            # A power that underflows would pass for a constant.
+            norms, highest = column_norms(factor.r), np.cumsum(factor.degrees)
+            varies = norms[:, highest + 1 - factor.degrees] > 0
+            out_of_range |= (varies & (norms[:, highest] < np.finfo(float).tiny)).any(axis=1)
         failures = [
             (np.full(len(factor.n), clash), SAME_NAME),
             (short, too_few),
-            (overflowed, _OVERFLOW),
+            (out_of_range, _OVERFLOW),
         ]
-        dependent = np.where(short | overflowed, -1, solution.dependent)
+        dependent = np.where(short | out_of_range, -1, solution.dependent)
         for mask, term, cause in dependences(solution.r, dependent, names):
             is_power = self.degree > 1 and "^" in names[term]
             remedy = "Lower --degree" if is_power else "Leave it out with -x"
