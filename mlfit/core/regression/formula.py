@@ -21,7 +21,7 @@ FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
     "cos": (np.cos, lambda x, value: -np.sin(x)),
     "tan": (np.tan, lambda x, value: 1 + value * value),
     "arctan": (np.arctan, lambda x, value: 1 / (1 + x * x)),
-    "tanh": (np.tanh, lambda x, value: 1 - value * value),
+    "tanh": (np.tanh, lambda x, value: np.cosh(x) ** -2),
 }
 CONSTANTS = {"pi": np.pi}
 # Each with its derivatives by the left and the right operand, given both and the value.
@@ -157,6 +157,8 @@ class _Parser:
             raise self._unexpected("a number, a name or a bracket")
         self._advance()
         if kind == "number":
+            if np.isinf(float(text)):
+                raise UsageError(f"--formula has {quoted(text)}, beyond the range of a double")
             return float(text)
         if kind == "name" and (self._kind, self._text) == ("sign", "("):
             if text not in FUNCTIONS:

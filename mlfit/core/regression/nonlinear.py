@@ -212,7 +212,9 @@ class _Problem:
         if best is None:
             raise _not_converged()
         offset, point, r = best
-        if offset > _OFFSET * abs(r[-1, -1]) / np.sqrt(len(self._block)) + 64 * self.rounding:
+        # No step can be finer than the parameters' last digits.
+        floor = 64 * self.rounding + column_norms(r[:, :-1]) @ np.spacing(np.abs(point))
+        if offset > _OFFSET * abs(r[-1, -1]) / np.sqrt(len(self._block)) + floor:
             raise _not_converged()
         return point, r[:-1, :-1]
 
