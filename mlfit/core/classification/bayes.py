@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlfit.core.arrays import Array
+from mlfit.core.arrays import Array, log_softmax
 from mlfit.core.block import Block
 from mlfit.core.classification.classifier import Classes, Classifier, Posterior
 from mlfit.core.estimates import (
@@ -20,7 +20,7 @@ from mlfit.core.estimates import (
     proportion_estimate,
 )
 from mlfit.core.estimator import fit_each, require_option
-from mlfit.core.linear_algebra import column_norms, dependence, first_dependent, triangular
+from mlfit.core.linear_algebra import column_norms, dependence, first_dependent, inverse, triangular
 from mlfit.core.names import indexed
 from mlfit.core.result import Entry, Fit
 from mlfit.core.scatter import JointGaussian, means_and_roots
@@ -31,6 +31,7 @@ from mlfit.core.summaries.factor import Factor
 from mlfit.errors import FitError, quoted
 
 _EPSILON = float(np.finfo(float).eps)
+_FAR = -1e5  # a log density below which rounding shows in the posteriors
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ class GaussianClasses(Classifier[ByClass]):
             raise self._singular(where, spread.roots[at], spread.df[at], dependent[at], schema)
         scaled = np.broadcast_to(spread.roots / np.sqrt(spread.n)[:, None, None], roots.shape)
         densities = list(map(JointGaussian, means, scaled))
-        return BayesRule(classes, factor.n / factor.n.sum(), densities), spread
+        rule = LinearRule if shared else BayesRule
+        return rule(classes, factor.n / factor.n.sum(), densities), spread
 
     def _singular(
         self, where: str, root: Array, df: float, column: int, schema: Schema
@@ -178,6 +180,24 @@ class BayesRule(Posterior):
         return np.add(
             [each.log_density(x) for each in self.densities], np.log(self.priors)[:, None]
         )
+
+
+class LinearRule(BayesRule):
+    """With one covariance the squares cancel. Far from every class, they must do so exactly."""
+
+    def log_posteriors(self, block: Block) -> Array:
+        scores = self.scores_of(block)
+        far = np.flatnonzero(scores.max(axis=0) < _FAR)
+        if len(far):
+            means = np.array([each.mean for each in self.densities])
+            whitening = inverse(self.densities[0].root)
+            x, nearest = np.array(block.x).T[far], scores[:, far].argmax(axis=0)
+            for k in np.unique(nearest):
+                own = nearest == k
+                gaps, white = ((each - means[k]) @ whitening for each in (means, x[own]))
+                constants = np.log(self.priors) - 0.5 * (gaps**2).sum(axis=1)
+                scores[:, far[own]] = gaps @ white.T + constants[:, None]
+        return log_softmax(scores)
 
 
 def _sorted(codes: Array, factor: Factor, schema: Schema) -> tuple[Classes, Factor]:

@@ -146,6 +146,12 @@ class Classifier(Estimator[S]):
         folds, weights, truth = int(self.folds), rows.row_weights, classes.truth(rows)
         if folds > weights.sum():
             raise FitError("too-few-rows", "there are more folds than rows")
+        sizes = np.bincount(truth, weights)
+        if not classes.soft and sizes.min() < 1 + 1e-6:
+            lone = quoted(classes.names[int(sizes.argmin())])
+            raise FitError(
+                "too-few-rows", f"class {lone} has a single row, so one fold cannot learn it"
+            )
         order = np.random.default_rng(int(self.seed)).permutation(len(rows))
         order = order[np.argsort(truth[order], kind="stable")]
         ends = np.empty(len(rows))
@@ -161,11 +167,10 @@ class Classifier(Estimator[S]):
                 replace(rows, weights=each).where(each > 1e-9 * weights)
                 for each in (weights - held, held)
             )
-            model = train(training)
-            if len(model.classes.names) < len(classes.names):
-                raise FitError(
-                    "too-few-rows", "a class has a single row, so one fold cannot learn it"
-                )
+            try:
+                model = train(training)
+            except FitError as error:
+                raise FitError(error.code, f"with one fold held out, {error}") from None
             loss, confusion = model.assess(testing)
             totals += np.trace(confusion), loss
         return totals
