@@ -6,7 +6,7 @@ A block's `x` holds the predictions, and its `y` what happened.
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -114,12 +114,14 @@ class CrossEntropy(Loss):
                 np.negative(times_log(np.array(block.y), _matched(block, schema)).sum(axis=0))
             )
         y, p = block.y[0], block.x[0]
+        if schema.inputs[0] == "p[0]" and schema.targets[0] != "0":
+            y = 1 - y  # `predict` gives this name to the probability of a 0
         return np.asarray(
             np.negative(times_log(y, p) + np.where(y == 1, 0.0, (1 - y) * np.log1p(-p)))
         )
 
 
-def _subjects(schema: Schema) -> list[str]:
+def _subjects(names: Sequence[str]) -> list[str]:
     """What each prediction is of: `red` for a column called `red` or `p[red]`."""
 
     def subject(name: str) -> str:
@@ -129,18 +131,20 @@ def _subjects(schema: Schema) -> list[str]:
                 return indices[0]
         return name
 
-    return list(map(subject, schema.inputs))
+    return list(map(subject, names))
 
 
 def _matched(block: Block, schema: Schema) -> Array:
     """The predictions in the order of the targets: by name if they match, or else as given."""
-    subjects = _subjects(schema)
-    if sorted(subjects) != sorted(schema.targets):
-        return np.array(block.x)
-    return np.array([block.x[subjects.index(target)] for target in schema.targets])
+    subjects = _subjects(schema.inputs)
+    for targets in (schema.targets, _subjects(schema.targets)):
+        if len(set(subjects)) == len(subjects) and sorted(subjects) == sorted(targets):
+            return np.array([block.x[subjects.index(target)] for target in targets])
+    return np.array(block.x)
 
 
 def _column_of_label(block: Block, schema: Schema) -> Array:
-    place = {subject: at for at, subject in enumerate(_subjects(schema))}
+    spellings = schema.inputs, _subjects(schema.inputs)
+    place = {name: at for names in spellings for at, name in enumerate(names)}
     labels = schema.y[0].dictionary.names[: block.y[0].max(initial=0) + 1]
     return np.array([place.get(label, -1) for label in labels], int).take(block.y[0])
