@@ -51,6 +51,7 @@ class Sample:
 
     n: Array
     mean: Array
+    mean_rest: Array  # the digits beyond a double's
     m2: Array
     m4: Array
     df: Array
@@ -64,22 +65,26 @@ class Sample:
         def side(moments: Moments) -> Sample:
             change, varies = moments.exponent - exponent, ~moments.constant
             mean, n = np.ldexp(moments.mean, -exponent), moments.n
-            m2, m3, m4 = (
-                np.ldexp(each, power * change) * varies
-                for power, each in enumerate((moments.m2, moments.m3, moments.m4), 2)
+            scaled = moments.centre_rest, moments.m2, moments.m3, moments.m4
+            rest, m2, m3, m4 = (
+                np.ldexp(each, power * change) * varies for power, each in enumerate(scaled, 1)
             )
             if about is None:
-                return Sample(n, mean, m2, m4, np.maximum(n - 1, 0), exponent)
-            gap = mean - np.ldexp(about, -exponent)
+                return Sample(n, mean, rest, m2, m4, np.maximum(n - 1, 0), exponent)
+            gap = mean - np.ldexp(about, -exponent) + rest
             m4 += gap * (4 * m3 + gap * (6 * m2 + n * gap * gap))
-            return Sample(n, mean, m2 + n * gap * gap, m4, n, exponent)
+            return Sample(n, mean, rest, m2 + n * gap * gap, m4, n, exponent)
 
         return side(a), side(b)
 
     def times(self, factor: Array) -> Sample:
+        mean, rest = self.mean * factor, self.mean_rest * factor
         return replace(
-            self, mean=self.mean * factor, m2=self.m2 * factor**2, m4=self.m4 * factor**4
+            self, mean=mean, mean_rest=rest, m2=self.m2 * factor**2, m4=self.m4 * factor**4
         )
+
+    def lead_over(self, other: Sample) -> Array:
+        return np.asarray((self.mean - other.mean) + (self.mean_rest - other.mean_rest))
 
     def plus(self, amount: float) -> Sample:
         return replace(self, mean=self.mean + np.ldexp(amount, -self.exponent))
@@ -95,8 +100,8 @@ def mean_p_value(raised: Sample, lowered: Sample, new: Sample, question: Questio
     # Cantelli's bound covers both tails at once, so a two-sided question must not double it.
     sides = 2 if question.direction == "both" else 1
     return question.p_value(
-        _mean_tail(raised, new, new.mean - raised.mean, sides),
-        _mean_tail(lowered, new, lowered.mean - new.mean, sides),
+        _mean_tail(raised, new, new.lead_over(raised), sides),
+        _mean_tail(lowered, new, lowered.lead_over(new), sides),
     )
 
 
@@ -192,7 +197,8 @@ def share_p_values(
         if not 0 < factor < 1:
             return np.where(has_odds, exact, 1.0)
         # A share of 1 has no odds to scale, so its fall is tested against the bound itself too.
-        return np.where(has_odds, exact, np.maximum(exact, _at_most(hits_b, n_b, factor)))
+        cautious = np.maximum(exact, _at_most(hits_b, n_b, factor))
+        return np.asarray(np.where(has_odds, exact, cautious))
 
     p_values = question.p_value(*map(tail, (0, 1), question.factors))
     return _by_name(names, np.where((n_a > 0) & (n_b > 0), p_values, np.nan))
