@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit.core.arrays import Array, quietly
 from mlfit.core.block import Block, Segments
-from mlfit.core.estimates import Estimates
+from mlfit.core.estimates import Estimates, representable
 from mlfit.core.families.density import Density, Truth
 from mlfit.core.parallel import in_order
 from mlfit.core.result import Entry, Notice, Result, number
@@ -28,16 +28,22 @@ class Experiment:
     trials: int
     seed: int
 
+    @property
+    def _batch_size(self) -> int:
+        cost = max(self.n * len(self.truth.schema.x), len(self.truth.values))
+        return min(max(_DRAWS_IN_BATCH // cost, 1), _TRIALS_IN_BATCH)
+
     def datasets(self, batch: int, count: int) -> Block:
         """Each batch has a stream of its own, so neither threads nor other sizes can move it."""
         stream = np.random.SeedSequence(self.seed, spawn_key=(self.n, batch))
         draw = self.truth.model.sampler(np.random.Generator(np.random.SFC64(stream)))
-        return Block(Segments(np.full(count, self.n)), draw(count * self.n))
+        # A sampler that draws in stages gives other values when asked for fewer.
+        whole = draw(max(count, self._batch_size) * self.n)
+        return Block(Segments(np.full(count, self.n)), tuple(x[: count * self.n] for x in whole))
 
     def batches(self, threads: int) -> Iterator[Estimates]:
         estimator, schema = self.estimator.for_simulation(), self.truth.schema
-        cost = max(self.n * len(schema.x), len(self.truth.values))
-        size = min(max(_DRAWS_IN_BATCH // cost, 1), _TRIALS_IN_BATCH)
+        size = self._batch_size
 
         def run(start: int) -> Estimates:
             block = self.datasets(start // size, min(size, self.trials - start))
@@ -84,7 +90,7 @@ class Experiment:
 
     def _result(self, tally: Moments) -> Result:
         means = np.where(tally.n > 0, tally.mean, np.nan)
-        variances = tally.variance(tally.n)[0]
+        variances, deviations = tally.variance(tally.n)
         errors = tally.variance(tally.n - 1)[1] / np.sqrt(tally.n)
         theory = self.estimator.expected(self.truth, self.n)
         fitted = int(tally.n[0])
@@ -101,12 +107,13 @@ class Experiment:
                 )
                 warnings.append(Notice("undefined-estimates", message))
             bias = means[row] - true
+            root = np.hypot(deviations[row], bias)
             return {
                 "mean": number(means[row]),
                 "bias": number(bias),
                 "mc_error": number(errors[row]),
                 "theory": number(expected),
-                "mse": number(variances[row] + bias * bias),
+                "mse": number(representable(variances[row] + bias * bias, root)),
             }
 
         parameters = {}
