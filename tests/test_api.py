@@ -86,6 +86,11 @@ def test_compare_and_loss():
         lambda: mlfit.fit([1, 2]).get("median"),
         lambda: mlfit.fit([1, 2]).save("no/such/folder.json"),
         lambda: mlfit.load("samples/iris.csv"),
+        lambda: mlfit.simulate(each=True),
+        lambda: mlfit.regress([1, 2]),
+        lambda: mlfit.fit([1, 2]).get(3),
+        lambda: mlfit.fit([1, 2], skip_rows="some"),
+        lambda: mlfit.fit([1, 2], weights=pd.Series([1, 1])),
         lambda: mlfit.sample(mlfit.simulate(trials=2), 1),
     ],
 )
@@ -116,3 +121,37 @@ assert settings() == before
 assert [name for name in dir(mlfit) if not name.startswith("_")] == mlfit.__all__
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+
+
+def test_a_frame_s_integer_names_are_names_and_an_array_s_columns_are_numbered():
+    values = np.array([[1, 10], [2, 20]])
+    assert mlfit.fit(pd.DataFrame(values), columns=1).get("mean") == 15
+    assert mlfit.fit(values, columns=1).get("mean") == 1.5
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        pd.Series(pd.to_timedelta([1, 2, 3], unit="s")).astype("timedelta64[ns]"),
+        pd.Series(pd.to_timedelta([1, 2, 3], unit="s")).astype("timedelta64[ms]"),
+        pd.Series([1.0, np.nan, 3.0], dtype="Sparse[float]"),
+    ],
+)
+def test_durations_are_seconds_and_sparse_values_are_numbers(series):
+    assert mlfit.fit(series).get("mean") == 2
+
+
+def test_intervals_and_periods_are_labels_as_they_print():
+    bins = pd.Series(pd.cut([1, 2, 9, 9], [0, 5, 10]))
+    assert mlfit.fit(bins, model="categorical").get('p["(0, 5]"]') == 0.5
+    months = pd.Series(pd.period_range("2020-01", periods=2, freq="M"))
+    assert mlfit.fit(months, model="categorical").get("p[2020-01]") == 0.5
+
+
+def test_options_may_be_dicts_or_text(folder):
+    first = mlfit.fit("samples/morley.csv", columns="Speed", where={"Expt": 1}, skip_rows="0")
+    assert first.get("n") == 20
+    assert mlfit.score(first, "samples/morley.csv", where={"Expt": 2}).get("n") == 20
+    assert mlfit.simulate(n=5, trials=10).get("n") == 5
+    with pytest.warns(UserWarning, match="no rows were skipped"):
+        mlfit.fit([1, 2], skip_rows=1)

@@ -135,12 +135,15 @@ def _subjects(names: Sequence[str]) -> list[str]:
 
 
 def _matched(block: Block, schema: Schema) -> Array:
-    """The predictions in the order of the targets: by name if they match, or else as given."""
+    """The predictions in the order of the targets: by name, and the rest as given."""
     subjects = _subjects(schema.inputs)
-    for targets in (schema.targets, _subjects(schema.targets)):
-        if len(set(subjects)) == len(subjects) and sorted(subjects) == sorted(targets):
-            return np.array([block.x[subjects.index(target)] for target in targets])
-    return np.array(block.x)
+    free = {name: at for at, name in enumerate(subjects) if subjects.count(name) == 1}
+    named = [
+        free.pop(target if target in free else subject, None)
+        for target, subject in zip(schema.targets, _subjects(schema.targets), strict=True)
+    ]
+    rest = iter(sorted({*range(len(subjects))} - {*named}))
+    return np.array([block.x[next(rest) if at is None else at] for at in named])
 
 
 def _column_of_label(block: Block, schema: Schema) -> Array:

@@ -124,7 +124,24 @@ def test_a_misspelt_name_gets_its_nearest_match(refusal):
     ("where", "mean"), [("k=a", 2), ("k!=a", 8), ("g=1", 2), ("g>1", 8), ("k=a --where x>=2", 3)]
 )
 def test_where_keeps_matching_rows(read, where, mean):
-    assert read("k,g,x\na,1,1\na,1.0,3\nb,2,8\n", f"-c x --where {where}").columns == {"x": mean}
+    assert read("k,g,x\na,1.0,1\na,1.00,3\nb,2,8\n", f"-c x --where {where}").columns == {"x": mean}
+
+
+@pytest.mark.parametrize(("where", "mean"), [("v=1.10", 2), ("v=1.1", 1), ("v!=1.1", 5)])
+def test_where_keeps_apart_the_spellings_that_a_column_does(read, where, mean):
+    kept = read("x,v\n1,1.1\n2,1.10\n8,1.9\n", f"-c x --where {where}")
+    assert (kept.columns, kept.warnings) == ({"x": mean}, ["where-spellings"])
+
+
+def test_where_sees_through_decimal_commas_but_not_leading_zeros(read):
+    assert read("x;v\n1;1,5\n2;2,5\n", "-c x --where v=1.5").columns == {"x": 1}
+    assert read("x;v\n1;1,5\n2;2,5\n", "-c x --where v=1,5").columns == {"x": 1}
+    kept = read("x,v\n1,01\n2,1.0\n", "-c x --where v=1")
+    assert (kept.columns, kept.warnings) == ({"x": 2}, [])
+
+
+def test_a_weight_that_could_overflow_is_refused(refusal):
+    assert "limit" in refusal("x,w\n1,1e308\n2,1e308\n", "-w w")
 
 
 def test_a_bad_cell_in_a_row_that_where_drops_is_no_fault(read):

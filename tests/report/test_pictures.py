@@ -72,3 +72,8 @@ def test_a_picture_says_what_it_leaves_out():
         panels = fit("samples/morley.csv", columns="Speed", group_by="Run").panels
     assert len(panels) == 24
     assert "12 of 20" in panels[-1].note
+
+
+def test_values_too_large_for_an_axis_are_refused(cli):
+    ran = cli("fit --plot -", "x\n1e308\n-1e308\n0\n")
+    assert (ran.status, "rescale" in ran.err) == (3, True)

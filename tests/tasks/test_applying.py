@@ -5,6 +5,7 @@ import math
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -34,7 +35,7 @@ def test_every_row_keeps_its_place_and_its_text(cli):
         "",
         "",
     ]
-    assert "2 row(s) have empty outputs" in ran.err
+    assert "no prediction for 2 complete rows" in ran.err
 
 
 def test_several_columns_each_get_a_density(cli):
@@ -101,3 +102,48 @@ def test_a_regression_cannot_be_sampled(cli):
     cli("regress -y y --save m.json", GROUPED)
     ran = cli("sample m.json -n 1")
     assert (ran.status, ran.out) == (3, "")
+
+
+@pytest.mark.parametrize("command", ["score", "check"])
+def test_the_model_s_labels_decide_whether_none_is_one(cli, command):
+    cli(
+        "fit -c kids -m categorical --save text.json",
+        "kids\nNone\n1\n2\n" + "3+\n" * 5,
+    )
+    new = "kids\nNone\nNone\nNone\n1\n2\n"
+    assert cli(f"{command} text.json --get n --get missing --strict", new).values == [5, 0]
+    cli("fit -c kids -m categorical --save numbers.json", "kids\nNone\n1\n2\n2\n")
+    assert cli(f"{command} numbers.json --get n --get missing", new).values == [2, 3]
+
+
+@pytest.mark.parametrize("other", ["US", "1"])
+def test_a_group_called_na_finds_its_model_among_any_new_rows(cli, other):
+    cli("fit -c x -g g --save m.json", f"x,g\n1,NA\n2,NA\n5,{other}\n7,{other}\n")
+    for rows in ("3,NA\n", "3,NA\n3,1\n3,1\n"):
+        assert float(cli("predict m.json", "x,g\n" + rows).rows[0]["log_density"]) == (
+            pytest.approx(stats.norm.logpdf(3, 1.5, 0.5))
+        )
+
+
+def test_a_complete_row_where_the_model_is_undefined_warns(cli):
+    cli("regress -y y --formula 'a*log(z)' --start a=1 --save m.json", "z,y\n1,0.1\n2,1\n4,2\n")
+    ran = cli("predict m.json", "z,y\n-1,1\n2,2\n,3\n")
+    assert [bool(row["predicted"]) for row in ran.rows] == [False, True, False]
+    assert "no prediction for 1 complete row" in ran.err
+
+
+def test_predict_says_that_it_drops_a_later_file_s_extra_columns(cli, folder):
+    cli("fit -c x --save m.json", "x\n1\n2\n")
+    (folder / "a.csv").write_text("x\n1\n")
+    assert "left out 1 column" in cli("predict m.json a.csv -", "x,note\n2,b\n").err
+
+
+def test_sample_says_that_a_failed_column_is_empty(cli, folder):
+    (folder / "m.json").write_text(cli("fit -m gamma -f json", "a,b\n1,-1\n2,3\n").out)
+    assert "b has no fit" in cli("sample m.json -n 1").err
+
+
+def test_a_model_s_weights_can_be_done_without(cli):
+    cli("fit -c x -w w --save m.json", "x,w\n1,2\n2,3\n")
+    assert "-w ''" in cli("score m.json", "x,k\n1,a\n").err
+    assert cli("score m.json -w '' --get n", "x,k\n1,a\n").values == [1]

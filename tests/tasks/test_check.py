@@ -91,3 +91,32 @@ def test_a_regression_is_sent_to_score(cli):
     ran = cli("check m.json samples/faithful.csv")
     assert ran.status == 3
     assert "score" in ran.err
+
+
+def test_a_share_that_is_zero_on_both_sides_has_not_drifted(cli):
+    healthy = "ok\n" + "true\n" * 50
+    cli("fit -c ok --save m.json", healthy)
+    line = "check m.json --only 'p[false]' --direction up"
+    ran = cli(line, healthy)
+    assert (ran.status, "neither side has p[false]" in ran.err) == (0, True)
+    assert cli(line, healthy + "false\n" * 20).status == 1
+
+
+def test_a_lognormal_s_change_is_also_given_in_the_values(cli):
+    values = [1, 2, 3, 5, 8]
+    cli("fit -m lognormal --save m.json", "\n".join(map(str, values)))
+    slower = "\n".join(str(1.5 * each) for each in values)
+    change = cli("check m.json --get 'change_in_values[log_mean]'", slower)
+    assert change.values == pytest.approx([0.5])
+    assert "+50%" in cli("check m.json", slower).out
+
+
+def test_a_parameter_without_a_test_is_not_listed_as_steady(cli):
+    cli("fit --save m.json", "x\n1\n2\n3\n")
+    untested, _, steady = cli("check m.json", "x\n2\n").out.partition("Not drifted")
+    assert ("variance" in untested, "variance" in steady, "mean" in steady) == (True, False, True)
+
+
+def test_options_for_new_data_are_refused_beside_a_saved_fit(cli):
+    cli("fit --save m.json", "x\n1\n2\n3\n")
+    assert cli("check m.json --from m.json --where x=1").status == 2

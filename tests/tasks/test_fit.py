@@ -151,3 +151,20 @@ def test_threads_never_change_a_result(cli, monkeypatch, command):
 def test_an_option_that_is_wrong_or_would_be_ignored_is_wrong_usage(cli, options):
     ran = cli(f"fit samples/morley.csv -c Speed {options}")
     assert (ran.status, ran.out) == (2, "")
+
+
+@pytest.mark.parametrize("weight", [1, 0.1, 1e-9])
+def test_equal_light_weights_leave_the_quantiles_alone(cli, weight):
+    data = "x,w\n" + "".join(f"{x},{weight}\n" for x in range(1, 11))
+    paths = " ".join(f"--get quantile[{each}]" for each in (0, 0.1, 0.5, 1))
+    ran = cli(f"fit -w w --quantiles 0,0.1,0.5,1 {paths}", data)
+    assert ran.values == pytest.approx([1, 1.9, 5.5, 10])
+
+
+def test_a_misspelt_path_is_wrong_usage_though_one_column_fails(cli):
+    assert cli("fit -m gamma --get shap", "a,b\n1,-1\n2,3\n").status == 2
+    assert cli("fit -m gamma --get shape", "a,b\n1,-1\n2,3\n").status == 3
+
+
+def test_another_tool_s_name_for_a_family_gets_the_right_suggestion(cli):
+    assert "Did you mean 'gaussian'" in cli("fit -m normal", "1\n2\n").err

@@ -49,3 +49,15 @@ def test_only_save_may_replace_a_shard(cli):
     assert cli("merge a.json a.json -o a.json").status == 2
     assert cli("merge a.json a.json --save a.json").status == 0
     assert cli("show a.json --get n").values == [4]
+
+
+def test_merging_rankings_warns_that_only_the_winner_is_merged(cli):
+    cli("compare -m gaussian,exponential --save a.json", "x\n10\n11\n13\n")
+    assert "came first" in cli("merge a.json a.json").err
+
+
+def test_inputs_in_another_order_are_refused_with_the_remedy(cli):
+    rows = "1,2,3\n2,1,5\n4,4,4\n3,7,1\n"
+    cli("regress -y y --save a.json", "y,a,b\n" + rows)
+    cli("regress -y y --save b.json", "y,b,a\n" + rows)
+    assert "Name them with -x" in cli("merge a.json b.json").err

@@ -66,3 +66,18 @@ def test_a_label_with_no_predicted_column_is_named_by_its_line(cli):
     ran = cli("loss cross-entropy -y y --predicted a,b", "y,a,b\na,.5,.5\nc,.5,.5\n")
     assert ran.status == 3
     assert "line 3, column 'y': 'c'" in ran.err
+
+
+def test_a_column_called_pi_is_not_shadowed_in_silence(cli):
+    data, line = "y,x,pi\n1,1,1\n2,2,2.1\n3,4,2.9\n", "regress -y y --start a=1 --formula"
+    assert "pi is the constant" in cli(f"{line} 'a*x*pi'", data).err
+    assert cli(f"{line} 'a*x*`pi`'", data).err == ""
+
+
+def test_the_table_counts_the_targets_in_the_divisors(cli):
+    assert "÷ 2(n−p)" in cli("regress -y a,b", "a,b,x\n1,2,1\n2,1,2\n4,4,3\n").out
+
+
+def test_predictions_that_name_their_targets_find_them_among_others(cli):
+    line = "loss squared -y a,b --predicted guess,predicted[a] --get loss"
+    assert cli(line, "a,b,guess,predicted[a]\n1,10,12,2\n").values == [5]

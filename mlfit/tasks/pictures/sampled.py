@@ -16,7 +16,7 @@ from mlfit.core.picture import Panel, Series
 from mlfit.core.result import Result
 from mlfit.core.schema import Schema
 from mlfit.core.summaries.reservoir import SAMPLE_SEED
-from mlfit.errors import FitError
+from mlfit.errors import FitError, InputError
 from mlfit.tasks.scan import Outcome
 
 T = TypeVar("T")
@@ -26,6 +26,7 @@ MOST_CATEGORIES = 24
 CURVE_POINTS = 300
 _MOST_POINTS = 3_000  # more only hide each other
 _MOST_BINS = 60
+_LARGEST_DRAWN = 1e300  # beyond it, the span of an axis overflows
 _FAR_OUT = 8  # interquartile ranges; a histogram that reached further would be one bar
 
 
@@ -61,11 +62,16 @@ def subjects(outcome: Outcome, results: Mapping[int, Result]) -> Iterator[Subjec
     estimators = {each.name: each for each in outcome.job.estimators}
     for group, result in results.items():
         if sample is not None and result.parameters:
+            rows = sample.dataset(group)
+            if any(np.abs(each).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y):
+                raise InputError(
+                    f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"
+                )
             try:
                 model = estimators[result.model].model(result, schema)
             except FitError:
                 model = None
-            yield Subject(result, model, schema, sample.dataset(group))
+            yield Subject(result, model, schema, rows)
 
 
 def first_few(every: Iterable[T], total: int, draw: Callable[[T], Iterable[Panel]]) -> list[Panel]:

@@ -65,3 +65,10 @@ def test_a_correction_that_would_leave_the_range_is_null_with_a_warning(core):
     assert fitted.fit.parameters["shape"]["unbiased"] is None
     assert fitted.fit.parameters["shape"]["correction"] is None
     assert fitted.warnings == ["correction-too-large"]
+
+
+@pytest.mark.parametrize("scale", [1e-10, 1e-14, 1e-17, 1e-100])
+def test_a_beta_of_tiny_values_has_the_correction_of_a_gamma(core, scale):
+    x = np.array([1, 2, 3, 8]) * scale
+    expected = core.fit("gamma", x)["shape.unbiased"]
+    assert core.fit("beta", x)["alpha.unbiased"] == core.near(expected, 1e-6)
