@@ -78,7 +78,7 @@ class Decoder:
             strings = cells.columns[index]
             if keep is not None and keep.any():
                 strings = strings.filter(arrow.from_mask(keep))
-            profile = profile_column(strings, self._options, self.table.spaces_group_digits)
+            profile = profile_column(strings, self._options, self.table)
             if self.table.has_decimal_commas and not self._options.decimal:
                 return beside_decimal_commas(profile)
             return profile

@@ -12,8 +12,11 @@ from mlfit.reading.arrow import Arrow
 from mlfit.reading.cells import MISSING_WORDS, Kind, column_kind, tally
 from mlfit.reading.numbers import NumberFormat, detect_format
 from mlfit.reading.options import ReadOptions
+from mlfit.reading.table import Table
 
 _CELLS_JUDGED = 1_000
+# Judged cells are kept as Python strings, which thousands of columns cannot afford.
+_WIDE_TABLE, _CELLS_JUDGED_IF_WIDE = 1_000, 100
 _PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
 _HUNDREDS = re.compile(r"-?[1-9]\d\d")
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -30,8 +33,9 @@ class Profile:
         return self.kind in ("number", "units")
 
 
-def profile_column(strings: Arrow, options: ReadOptions, spaces_group: bool) -> Profile:
-    cells = _first_values(strings, options)
+def profile_column(strings: Arrow, options: ReadOptions, table: Table) -> Profile:
+    is_wide = len(table.names) > _WIDE_TABLE
+    cells = _first_values(strings, options, _CELLS_JUDGED_IF_WIDE if is_wide else _CELLS_JUDGED)
     data = arrow.text_bytes(strings)
     plain = _PLAIN.fullmatch("\n".join(cells) + "\n")
     kind = "number" if plain else column_kind(tally(cells, options.na))
@@ -43,7 +47,7 @@ def profile_column(strings: Arrow, options: ReadOptions, spaces_group: bool) -> 
     if plain and evidence is cells and not (options.decimal or options.thousands):
         written = NumberFormat(marked=b"." in data)
     else:
-        written = detect_format(evidence, options, spaces_group)
+        written = detect_format(evidence, options, table.spaces_group_digits)
     if not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
         written = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
     return Profile(kind, written, cells)
@@ -73,7 +77,7 @@ def _with_doubt_about_points(written: NumberFormat, cells: list[str], reason: st
     return replace(written, doubt=written.doubt or Notice("decimal-guessed", message))
 
 
-def _first_values(strings: Arrow, options: ReadOptions, most: int = _CELLS_JUDGED) -> list[str]:
+def _first_values(strings: Arrow, options: ReadOptions, most: int) -> list[str]:
     missing = MISSING_WORDS | {each.lower() for each in options.na}
     values: list[str] = []
     for start in range(0, len(strings), most):

@@ -157,3 +157,12 @@ def test_a_negative_weight_is_named_by_its_line(refusal):
 )
 def test_a_bad_option_value_is_wrong_usage(refusal, options):
     refusal("x\n1\n2\n", options, status=2)
+
+
+def test_a_wide_table_still_finds_marks_and_bad_cells_far_down_a_column(read, refusal):
+    def table(last):
+        rows = [[f"c{place}" for place in range(1001)], *[["2"] * 1001] * 199, [last] * 1001]
+        return "".join(";".join(row) + "\n" for row in rows)
+
+    assert read(table("2,5"), "-c c7").columns == {"c7": pytest.approx(2.0025)}
+    assert "line 201, column 'c7'" in refusal(table("lost"), "-c c7")
