@@ -56,7 +56,7 @@ def alarms(draw, sizes, change=lambda x: x):
     )
     a, b = Sample.pair(*map(Moments.of, blocks))
     p_values = [
-        mean_p_value(a, b, question, *question.margins(a.mean)),
+        mean_p_value(a, a, b, question),
         variance_p_value(a, b, question),
     ]
     return np.mean([holm(each, ALPHA).any() for each in np.transpose(p_values)])
