@@ -6,8 +6,8 @@ Only the names in `__all__` are public. They load when first used, so importing 
 from typing import TYPE_CHECKING
 
 from mlfit.errors import MlfitError
+from mlfit.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "MlfitError",
     "check",

@@ -13,10 +13,10 @@ from typing import NoReturn
 
 import click
 
-from mlfit import __version__
 from mlfit.cli.console import say
 from mlfit.cli.help import CONTEXT, Examples
 from mlfit.errors import MlfitError, UsageError, quoted, suggestion
+from mlfit.version import __version__
 
 COMMANDS = (
     "fit",

@@ -49,6 +49,11 @@ def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints
     if not grid.rows:
         if sample.data.count(b'"') % 2:
             raise stray_quote(sample.line_at(sample.data.rindex(b'"')))
+        if not is_whole:
+            raise InputError(
+                f"no table starts in the first {sample.line + sample.lines - 1:,} lines; "
+                "remove the comments and empty rows above it"
+            )
         raise InputError("there are no data rows")
     top = find_top(grid, options, hints)
     first_line = _below_rules(sample, top.first_line) if grid.width > 1 else top.first_line

@@ -174,3 +174,9 @@ def test_the_skips_count_physical_lines(read, small_chunks, rows):
 )
 def test_no_data_rows_is_an_error(refusal, text, options):
     assert "no data rows" in refusal(text, options)
+
+
+def test_a_table_below_megabytes_of_comments_is_not_called_empty(refusal):
+    message = refusal(f"# {'c' * 60}\n" * 120_000 + "x\n1\n2\n")
+    assert "no table starts in the first" in message
+    assert "remove the comments" in message
