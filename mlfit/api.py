@@ -12,32 +12,32 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import numpy as np
 
 from mlfit import modelfile
-from mlfit.core.arrays import quietly
-from mlfit.core.estimator import Coded
-from mlfit.core.paths import ABSENT, Path
-from mlfit.core.result import Notice, Report
-from mlfit.core.stream import Copied, Stream, StreamColumn
+from mlfit.core.models.estimator import Coded
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Notice, Report
+from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
+from mlfit.core.results.select import ABSENT, Path
 from mlfit.errors import InputError, UsageError
+from mlfit.pipeline import saved_models as _saved
+from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import Style
-from mlfit.report.terminal import Terminal
-from mlfit.report.tidy import long_table
-from mlfit.staging import Staging
+from mlfit.report.pages.terminal import Terminal
+from mlfit.report.tables.long_and_wide import long_table
 from mlfit.tasks import check as _check
 from mlfit.tasks import compare as _compare
 from mlfit.tasks import fit as _fit
 from mlfit.tasks import merge as _merge
 from mlfit.tasks import predict as _predict
+from mlfit.tasks import regress as _supervised
 from mlfit.tasks import sample as _sample
-from mlfit.tasks import saved as _saved
 from mlfit.tasks import score as _score
 from mlfit.tasks import simulate as _simulate
-from mlfit.tasks import supervised as _supervised
 
 if TYPE_CHECKING:
     import pandas as pd
     from typing_extensions import Unpack
 
-    from mlfit.tasks.inputs import DataOptions
+    from mlfit.pipeline.choose_columns import DataOptions
 
 P = ParamSpec("P")
 

@@ -21,7 +21,7 @@ def complete_columns(context: click.Context, parameter: click.Parameter, typed: 
     ]
     if not files:
         return []
-    from mlfit.tasks.inputs import Reading
+    from mlfit.pipeline.choose_columns import Reading
 
     layout = {
         name: context.params[name] for name in _LAYOUT if context.params.get(name) is not None

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import IO, Any
 
 from mlfit.errors import InputError
+from mlfit.report.atomic_files import writing_to
 from mlfit.report.text import shown
-from mlfit.staging import writing_to
 
 _COLOURS = {"error": "1;31", "failed": "1;31", "warning": "33"}
 

@@ -6,11 +6,11 @@ import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from mlfit.core.arrays import quietly
-from mlfit.core.picture import Panel
-from mlfit.core.result import Notice
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.panels import Panel
+from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError
-from mlfit.report.terminal import Terminal
+from mlfit.report.pages.terminal import Terminal
 
 _KINDS = ("png", "svg", "pdf")
 
@@ -34,10 +34,10 @@ def drawn(panels: Sequence[Panel], plot: str, terminal: Terminal) -> tuple[bytes
     if not panels:
         return b"", []
     if plot == "-":
-        from mlfit.report.charts import charts_text
+        from mlfit.report.drawing.terminal import charts_text
 
         return charts_text(panels, terminal).encode(), []
-    from mlfit.report.figure import figure_bytes
+    from mlfit.report.drawing.image import figure_bytes
 
     return figure_bytes(panels, _kind(plot))
 

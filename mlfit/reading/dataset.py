@@ -10,20 +10,20 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, TypeVar
 
-from mlfit.core.arrays import Array
-from mlfit.core.parallel import in_order
-from mlfit.core.result import Notice
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.threads import in_order
+from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, counted, quoted, suggestion
-from mlfit.reading.arrow import Arrow
-from mlfit.reading.columns import find_columns
-from mlfit.reading.decoder import Decoded, Decoder
-from mlfit.reading.dictionary import Dictionary, Groups
-from mlfit.reading.ledger import Ledger
+from mlfit.reading.cells.arrow_numpy import Arrow
+from mlfit.reading.column_names import find_columns
+from mlfit.reading.columns.column_types import Profile
+from mlfit.reading.columns.convert import Decoded, Decoder
+from mlfit.reading.columns.label_codes import Dictionary, Groups
+from mlfit.reading.columns.row_counts import Ledger
+from mlfit.reading.columns.row_filter import Condition
+from mlfit.reading.formats.table import Chunk
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.profiles import Profile
-from mlfit.reading.sources import Files, blaming, file_size, open_table, source_name
-from mlfit.reading.table import Chunk
-from mlfit.reading.where import Condition
+from mlfit.reading.text.streams import Files, blaming, file_size, open_table, source_name
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mlfit.core.lazy import lazy
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError, quoted
-from mlfit.reading.columns import asked_names, folded, highest_number
+from mlfit.reading.column_names import asked_names, folded, highest_number
 
 INPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
 _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": ".", "dot": "."}

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlfit import modelfile
-from mlfit.core.result import Notice, Report
-from mlfit.report import markdown
-from mlfit.report.checks import check_parts
-from mlfit.report.delimited import DelimitedWriter
-from mlfit.report.fits import fit_parts
-from mlfit.report.page import Grid, Part
-from mlfit.report.rankings import ranking_parts
-from mlfit.report.simulations import simulation_parts
-from mlfit.report.terminal import Terminal
+from mlfit.core.results.result import Notice, Report
+from mlfit.report.pages import markdown
+from mlfit.report.pages.check import check_parts
+from mlfit.report.pages.compare import ranking_parts
+from mlfit.report.pages.fit import fit_parts
+from mlfit.report.pages.parts import Grid, Part
+from mlfit.report.pages.simulate import simulation_parts
+from mlfit.report.pages.terminal import Terminal
+from mlfit.report.tables.csv import DelimitedWriter
+from mlfit.report.tables.long_and_wide import long_table, wide_table
 from mlfit.report.text import exact, rounded
-from mlfit.report.tidy import long_table, wide_table
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 

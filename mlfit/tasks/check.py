@@ -6,21 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from mlfit.core.arrays import quietly
-from mlfit.core.drift import Question
-from mlfit.core.estimator import require_option
-from mlfit.core.families.density import Density
-from mlfit.core.result import Notice, Report, Result
-from mlfit.core.verdicts import Comparison, judged
+from mlfit.core.inference.drift.p_values import Question
+from mlfit.core.inference.drift.verdicts import Comparison, judged
+from mlfit.core.models.distribution_fit import Density
+from mlfit.core.models.estimator import require_option
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Notice, Report, Result
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile import ROW_OPTIONS
-from mlfit.tasks.arguments import Names, choice, finite, flag, given, parameter_names, share
-from mlfit.tasks.inputs import DataOptions, Reading
-from mlfit.tasks.pictures.checks import check_panels
-from mlfit.tasks.results import fitted, report
-from mlfit.tasks.saved import Member, ModelSource, Saved
-from mlfit.tasks.scan import Job, scan
-from mlfit.tasks.wishes import wishes, wishing
+from mlfit.pipeline.arguments import Names, choice, finite, flag, given, parameter_names, share
+from mlfit.pipeline.choose_columns import DataOptions, Reading
+from mlfit.pipeline.collect import fitted, report
+from mlfit.pipeline.run_settings import wishes, wishing
+from mlfit.pipeline.saved_models import Member, ModelSource, Saved
+from mlfit.pipeline.summarise import Job, scan
+from mlfit.plots.drift import check_panels
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

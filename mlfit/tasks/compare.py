@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlfit.core.arrays import quietly
-from mlfit.core.block import Block
-from mlfit.core.empirical import distances, distinct, quantiles_of
-from mlfit.core.estimator import require_option
-from mlfit.core.families.family import Family
-from mlfit.core.parallel import in_order
-from mlfit.core.registry import FAMILIES, estimator_class
-from mlfit.core.result import Notice, Report, Result, as_float, number
-from mlfit.tasks.arguments import (
+from mlfit.catalogue import FAMILIES, estimator_class
+from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import distances, distinct, quantiles_of
+from mlfit.core.models.estimator import require_option
+from mlfit.core.models.univariate import Family
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.numerics.threads import in_order
+from mlfit.core.results.result import Notice, Report, Result, as_float, number
+from mlfit.pipeline.arguments import (
     Names,
     Numbers,
     choice,
@@ -25,14 +25,14 @@ from mlfit.tasks.arguments import (
     require_taken,
     texts,
 )
-from mlfit.tasks.blocks import Binding
+from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.choose_columns import DataOptions, Input, Reading
+from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
+from mlfit.pipeline.run_settings import wishes, wishing
+from mlfit.pipeline.summarise import Job, Outcome, scan
+from mlfit.plots.distributions import ranking_panels
 from mlfit.tasks.fit import family, mixture_options
-from mlfit.tasks.inputs import DataOptions, Input, Reading
-from mlfit.tasks.pictures.distributions import ranking_panels
-from mlfit.tasks.quantiles import parsed_shares, with_quantiles
-from mlfit.tasks.results import fitted, report_on
-from mlfit.tasks.scan import Job, Outcome, scan
-from mlfit.tasks.wishes import wishes, wishing
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -7,16 +7,15 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
-from mlfit.core.arrays import quietly
-from mlfit.core.empirical import distinct, quantiles_of
-from mlfit.core.estimator import Estimator, require_option
-from mlfit.core.families.density import Density
-from mlfit.core.families.family import Family
-from mlfit.core.picture import Panel
-from mlfit.core.registry import FAMILIES, FOR_LABELS, FOR_NUMBERS, build, option_names
-from mlfit.core.result import Report, Result
-from mlfit.reading.dataset import Column
-from mlfit.tasks.arguments import (
+from mlfit.catalogue import FAMILIES, FOR_LABELS, FOR_NUMBERS, build, option_names
+from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.core.models.distribution_fit import Density
+from mlfit.core.models.estimator import Estimator, require_option
+from mlfit.core.models.univariate import Family
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.panels import Panel
+from mlfit.core.results.result import Report, Result
+from mlfit.pipeline.arguments import (
     Assignments,
     Names,
     Numbers,
@@ -28,12 +27,13 @@ from mlfit.tasks.arguments import (
     texts,
     whole,
 )
-from mlfit.tasks.blocks import Binding
-from mlfit.tasks.inputs import DataOptions, Input, Reading, left_out
-from mlfit.tasks.quantiles import parsed_shares, with_quantiles
-from mlfit.tasks.results import fitted, report_on
-from mlfit.tasks.scan import Job, Outcome, scan
-from mlfit.tasks.wishes import wishes
+from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.choose_columns import DataOptions, Input, Reading, left_out
+from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
+from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.summarise import Job, Outcome, scan
+from mlfit.reading.dataset import Column
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -108,8 +108,8 @@ def _results(source: Input, outcome: Outcome, shares: Sequence[float]) -> dict[i
 
 
 def _panels(outcomes: Sequence[Outcome], results: Sequence[Mapping[int, Result]]) -> list[Panel]:
-    from mlfit.tasks.pictures.distributions import fit_panels
-    from mlfit.tasks.pictures.sampled import first_few, subjects
+    from mlfit.plots.common import first_few, subjects
+    from mlfit.plots.distributions import fit_panels
 
     every = chain.from_iterable(map(subjects, outcomes, results))
     return first_few(every, sum(map(len, results)), fit_panels)

@@ -8,16 +8,16 @@ from functools import reduce
 from typing import Any
 
 from mlfit import limits
-from mlfit.core.arrays import quietly
-from mlfit.core.estimator import Restorable, require_option
-from mlfit.core.result import Fit, Notice, Report, Result, count
+from mlfit.core.models.estimator import Restorable, require_option
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Fit, Notice, Report, Result, count
 from mlfit.errors import InputError, listed, quoted
-from mlfit.reading.dictionary import group_order
-from mlfit.tasks.arguments import flag, share
-from mlfit.tasks.quantiles import with_quantiles
-from mlfit.tasks.results import report
-from mlfit.tasks.saved import Member, ModelSource, Saved
-from mlfit.tasks.wishes import wishes
+from mlfit.pipeline.arguments import flag, share
+from mlfit.pipeline.collect import report
+from mlfit.pipeline.quantiles import with_quantiles
+from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.saved_models import Member, ModelSource, Saved
+from mlfit.reading.columns.label_codes import group_order
 
 _WINNER_ONLY = Notice(
     "winner-only",

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.arrays import Array, quietly
-from mlfit.core.block import Block
-from mlfit.core.estimator import Coded, Model, require_option
-from mlfit.core.names import indexed
-from mlfit.core.result import Notice
-from mlfit.core.schema import MISSING, Labels
-from mlfit.core.stream import Copied, Stream, StreamColumn
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import MISSING, Labels
+from mlfit.core.models.estimator import Coded, Model, require_option
+from mlfit.core.numerics.arrays import Array, quietly
+from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.result import Notice
+from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.errors import counted, listed
+from mlfit.pipeline.apply_models import Applied
+from mlfit.pipeline.arguments import texts
+from mlfit.pipeline.bind_columns import SortedRows
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.dataset import Rows
-from mlfit.tasks.applied import Applied
-from mlfit.tasks.arguments import texts
-from mlfit.tasks.blocks import SortedRows
-from mlfit.tasks.inputs import Input
-from mlfit.tasks.saved import ModelSource, Saved
-from mlfit.tasks.wishes import wishes
 
 
 @quietly

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from mlfit.core.arrays import Array, quietly
-from mlfit.core.block import Segments
-from mlfit.core.estimator import Coded, Sampling
-from mlfit.core.result import Notice
-from mlfit.core.schema import MISSING, Labels
-from mlfit.core.stream import Stream, StreamColumn
+from mlfit.core.data.block import Segments
+from mlfit.core.data.variables import MISSING, Labels
+from mlfit.core.models.estimator import Coded, Sampling
+from mlfit.core.numerics.arrays import Array, quietly
+from mlfit.core.results.result import Notice
+from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.errors import FitError
-from mlfit.tasks.arguments import seed_or_fresh, whole
-from mlfit.tasks.results import abridged
-from mlfit.tasks.saved import GroupKey, Member, ModelSource, Saved
-from mlfit.tasks.wishes import wishes
+from mlfit.pipeline.arguments import seed_or_fresh, whole
+from mlfit.pipeline.collect import abridged
+from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.saved_models import GroupKey, Member, ModelSource, Saved
 
 _CELLS_IN_BLOCK = 1 << 18
 

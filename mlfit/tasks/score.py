@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlfit.core.arrays import quietly
-from mlfit.core.block import Block
-from mlfit.core.estimator import Estimator, Model, Rejection
-from mlfit.core.losses import INFINITE_LOSS
-from mlfit.core.result import Fit, Notice, Report, Result, count, number
-from mlfit.core.schema import Schema
-from mlfit.core.summaries.batched import Sums
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Schema
+from mlfit.core.models.estimator import Estimator, Model, Rejection
+from mlfit.core.models.losses import INFINITE_LOSS
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Fit, Notice, Report, Result, count, number
+from mlfit.core.summaries.base import Sums
 from mlfit.errors import FitError, counted
 from mlfit.modelfile import ROW_OPTIONS
-from mlfit.tasks.applied import Applied
-from mlfit.tasks.inputs import DataOptions
-from mlfit.tasks.results import fitted, report_on
-from mlfit.tasks.saved import ModelSource, Saved
-from mlfit.tasks.scan import Job, scan
+from mlfit.pipeline.apply_models import Applied
+from mlfit.pipeline.choose_columns import DataOptions
+from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.saved_models import ModelSource, Saved
+from mlfit.pipeline.summarise import Job, scan
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

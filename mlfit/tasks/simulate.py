@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.arrays import quietly
-from mlfit.core.estimates import Estimates
-from mlfit.core.estimator import require_option
-from mlfit.core.families.density import Density, Truth
-from mlfit.core.registry import FAMILIES, FOR_NUMBERS
-from mlfit.core.result import Notice, Report, Result
-from mlfit.core.simulation import Experiment
-from mlfit.core.stream import Stream, StreamColumn
+from mlfit.catalogue import FAMILIES, FOR_NUMBERS
+from mlfit.core.inference.estimates import Estimates
+from mlfit.core.models.distribution_fit import Density, Truth
+from mlfit.core.models.estimator import require_option
+from mlfit.core.models.simulation import Experiment
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Notice, Report, Result
+from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.errors import UsageError
-from mlfit.tasks.arguments import (
+from mlfit.pipeline.arguments import (
     Assignments,
     Numbers,
     assignments,
@@ -31,10 +31,10 @@ from mlfit.tasks.arguments import (
     threads,
     whole,
 )
+from mlfit.pipeline.collect import report
+from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.tasks.fit import family, mixture_options
-from mlfit.tasks.results import report
-from mlfit.tasks.saved import ModelSource, Saved
-from mlfit.tasks.wishes import wishes
 
 _KEPT = {"fix", "components", "group_by"}  # of a saved model's options
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
@@ -160,7 +160,7 @@ def measure(planned: Plan) -> Report:
     ]
     panels = []
     if wishes().panels:
-        from mlfit.tasks.pictures.simulations import simulation_panels
+        from mlfit.plots.simulation import simulation_panels
 
         first = [
             each

@@ -5,9 +5,15 @@ Each trial is one run of `check`: both tests, then Holm's correction, at the def
 
 import numpy as np
 
-from mlfit.core.arrays import quietly
-from mlfit.core.block import Block, Segments
-from mlfit.core.drift import Question, Sample, holm, mean_p_value, variance_p_value
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.inference.drift.p_values import (
+    Question,
+    Sample,
+    holm,
+    mean_p_value,
+    variance_p_value,
+)
+from mlfit.core.numerics.arrays import quietly
 from mlfit.core.summaries.moments import Moments
 
 ALPHA, TRIALS = 0.01, 20_000

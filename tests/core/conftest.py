@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mlfit.core.block import Block, Segments
-from mlfit.core.drift import Question
-from mlfit.core.registry import build
-from mlfit.core.result import Result, as_float
-from mlfit.core.schema import MISSING, Labels, Schema, Variable
+from mlfit.catalogue import build
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.variables import MISSING, Labels, Schema, Variable
+from mlfit.core.inference.drift.p_values import Question
+from mlfit.core.results.result import Result, as_float
 
 
 def is_text(column):

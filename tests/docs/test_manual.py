@@ -8,10 +8,10 @@ import click
 import pytest
 
 import mlfit
+from mlfit import catalogue
 from mlfit.cli import options
 from mlfit.cli.main import COMMANDS, cli
-from mlfit.core import registry
-from mlfit.core.families.family import Family
+from mlfit.core.models.univariate import Family
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -80,11 +80,11 @@ def test_the_manual_and_the_help_list_the_same_options(name):
 
 def test_the_help_and_the_manual_name_every_model():
     univariate = {
-        name for name in registry.FAMILIES if issubclass(registry.estimator_class(name), Family)
+        name for name in catalogue.FAMILIES if issubclass(catalogue.estimator_class(name), Family)
     }
     assert set(options.UNIVARIATE) == univariate
-    assert set(options.FAMILIES) == set(registry.FAMILIES)
-    assert (tuple(registry.CLASSIFIERS), tuple(registry.LOSSES)) == (
+    assert set(options.FAMILIES) == set(catalogue.FAMILIES)
+    assert (tuple(catalogue.CLASSIFIERS), tuple(catalogue.LOSSES)) == (
         options.CLASSIFIERS,
         options.LOSSES,
     )

@@ -62,8 +62,8 @@ def cut_every():
     """Makes chunks tiny, so that a small table crosses many of their boundaries."""
 
     def cut_every(patch, size):
-        patch.setattr("mlfit.reading.text.SPAN_BYTES", size)
-        patch.setattr("mlfit.reading.delimited._BYTES_PER_COLUMN", 1)
+        patch.setattr("mlfit.reading.text.lines.SPAN_BYTES", size)
+        patch.setattr("mlfit.reading.formats.text_table._BYTES_PER_COLUMN", 1)
 
     return cut_every
 

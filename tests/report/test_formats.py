@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlfit.report.page import Facts, Grid
-from mlfit.report.terminal import Terminal
+from mlfit.report.pages.parts import Facts, Grid
+from mlfit.report.pages.terminal import Terminal
 from mlfit.report.text import exact, rounded
 
 HOSTILE = 'k\n[red]x\n"a\x1b[2Jb"\n*b*|<i>\n=1+1\n\x9b1m\n'

@@ -48,7 +48,7 @@ def test_several_columns_each_get_a_density(cli):
 def test_a_chain_is_followed_across_chunks(cli, monkeypatch):
     data = "s\n" + "a\nb\nb\n" * 30_000
     log_likelihood = cli("fit -c s -m markov --save m.json --get log_likelihood", data).values[0]
-    monkeypatch.setattr("mlfit.reading.text.SPAN_BYTES", 20_000)
+    monkeypatch.setattr("mlfit.reading.text.lines.SPAN_BYTES", 20_000)
     assert cli("score m.json --get loss", data).values == pytest.approx([-log_likelihood])
     densities = [row["log_density"] for row in cli("predict m.json", data).rows]
     assert [at for at, each in enumerate(densities) if not each] == [0]

@@ -119,7 +119,7 @@ def test_values_past_the_memory_limit_are_refused(cli, monkeypatch):
     "command", ["fit -g g", "fit -c g -m markov", "regress -y x", "classify -y g"]
 )
 def test_threads_never_change_a_result(cli, monkeypatch, command):
-    monkeypatch.setattr("mlfit.reading.text.SPAN_BYTES", 40_000)
+    monkeypatch.setattr("mlfit.reading.text.lines.SPAN_BYTES", 40_000)
     random = np.random.default_rng(0)
     data = "g,x\n" + "".join(
         f"{g},{x}\n"

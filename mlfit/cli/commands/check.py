@@ -42,8 +42,8 @@ def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
 
     Exits 1 on drift. The model's -g, -w, --where and --na apply unless they are given again.
     """
-    from mlfit.cli.delivery import Delivery
-    from mlfit.cli.destinations import sources
+    from mlfit.cli.file_checks import sources
+    from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.check import check
 
     other = given["from_"]

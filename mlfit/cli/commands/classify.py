@@ -34,7 +34,7 @@ from mlfit.cli import options
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit the probability of each class."""
-    from mlfit.cli.delivery import deliver
-    from mlfit.tasks.supervised import classify
+    from mlfit.cli.run_and_write import deliver
+    from mlfit.tasks.regress import classify
 
     return deliver(classify, files, given)

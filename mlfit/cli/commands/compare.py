@@ -31,7 +31,7 @@ def command(files: tuple[str, ...], **given: Any) -> int:
 
     The ranking is by AIC. Saved, the best one is the model.
     """
-    from mlfit.cli.delivery import deliver
+    from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.compare import compare
 
     return deliver(compare, files, given)

@@ -39,7 +39,7 @@ def command(files: tuple[str, ...], **given: Any) -> int:
 
     Several files are one dataset. With no FILE, or with -, read standard input.
     """
-    from mlfit.cli.delivery import deliver
+    from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.fit import fit
 
     return deliver(fit, files, given)

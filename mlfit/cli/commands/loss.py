@@ -26,7 +26,7 @@ def command(kind: str, files: tuple[str, ...], **given: Any) -> int:
 
     KIND is squared, cross-entropy or density.
     """
-    from mlfit.cli.delivery import deliver
-    from mlfit.tasks.supervised import loss
+    from mlfit.cli.run_and_write import deliver
+    from mlfit.tasks.regress import loss
 
     return deliver(partial(loss, kind), files, given)

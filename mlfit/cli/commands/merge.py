@@ -22,7 +22,7 @@ def command(models: tuple[str, ...], **given: Any) -> int:
 
     The result is what one fit over their rows, in this order, gives.
     """
-    from mlfit.cli.delivery import Delivery
+    from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.merge import merge
 
     return Delivery.taken_from(given).report(

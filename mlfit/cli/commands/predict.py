@@ -20,8 +20,8 @@ from mlfit.cli import options
 @options.jobs
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """Print each row with a saved model's predictions."""
-    from mlfit.cli.delivery import Delivery
-    from mlfit.cli.destinations import sources
+    from mlfit.cli.file_checks import sources
+    from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.predict import predict
 
     data, delivery = sources(files, [saved]), Delivery.taken_from(given)

@@ -40,7 +40,7 @@ def command(files: tuple[str, ...], **given: Any) -> int:
 
     A text input becomes indicators against its first label.
     """
-    from mlfit.cli.delivery import deliver
-    from mlfit.tasks.supervised import regress
+    from mlfit.cli.run_and_write import deliver
+    from mlfit.tasks.regress import regress
 
     return deliver(regress, files, given)

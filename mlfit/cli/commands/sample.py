@@ -11,7 +11,7 @@ from mlfit.cli import options
 @options.jobs
 def command(saved: str, rows: int, seed: int | None, jobs: int | None, **given: Any) -> int:
     """Draw rows from a saved distribution."""
-    from mlfit.cli.delivery import Delivery
+    from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.sample import sample
 
     return Delivery.taken_from(given).stream(lambda: sample(saved, rows, seed), [saved], jobs)

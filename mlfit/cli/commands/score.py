@@ -20,7 +20,7 @@ def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
 
     The model's -g, -w, --where and --na apply unless they are given again.
     """
-    from mlfit.cli.delivery import deliver
+    from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.score import score
 
     return deliver(partial(score, saved), files, given, [saved])

@@ -8,7 +8,7 @@ from mlfit.cli import options
 @options.report_output
 def command(saved: str, **given: Any) -> int:
     """Print a saved model."""
-    from mlfit.cli.delivery import Delivery
-    from mlfit.tasks.saved import show
+    from mlfit.cli.run_and_write import Delivery
+    from mlfit.pipeline.saved_models import show
 
     return Delivery.taken_from(given).report(lambda: show(saved), [], replaceable=[saved])

@@ -41,7 +41,7 @@ from mlfit.cli.help import OUTPUT
 @options.jobs
 def command(each: bool, **given: Any) -> int:
     """Measure bias by fitting many simulated datasets."""
-    from mlfit.cli.delivery import Delivery
+    from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.simulate import each_dataset, measure, plan
 
     delivery, reads = Delivery.taken_from(given), [given["from_"]] if given["from_"] else []

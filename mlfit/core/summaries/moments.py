@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlfit.core.arrays import Array
-from mlfit.core.block import Block, Segments
-from mlfit.core.lazy import lazy
-from mlfit.core.summaries.batched import Batched
-from mlfit.core.wide import Wide, decimal_unit
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.double_double import Wide, decimal_unit
+from mlfit.core.summaries.base import Batched
 
 _SAFE_EXPONENT = 150  # within 2^±150, fourth powers of deviations neither overflow nor vanish
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from mlfit.core.result import Fit
-from mlfit.core.summaries.batched import Batched
+from mlfit.core.results.result import Fit
+from mlfit.core.summaries.base import Batched
 
 A = TypeVar("A", bound=Batched)
 B = TypeVar("B", bound=Batched)

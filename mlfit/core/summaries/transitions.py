@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlfit.core.arrays import Array
-from mlfit.core.block import Block
-from mlfit.core.schema import MISSING
-from mlfit.core.summaries.counts import Counts, pack, unpack
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import MISSING
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.summaries.label_counts import Counts, pack, unpack
 
 
 @dataclass(frozen=True)

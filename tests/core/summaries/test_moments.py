@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlfit.core.block import Block
+from mlfit.core.data.block import Block
 from mlfit.core.summaries.moments import Moments
 
 

@@ -1,0 +1,225 @@
+"""Running a task and delivering its answer: output, files, messages and the exit code."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from mlfit import modelfile
+from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
+from mlfit.cli.file_checks import refuse_overwriting, sources
+from mlfit.cli.plotting import drawn, require_drawable
+from mlfit.cli.progress import ProgressBar
+from mlfit.cli.require import Gate
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.result import Notice, Report
+from mlfit.core.results.row_stream import Stream
+from mlfit.core.results.select import ABSENT, Path
+from mlfit.errors import UsageError
+from mlfit.pipeline.arguments import texts, threads
+from mlfit.pipeline.run_settings import Wishes, wishing
+from mlfit.report.atomic_files import Staging
+from mlfit.report.formats import DELIMITERS, Style
+from mlfit.report.pages.terminal import Terminal
+
+_MOST_MESSAGES = 20
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The output options."""
+
+    format: str | None = None
+    get: Sequence[str] = ()
+    require: Sequence[str] = ()
+    digits: int = 6
+    output: str | None = None
+    save: str | None = None
+    plot: str | None = None
+    raw: bool = False
+    strict: bool = False
+    quiet: bool = False
+
+    @staticmethod
+    def taken_from(options: dict[str, Any]) -> Delivery:
+        """Remove the output options from `options`, which leaves the task's."""
+        taken = {
+            each.name: options.pop(each.name) for each in fields(Delivery) if each.name in options
+        }
+        if taken.get("save") == "-":
+            raise UsageError("--save needs a file; -f json writes the document to standard output")
+        return Delivery(**{**taken, "output": None if taken["output"] == "-" else taken["output"]})
+
+    def report(
+        self, task: Callable[[], Report], reads: Sequence[str], replaceable: Sequence[str] = ()
+    ) -> int:
+        """`reads` may not be overwritten, and `replaceable` only by --save."""
+        paths, gates = (
+            list(map(Path.parse, texts(self.get))),
+            list(map(Gate.parse, texts(self.require))),
+        )
+        asked = [*paths, *(gate.path for gate in gates)]
+        self._refuse_overwriting(reads, replaceable)
+        require_drawable(self.plot)
+        everything = not paths or bool(self.save or self.plot)
+        intervals = everything or any(path.needs_intervals for path in asked)
+        with self._progress() as bar, wishing(Wishes(intervals, bool(self.plot), bar.update)):
+            report = task()
+
+        found = {path: path.values(report) for path in asked}
+        failures = [
+            each for gate in gates for each in gate.failures(report.results, found[gate.path][0])
+        ]
+        style = self._style("table")
+        if paths:
+            columns = [
+                [None if each is ABSENT else each for each in found[path][0]] for path in paths
+            ]
+            text, notices = style.values(
+                report, [path.text for path in paths], list(zip(*columns, strict=True))
+            )
+        else:
+            text, notices = style.whole(report)
+        picture = b""
+        if self.plot:
+            beside_table = style.format == "table" and not paths
+            terminal = (
+                style.terminal
+                if beside_table
+                else replace(style.terminal, colour=has_colour(sys.stderr))
+            )
+            picture, doubts = drawn(report.panels, self.plot, terminal)
+            notices += doubts
+            if self.plot == "-" and beside_table:
+                text += picture
+            elif self.plot == "-":
+                to_stderr(picture.decode())
+        warnings = [
+            *report.warnings,
+            *(each for _, unseen in found.values() for each in unseen),
+            *notices,
+        ]
+        errors = [result.failure for result in report.results if result.error]
+        failed = bool(errors) or (self.strict and bool(warnings))
+        try:
+            self._write(report, text, picture, failed)
+        finally:
+            if not isinstance(sys.exc_info()[1], BrokenPipeError | KeyboardInterrupt):
+                self._tell(warnings, errors, failed)
+                _say_some("failed", failures)
+        return 3 if failed else int(bool(failures or report.drifted))
+
+    @quietly
+    def stream(
+        self,
+        task: Callable[[], Stream],
+        reads: Sequence[str],
+        jobs: int | None,
+        seed_given: bool = True,
+    ) -> int:
+        from mlfit.report.tables.streams import stream_bytes
+
+        if (
+            self.get
+            or self.require
+            or self.save
+            or self.plot
+            or self.format not in (None, *DELIMITERS)
+        ):
+            raise UsageError(
+                "rows come only as csv or tsv, with no --get, --require, --save or --plot"
+            )
+        self._refuse_overwriting(reads, ())
+        style, workers = self._style("csv"), threads(jobs)
+        writer = style.writer()
+        with Staging() as staging:
+            with self._progress(style.on_terminal) as bar, wishing(Wishes(progress=bar.update)):
+                stream = task()
+                if not seed_given and not self.quiet:
+                    say("seed", str(stream.seed))
+                self._send(stream_bytes(stream, writer, workers), staging)
+            warnings = [*stream.warnings, *writer.notices()]
+            failed = self.strict and bool(warnings)
+            if not failed:
+                staging.commit()
+        self._tell(warnings, [], failed)
+        return 3 if failed else 0
+
+    def _write(self, report: Report, text: bytes, picture: bytes, failed: bool) -> None:
+        if failed:
+            to_stdout([] if self.output else [text])
+            return
+        with Staging() as staging:
+            if self.save:
+                staging.write(self.save, [modelfile.dumps(report)])
+            if self.plot and self.plot != "-":
+                staging.write(self.plot, [picture])
+            try:
+                self._send([text], staging)
+            except BrokenPipeError:
+                staging.commit()  # `| head` is no reason to lose the model
+                raise
+            staging.commit()
+
+    def _send(self, pieces: Iterable[bytes], staging: Staging) -> None:
+        if self.output:
+            staging.write(self.output, pieces)
+        else:
+            to_stdout(pieces)
+
+    def _tell(self, warnings: Sequence[Notice], errors: Sequence[str], failed: bool) -> None:
+        if self.strict or not self.quiet:
+            for notice in dict.fromkeys(warnings):
+                say(
+                    "warning",
+                    f"{notice.source}: {notice.message}" if notice.source else notice.message,
+                )
+        _say_some("error", errors)
+        if failed and not errors:
+            say("error", "--strict makes a warning an error")
+        if failed and (files := self._files()):
+            say("error", f"nothing was written to {' or '.join(files.values())}")
+
+    def _files(self) -> dict[str, str]:
+        named = {"-o": self.output, "--save": self.save, "--plot": self.plot}
+        return {
+            option: path
+            for option, path in named.items()
+            if path not in (None, "-") and path is not None
+        }
+
+    def _refuse_overwriting(self, reads: Sequence[str], replaceable: Sequence[str]) -> None:
+        files = self._files()
+        refuse_overwriting(files, reads)
+        refuse_overwriting(
+            {option: files[option] for option in files.keys() - {"--save"}}, replaceable
+        )
+
+    def _progress(self, shares_screen: bool = False) -> ProgressBar:
+        return ProgressBar(is_terminal(sys.stderr) and not (self.quiet or shares_screen))
+
+    def _style(self, default: str) -> Style:
+        screen = None if self.output else sys.stdout
+        terminal = Terminal(shutil.get_terminal_size().columns, has_colour(screen))
+        return Style(self.format or default, self.digits, self.raw, terminal, is_terminal(screen))
+
+
+def _say_some(kind: str, messages: Sequence[str]) -> None:
+    for message in messages[:_MOST_MESSAGES]:
+        say(kind, message)
+    if len(messages) > _MOST_MESSAGES:
+        say(kind, f"and {len(messages) - _MOST_MESSAGES:,} more")
+
+
+def deliver(
+    task: Callable[..., Report],
+    files: Sequence[str],
+    options: dict[str, Any],
+    models: Sequence[str] = (),
+) -> int:
+    """For a task whose one argument left is its data. It may also read `models`."""
+    data = sources(files, models)
+    return Delivery.taken_from(options).report(lambda: task(data, **options), [*models, *data])

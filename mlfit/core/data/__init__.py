@@ -1,0 +1,1 @@
+"""Rows as the core sees them: blocks, variables and design matrices."""

@@ -1,0 +1,196 @@
+"""A block of rows, sorted into the datasets of a batch.
+
+A dataset is one group of `-g`, or one trial of a simulation. Everything computed from a block
+has the datasets on its leading axis.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+
+_PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in cache
+
+
+@dataclass(frozen=True)
+class Segments:
+    """How many consecutive rows belong to each dataset. Some may have none."""
+
+    counts: Array
+
+    @staticmethod
+    def sorting(ids: Array, size: int) -> tuple[Array, Segments]:
+        """The stable order that gathers rows by their dataset `ids`, and its segments."""
+        narrow = ids.astype(np.min_scalar_type(size))  # numpy radix-sorts 8 and 16 bits
+        return np.argsort(narrow, kind="stable"), Segments(np.bincount(ids, minlength=size))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @lazy
+    def ends(self) -> Array:
+        return np.cumsum(self.counts)
+
+    @lazy
+    def starts(self) -> Array:
+        return np.subtract(self.ends, self.counts)
+
+    @lazy
+    def filled(self) -> Array:
+        return np.flatnonzero(self.counts)
+
+    def ids(self) -> Array:
+        """The dataset of each row."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    def span(self, dataset: int) -> slice:
+        return slice(int(self.starts[dataset]), int(self.ends[dataset]))
+
+    def spread(self, per_dataset: Array) -> Array:
+        """Each row's entry of `per_dataset`, or something that broadcasts to it."""
+        return per_dataset if len(self) == 1 else np.repeat(per_dataset, self.counts, axis=0)
+
+    def sum(self, values: Array) -> Array:
+        return self._reduce(np.add, values)
+
+    def dot(self, a: Array, b: Array) -> Array:
+        """`sum(a * b)`, a little less exactly and, for one dataset, in half the time."""
+        return np.einsum("i,i", a, b)[None] if len(self) == 1 else self.sum(a * b)
+
+    def min(self, values: Array) -> Array:
+        return self._reduce(np.minimum, values)
+
+    def max(self, values: Array) -> Array:
+        return self._reduce(np.maximum, values)
+
+    def first(self, values: Array) -> Array:
+        return self._scatter(values[self.starts[self.filled]])
+
+    def last(self, values: Array) -> Array:
+        return self._scatter(values[self.ends[self.filled] - 1])
+
+    def stacks(self, columns: Array) -> Iterator[tuple[Array, Array]]:
+        """Datasets of like size, with their part of (k, rows) `columns` as (datasets, k, rows).
+
+        Zeros pad the shorter ones, which changes neither a QR factor nor a cross product.
+        """
+        if len(self.filled) == 1:
+            yield self.filled, columns[None]
+            return
+        padded = np.pad(columns, ((0, 0), (0, 1)))
+        classes = np.frexp(self.counts[self.filled])[1]
+        for each in np.unique(classes):
+            datasets = self.filled[classes == each]
+            steps = np.arange(self.counts[datasets].max())
+            rows = np.where(
+                steps < self.counts[datasets, None], self.starts[datasets, None] + steps, -1
+            )
+            yield datasets, padded[:, rows].swapaxes(0, 1)
+
+    def _reduce(self, operation: np.ufunc, values: Array) -> Array:
+        return self._scatter(operation.reduceat(values, self.starts[self.filled], axis=0))
+
+    def _scatter(self, of_filled: Array) -> Array:
+        """Entries for every dataset, zero for the empty ones."""
+        if len(of_filled) == len(self):
+            return of_filled
+        every = np.zeros((len(self), *of_filled.shape[1:]), of_filled.dtype)
+        every[self.filled] = of_filled
+        return every
+
+
+@dataclass(frozen=True)
+class Block:
+    """Input columns `x` and target columns `y`: floats for numbers, integer codes for labels."""
+
+    segments: Segments
+    x: tuple[Array, ...]
+    y: tuple[Array, ...] = field(default=())
+    weights: Array | None = None
+
+    @staticmethod
+    def single(
+        x: tuple[Array, ...], y: tuple[Array, ...] = (), weights: Array | None = None
+    ) -> Block:
+        """A batch of one dataset."""
+        return Block(Segments(np.array([max(map(len, x + y), default=0)])), x, y, weights)
+
+    def __len__(self) -> int:
+        return int(self.segments.ends[-1]) if len(self.segments) else 0
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighted(self, values: Array) -> Array:
+        """Each row of `values` times its weight."""
+        if self.weights is None:
+            return values
+        return np.multiply(values, self.weights.reshape(-1, *[1] * (values.ndim - 1)))
+
+    def total(self, values: Array) -> Array:
+        """The weighted sum of `values` in each dataset."""
+        return self.segments.sum(self.weighted(values))
+
+    @lazy
+    def n(self) -> Array:
+        """The total weight of each dataset."""
+        if self.weights is None:
+            return self.segments.counts.astype(float)
+        return self.segments.sum(self.weights)
+
+    def with_values(self, values: Array) -> Block:
+        return replace(self, x=(values,))
+
+    def take(self, rows: Array | slice, segments: Segments) -> Block:
+        return Block(
+            segments,
+            tuple(column[rows] for column in self.x),
+            tuple(column[rows] for column in self.y),
+            None if self.weights is None else self.weights[rows],
+        )
+
+    def where(self, keep: Array) -> Block:
+        """The rows that `keep` marks."""
+        return self.take(keep, Segments(self.segments.sum(keep.astype(np.int32)).astype(np.intp)))
+
+    def only(self, datasets: Array) -> Block:
+        """A smaller batch, of the datasets with these rising indices."""
+        if len(datasets) == len(self.segments):
+            return self
+        chosen = Segments(self.segments.counts[datasets])
+        shift = np.repeat(self.segments.starts[datasets] - chosen.starts, chosen.counts)
+        return self.take(np.arange(len(shift)) + shift, chosen)
+
+    def dataset(self, index: int) -> Block:
+        return self.take(
+            self.segments.span(index), Segments(self.segments.counts[index : index + 1])
+        )
+
+    def pieces(self, rows: int = _PIECE_ROWS) -> Iterator[tuple[slice, Block]]:
+        """Runs of at most `rows` rows, each with the slice of the datasets that it touches."""
+        starts, ends = self.segments.starts, self.segments.ends
+        for start in range(0, len(self), rows):
+            stop = start + rows
+            touched = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, stop))
+            counts = np.minimum(ends[touched], stop) - np.maximum(starts[touched], start)
+            yield touched, self.take(slice(start, stop), Segments(counts))
+
+    def accumulate(self, terms: Callable[[Array, Array], Array], point: Array) -> Array:
+        """Sum `terms(values, parameters)` over each dataset, a piece at a time.
+
+        `point` is (datasets, k). `terms` gets it as (k, rows) and returns (m, rows).
+        The result is (datasets, m).
+        """
+        width = len(terms(self.x[0][:0], point[:0].T))
+        sums = np.zeros((len(self.segments), width))
+        for touched, piece in self.pieces(min(_PIECE_ROWS, max(64, (1 << 21) // width))):
+            sums[touched] += piece.total(
+                terms(piece.x[0], piece.segments.spread(point[touched]).T).T
+            )
+        return sums

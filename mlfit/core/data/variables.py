@@ -1,0 +1,82 @@
+"""What the columns of a block mean."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.parameter_names import label_order
+
+MISSING = -1  # the code of a missing label
+
+
+class Labels:
+    """An append-only dictionary of labels. A label's code is its place in `names`."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.names: list[str] = []
+        self._codes: dict[str, int] = {}
+        self.codes(names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._codes
+
+    def code(self, name: str) -> int:
+        code = self._codes.setdefault(name, len(self.names))
+        if code == len(self.names):
+            self.names.append(name)
+        return code
+
+    def codes(self, names: Iterable[str]) -> Array:
+        return np.fromiter(map(self.code, names), np.intp)
+
+    def named(self, codes: Array) -> list[str]:
+        return [self.names[code] for code in codes.tolist()]
+
+    def order(self, codes: Array) -> Array:
+        """The indices that put `codes` in the sorted order of their labels."""
+        return np.array(label_order(self.named(codes)), np.intp)
+
+    def present(self, column: Array) -> Array:
+        """The codes that occur in `column`, in the sorted order of their labels."""
+        codes = np.flatnonzero(np.bincount(column))
+        return codes[self.order(codes)]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    labels: Labels | None = None  # None for a column of numbers
+
+    @property
+    def dictionary(self) -> Labels:
+        assert self.labels is not None, f"{self.name} holds numbers"
+        return self.labels
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The variables behind a block's `x` and `y`."""
+
+    x: tuple[Variable, ...]
+    y: tuple[Variable, ...] = ()
+
+    @property
+    def inputs(self) -> list[str]:
+        return [variable.name for variable in self.x]
+
+    @property
+    def targets(self) -> list[str]:
+        return [variable.name for variable in self.y]
+
+
+def places(known: Array, codes: Array) -> Array:
+    """Where each of `codes` stands in `known`, or -1."""
+    table = np.full(int(known.max(initial=-1)) + 2, -1)
+    table[known] = np.arange(len(known))
+    found: Array = table[np.minimum(codes, len(table) - 1)]
+    return found

@@ -1,1 +1,0 @@
-"""Distributions, one to a file."""

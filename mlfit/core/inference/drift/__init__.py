@@ -1,0 +1,1 @@
+"""Whether new data still follows a baseline."""

@@ -1,0 +1,90 @@
+"""From the raw p-values of every comparison in a run to what has drifted."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from mlfit.core.inference.drift.p_values import holm
+from mlfit.core.models.fast_paths.gaussian import is_autocorrelated
+from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.result import Entry, Notice, Result, Value, as_float, number
+from mlfit.errors import listed
+
+_UNSEEN: Entry = {"estimate": 0.0, "unbiased": 0.0}
+_TOO_LITTLE = Notice("too-little-data", "there is too little data for any test")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: Result
+    new: Result
+    p_values: Mapping[str, float]  # NaN where no test could be made
+    logarithms: Collection[str] = ()  # parameters whose relative change depends on the unit
+
+
+def judged(comparisons: Sequence[Comparison], alpha: float) -> list[Result]:
+    """Holm's correction runs over all the tests, so `alpha` bounds any false alarm in the run."""
+    p_values = np.array([p for each in comparisons for p in each.p_values.values()], float)
+    verdicts = iter(holm(p_values, alpha).tolist())
+    return [_result(each, list(islice(verdicts, len(each.p_values)))) for each in comparisons]
+
+
+def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
+    baseline, new, p_values = comparison.baseline, comparison.new, comparison.p_values
+    if new.error or all(p != p for p in p_values.values()):
+        return replace(
+            new, parameters={}, statistics={}, state={}, warnings=(), error=new.error or _TOO_LITTLE
+        )
+    parameters = {}
+    for (name, p_value), verdict in zip(p_values.items(), drifted, strict=True):
+        before, after = baseline.parameters.get(name, _UNSEEN), new.parameters.get(name, _UNSEEN)
+        parameters[name] = {
+            "baseline": before["estimate"],
+            "estimate": after["estimate"],
+            "change": _change(before, after),
+            "p_value": number(p_value),
+            "drifted": verdict,
+        }
+    statistics: dict[str, Value] = {"baseline_n": baseline.n, "drifted": sum(drifted)}
+    statistics |= {
+        name: new.statistics[name] for name in ("lag1", "levels") if name in new.statistics
+    }
+    for name in comparison.logarithms:
+        shift = new.estimate(name) - baseline.estimate(name)
+        statistics[indexed("change_in_values", name)] = number(np.expm1(shift))
+    return replace(
+        new,
+        parameters=parameters,
+        statistics=statistics,
+        state={},
+        warnings=list(_doubts(comparison)),
+    )
+
+
+def _change(before: Entry, after: Entry) -> float | None:
+    field = "estimate" if None in (before["unbiased"], after["unbiased"]) else "unbiased"
+    old, new = as_float(before[field]), as_float(after[field])
+    return number((new - old) / abs(old)) if old else None
+
+
+def _doubts(comparison: Comparison) -> Iterator[Notice]:
+    baseline, new = comparison.baseline, comparison.new
+    if added := [name for name in new.parameters if name not in baseline.parameters]:
+        yield Notice("new-label", f"the baseline never saw the label of {listed(added)}")
+    if skipped := [name for name, p in comparison.p_values.items() if p != p]:
+        yield Notice(
+            "test-skipped",
+            f"{listed(skipped)} could not be tested, as one side is constant, too small or at a"
+            " limit",
+        )
+    for side, result in ("baseline", baseline), ("new data", new):
+        if is_autocorrelated(lag1 := as_float(result.statistics.get("lag1")), result.n):
+            message = (
+                f"the {side} has lag1 = {lag1:.2g}; rows that are not independent raise false"
+                " alarms beyond --alpha"
+            )
+            yield Notice("autocorrelated", message)

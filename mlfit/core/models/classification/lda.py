@@ -1,0 +1,28 @@
+"""Linear discriminant analysis: the classes share one covariance, unbiased over n − classes."""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from mlfit.core.inference.estimates import Estimate
+from mlfit.core.models.classification.discriminant import GaussianClasses, Spread
+from mlfit.core.models.joint_gaussian import covariances
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.linear_algebra import triangular
+from mlfit.core.results.parameter_names import indexed
+
+
+class Lda(GaussianClasses):
+    name = "lda"
+    constant_remedy = "Leave it out with -x"
+
+    def spread(self, roots: Array, n: Array) -> Spread:
+        total = n.sum(keepdims=True)
+        return Spread(triangular(np.concatenate(roots))[None], total, total - len(n))
+
+    def spread_estimate(
+        self, spread: Spread, classes: Sequence[str], inputs: Sequence[str]
+    ) -> tuple[list[str], Estimate]:
+        names = [indexed("covariance", *pair) for pair in combinations_with_replacement(inputs, 2)]
+        return names, covariances(spread.roots, spread.n, spread.df)

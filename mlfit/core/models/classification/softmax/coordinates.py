@@ -1,0 +1,81 @@
+"""The coordinates that a softmax is searched in, chosen so that units and outliers do no harm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.estimates import TOO_LARGE
+from mlfit.core.models.classification.classifier import piece_rows
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.linear_algebra import dependence, first_dependent, inverse, triangular
+from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.errors import FitError
+
+_ROWS_FOR_MEDIANS = 10_000
+_FAR = 1e4  # in typical distances from the median
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The search sees the terms `mixing`ᵀ × the design's.
+
+    As a rule that makes them uncorrelated. A far outlier would then squeeze all the other rows
+    into one point, so where there is one the terms are only rescaled.
+    """
+
+    design: Design
+    mixing: Array
+
+    @staticmethod
+    def of(rows: Block, schema: Schema, classes: int, ridge: float) -> Basis:
+        centres, levels, scales, has_outlier = {}, {}, [1.0], False
+        for place, (variable, column) in enumerate(zip(schema.x, rows.x, strict=True)):
+            if variable.labels is None:
+                centres[place], scale = _middle_and_scale(column)
+                has_outlier |= np.ptp(column) > _FAR * scale
+                scales.append(max(scale, np.sqrt(ridge / rows.n[0])))
+            else:
+                levels[place] = variable.labels.present(column)
+                scales += [1.0] * (len(levels[place]) - 1)
+        require_few_terms(len(scales) * (classes - 1))
+        design, rescaling = Design(centres, levels), np.diag(1 / np.array(scales))
+
+        r = np.sqrt(ridge) * np.eye(len(scales))[1:]
+        for _, piece in rows.pieces(max(piece_rows(len(scales)), 4 * len(scales))):
+            terms = design.matrix(piece)
+            if has_outlier:
+                terms /= np.abs(rescaling @ terms).max(axis=0)
+            r = triangular(np.concatenate([r, (terms * np.sqrt(piece.row_weights)).T]))
+        if not np.isfinite(r).all():
+            raise FitError(TOO_LARGE.code, TOO_LARGE.message)
+        magnitudes = 0.0 if ridge else np.abs(design.term_centres * r[0, 0])
+        if (term := int(first_dependent(r, magnitudes))) >= 0:
+            raise FitError(
+                "collinear",
+                f"{dependence(r, term, design.names(schema))}, so no one fit is best."
+                f" Leave it out with -x, or {'raise' if ridge else 'add'} --ridge",
+            )
+        return Basis(design, rescaling if has_outlier else inverse(r) * np.sqrt(rows.n[0]))
+
+    def pieces(self, rows: Block, classes: int) -> Iterator[tuple[Block, Array]]:
+        """Runs of rows, each with its (terms, rows) coordinates."""
+        for _, piece in rows.pieces(piece_rows(classes + len(self.mixing))):
+            yield piece, self.mixing.T @ self.design.matrix(piece)
+
+
+def _middle_and_scale(column: Array) -> tuple[float, float]:
+    """A median, and a typical distance from it of the values that differ."""
+
+    def median(values: Array) -> float:
+        some = values[:: max(len(values) // _ROWS_FOR_MEDIANS, 1)]
+        return float(np.quantile(some, 0.5, method="lower"))
+
+    middle = median(column)
+    distances = np.abs(column[column != middle] - middle)
+    return middle, median(distances) if len(distances) else 1.0

@@ -1,0 +1,190 @@
+"""Softmax regression, which for two classes is logistic regression. Targets may be soft."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.design_matrix import SAME_NAME, Design, saved_cells
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.estimates import Estimate
+from mlfit.core.inference.intervals import wald_interval
+from mlfit.core.models.classification.classifier import Classes, Classifier, Posterior, piece_rows
+from mlfit.core.models.classification.softmax.coordinates import Basis
+from mlfit.core.models.classification.softmax.newton import (
+    CrossEntropyProblem,
+    NoMinimum,
+    with_reference,
+)
+from mlfit.core.models.estimator import NO_VALUES, Cells, Rejection, fit_each, require_option
+from mlfit.core.models.probability_columns import improper
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.linear_algebra import column_norms, inverse
+from mlfit.core.results.parameter_names import indexed, label_order
+from mlfit.core.results.result import Fit
+from mlfit.core.summaries.all_rows import Held
+from mlfit.errors import FitError, listed, quoted
+
+
+@dataclass(frozen=True)
+class Softmax(Classifier[Held]):
+    name = "softmax"
+    inputs = "either"
+
+    ridge: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_option(self.ridge >= 0, "--ridge must be 0 or more")
+
+    @property
+    def penalty(self) -> str | None:
+        return f"--ridge {self.ridge:g}" if self.ridge else None
+
+    def target_cells(self, count: int) -> Cells:
+        return "labels" if count == 1 else "numbers"
+
+    def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
+        return saved_cells(fit.state["inputs"])
+
+    def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
+        if len(block.y) > 1:
+            yield from improper(block.y, len(block.x))
+
+    def summarise(self, block: Block, schema: Schema) -> Held:
+        return Held.of(block)
+
+    def fit(self, summary: Held, schema: Schema, level: float | None) -> list[Fit]:
+        rows = summary.gather()
+        return fit_each(
+            summary.size, lambda index: self._fit_one(rows.dataset(index), schema, level)
+        )
+
+    def model(self, fit: Fit, schema: Schema) -> Logits:
+        names = fit.state["classes"]
+        classes = (
+            _soft_classes(schema)
+            if len(schema.y) > 1
+            else Classes(names, schema.y[0].dictionary.codes(names))
+        )
+        design = Design.restore(fit.state["inputs"], schema)
+        return Logits(classes, design, np.array(fit.state["coefficients"], float))
+
+    def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fit:
+        model, errors = self._learn(rows, schema)
+        classes, terms = model.classes.names, model.design.names(schema)
+        values = model.coefficients @ _uncentring(model.design).T
+        estimate = Estimate(values, std_error=errors, interval=wald_interval(values, errors))
+        names = [
+            indexed("coef", name, term) if term else indexed("intercept", name)
+            for name in classes[1:]
+            for term in terms
+        ]
+        if len(set(names)) < len(names):
+            raise FitError(SAME_NAME.code, SAME_NAME.message)
+        free = np.nan if self.ridge else values.size
+        statistics, warnings = self.assessment(
+            model, rows, free, lambda block: self._learn(block, schema)[0]
+        )
+        return Fit(
+            parameters=estimate.penalised(bool(self.ridge)).named(names, level),
+            statistics=statistics,
+            state={
+                "classes": list(classes),
+                "inputs": model.design.state(schema),
+                "coefficients": (model.coefficients + 0.0).tolist(),
+            },
+            warnings=warnings,
+        )
+
+    def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
+        """The model, and the standard errors of its coefficients."""
+        classes = _classes(rows, schema)
+        k = len(classes.names)
+        basis = Basis.of(rows, schema, k, self.ridge)
+        design, mixing = basis.design, basis.mixing
+        # A penalty on every class's coefficients is one on the differences about their mean.
+        penalised = np.sqrt(self.ridge) * mixing[1:]
+        penalty = np.kron(np.eye(k - 1) - 1 / k, penalised.T @ penalised)
+        try:
+            point, hessian = CrossEntropyProblem(rows, classes, basis, penalty).minimise()
+            root = np.linalg.cholesky(hessian).T
+        except NoMinimum as failure:
+            if self.ridge:
+                raise _not_converged() from None
+            runaway = Logits(classes, design, failure.direction @ mixing.T)
+            raise _separated(runaway, rows, schema) from None
+        except np.linalg.LinAlgError:
+            raise _not_converged() from None
+        to_plain = np.kron(np.eye(k - 1), _uncentring(design) @ mixing)
+        errors = column_norms((to_plain @ inverse(root)).T).reshape(point.shape)
+        return Logits(classes, design, point @ mixing.T), errors
+
+
+@dataclass(frozen=True)
+class Logits(Posterior):
+    design: Design
+    coefficients: Array  # (classes − 1, terms), about the design's centres
+
+    def covers(self, block: Block) -> Array:
+        return self.design.covers(block)
+
+    def scores_of(self, block: Block) -> Array:
+        return with_reference(self.coefficients @ self.design.matrix(block))
+
+
+def _not_converged() -> FitError:
+    return FitError("not-converged", "the search did not converge; add or raise --ridge")
+
+
+def _separated(runaway: Logits, rows: Block, schema: Schema) -> FitError:
+    """Blames the class and the terms that move most in the direction that the search ran off."""
+    terms = runaway.design.names(schema)
+    norms = [
+        column_norms(runaway.design.matrix(piece).T)
+        for _, piece in rows.pieces(piece_rows(len(terms)))
+    ]
+    pulls = with_reference(runaway.coefficients) * column_norms(np.array(norms))
+    pulls = np.abs(pulls - np.median(pulls, axis=0))
+    odd_one, strength = pulls.sum(axis=1).argmax(), pulls.max(axis=0)[1:]
+    culprits = [
+        terms[1 + at] for at in np.argsort(-strength) if strength[at] > 0.05 * strength.max()
+    ]
+    by = f" by {listed(culprits, 4)}" if culprits else ""
+    return FitError(
+        "separated",
+        f"class {quoted(runaway.classes.names[odd_one])} is separated from another{by}, so the"
+        " likelihood has no maximum. Add --ridge, such as --ridge 1",
+    )
+
+
+def _soft_classes(schema: Schema) -> Classes:
+    order = label_order(schema.targets)
+    return Classes([schema.targets[at] for at in order], np.array(order), soft=True)
+
+
+def _classes(rows: Block, schema: Schema) -> Classes:
+    if not len(rows):
+        raise FitError(NO_VALUES.code, NO_VALUES.message)
+    if len(schema.y) == 1:
+        labels = schema.y[0].dictionary
+        codes = labels.present(rows.y[0])
+        return Classes(labels.named(codes), codes)
+    for name, shares in zip(schema.targets, rows.y, strict=True):
+        if not shares.any():
+            raise FitError(
+                "empty-class",
+                f"class {quoted(name)} has probability 0 in every row, so the likelihood has no"
+                " maximum. Leave it out of -y",
+            )
+    return _soft_classes(schema)
+
+
+def _uncentring(design: Design) -> Array:
+    """The matrix from coefficients of the centred terms to those of the plain ones."""
+    matrix = np.eye(len(design.term_centres))
+    matrix[0] -= design.term_centres
+    return matrix

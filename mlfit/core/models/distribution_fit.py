@@ -1,0 +1,68 @@
+"""What the estimators of `mlfit fit` share: they can be simulated and checked for drift."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.drift.p_values import Question, wald_p_values
+from mlfit.core.inference.estimates import Estimates
+from mlfit.core.models.estimator import Estimator, S, Sampling
+from mlfit.core.results.result import Fit, Result
+from mlfit.errors import UsageError, quoted, suggestion
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The distribution that a simulation draws from."""
+
+    values: Mapping[str, float]
+    schema: Schema
+    model: Sampling
+
+
+class Density(Estimator[S]):
+    """A distribution for one column, or for several together."""
+
+    joint: ClassVar[bool] = False  # one fit over all the columns, not one for each
+    checkable: ClassVar[bool] = True
+    logarithms: ClassVar[tuple[str, ...]] = ()  # parameters that shift when the values scale
+    default_sizes: ClassVar[tuple[int, ...]] = (2, 5, 10, 30, 100)
+    default_trials: ClassVar[int] = 100_000
+
+    def truth(self, given: Mapping[str, float]) -> Truth:
+        """Complete and validate the true parameters of a simulation."""
+        raise UsageError(f"the {self.name} model cannot be simulated")
+
+    def estimate(self, summary: S, schema: Schema) -> Estimates:
+        """Every parameter of every dataset, as arrays. Needed wherever `truth` is."""
+        raise NotImplementedError
+
+    def for_simulation(self) -> Density[S]:
+        """The same estimator, less any work that only feeds descriptive statistics."""
+        return self
+
+    def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
+        """The exact averages of the ML and the unbiased estimate, where they are known."""
+        return {}
+
+    def is_positive(self, parameter: str) -> bool:
+        return False
+
+    def drift(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
+    ) -> list[dict[str, float]]:
+        """For each (baseline, new) pair, a p-value for each parameter; NaN where there is none."""
+        return wald_p_values(pairs, self.is_positive, question)
+
+
+def as_fit(values: Mapping[str, float]) -> Fit:
+    return Fit(parameters={name: {"estimate": value} for name, value in values.items()})
+
+
+def require_known(given: Mapping[str, float], known: Collection[str], owner: str) -> None:
+    for name in given:
+        if name not in known:
+            raise UsageError(f"{owner} has no parameter {quoted(name)}.{suggestion(name, known)}")

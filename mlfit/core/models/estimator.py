@@ -1,0 +1,161 @@
+"""What every kind of model provides, so that no other code needs to know which kind it has."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Schema
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Fit, Notice
+from mlfit.errors import FitError, UsageError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Cells = Literal["numbers", "labels", "either"]
+NO_VALUES = Notice("no-values", "there are no values to fit")
+
+
+class Summary(Protocol):
+    """What a model needs from the rows, for each dataset of a batch.
+
+    The summary of no rows is the identity. Batches of different sizes merge to the larger size.
+    """
+
+    def merge(self, later: Self) -> Self: ...
+
+
+S = TypeVar("S", bound=Summary)
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """Rows that a model cannot take."""
+
+    rows: Array  # a mask
+    column: int  # the place, in x + y, of the cell to quote
+    reason: str  # completes "the value ..."
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels, as places in `names`; -1 is empty."""
+
+    codes: Array
+    names: Sequence[str]
+
+
+class Model(ABC):
+    """One dataset's fitted parameters, ready to be applied to other rows."""
+
+    @abstractmethod
+    def log_likelihood(self, block: Block) -> Array:
+        """log p of each row."""
+
+    def predict(self, block: Block, level: float) -> Mapping[str, Array | Coded]:
+        return {"log_density": self.log_likelihood(block)}
+
+    def covers(self, block: Block) -> Array:
+        """Which rows the model has an answer for."""
+        return np.ones(len(block), bool)
+
+    def losses(self, block: Block) -> Sequence[Array]:
+        """For each row, −log p and perhaps one more measure of error."""
+        return [-self.log_likelihood(block)]
+
+    def scores(self, totals: Sequence[float], n: float) -> dict[str, float]:
+        """From the totals of `losses`."""
+        return {"loss": totals[0], "mean_loss": totals[0] / n}
+
+
+@runtime_checkable
+class Sampling(Protocol):
+    def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
+        """A function that draws the next so many rows, as a block's `x`."""
+
+
+class Estimator(ABC, Generic[S]):
+    """A kind of model with its options bound.
+
+    Subclasses are frozen dataclasses whose fields are named after the long options.
+    """
+
+    name: ClassVar[str]
+    inputs: ClassVar[Cells] = "numbers"
+    holds_rows: ClassVar[bool] = False  # whether its summary grows with the data
+    sequential: ClassVar[bool] = False  # whether a row's meaning depends on the rows before it
+
+    @abstractmethod
+    def summarise(self, block: Block, schema: Schema) -> S: ...
+
+    @abstractmethod
+    def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
+        """A fit for each dataset. With no `level`, intervals may be left null."""
+
+    def model(self, fit: Fit, schema: Schema) -> Model:
+        raise FitError("no-model", f"{self.name} has no model to apply")
+
+    def target_cells(self, count: int) -> Cells:
+        """What each of `count` target columns must hold."""
+        return "numbers"
+
+    def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
+        """What each of a saved fit's `count` inputs held."""
+        return [self.inputs] * count
+
+    def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
+        yield from ()
+
+    def linker(self) -> Callable[[Block], Block]:
+        """For a sequential model, a function that adds to each block what came before it."""
+        return lambda block: block
+
+    @property
+    def context(self) -> Sequence[str]:
+        """The names of label columns that it needs after its inputs, but does not model."""
+        return ()
+
+    @property
+    def penalty(self) -> str | None:
+        """The option, if any, that pulls the estimates away from the maximum."""
+        return None
+
+    @property
+    def divisors(self) -> Mapping[str, tuple[str, str]]:
+        """What each variance's sum of squares is divided by: for ML, and to be unbiased."""
+        return {}
+
+    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
+        """What a reader should know before trusting the fit."""
+        return ()
+
+
+@runtime_checkable
+class Restorable(Protocol):
+    """An estimator whose saved fits hold a whole summary, so that shards can be merged."""
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Summary:
+        """The summary behind `fits`, with None for a dataset that has no rows."""
+
+
+def fit_each(size: int, fit_one: Callable[[int], Fit]) -> list[Fit]:
+    """Fit datasets one by one, so that one that fails leaves the rest standing."""
+
+    def attempt(index: int) -> Fit:
+        try:
+            return fit_one(index)
+        except FitError as error:
+            return Fit(error=Notice(error.code, str(error)))
+
+    return [attempt(index) for index in range(size)]
+
+
+def require_option(holds: bool, message: str) -> None:
+    if not holds:
+        raise UsageError(message)

@@ -1,0 +1,137 @@
+"""The beta: ψ(α) − ψ(α+β) = mean(log x), and ψ(β) − ψ(α+β) = mean(log(1 − x)).
+
+The search runs over the log odds of α/(α+β), measured from the data's mean, and log(α+β).
+Those two are nearly independent however narrow the distribution is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.estimates import LOG_ROOT_TWO_PI, Estimates, positive_estimate
+from mlfit.core.models.univariate import (
+    SEARCH_SIZES,
+    SEARCH_TRIALS,
+    UNIT_INTERVAL,
+    Family,
+    Values,
+    searched,
+    split_tails,
+)
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.optimise import maximise
+from mlfit.core.numerics.special_functions import (
+    beta_above,
+    digamma_rest,
+    stirling_rest,
+    tetragamma_rest,
+    trigamma_rest,
+)
+from mlfit.core.results.result import Fit
+from mlfit.core.summaries.log_gaps import LogGap
+from mlfit.core.summaries.pair import Pair
+
+
+@dataclass(frozen=True)
+class Beta(Family[Pair[LogGap, LogGap]]):
+    name = "beta"
+    support = UNIT_INTERVAL
+    standard: ClassVar[Values] = {"alpha": 2.0, "beta": 5.0}
+    default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
+
+    def summarise(self, block: Block, schema: Schema) -> Pair[LogGap, LogGap]:
+        return Pair(LogGap.of(block), LogGap.of(block.with_values(1 - block.x[0])))
+
+    def estimate(self, summary: Pair[LogGap, LogGap], schema: Schema) -> Estimates:
+        n = summary.first.n
+        means = np.array([summary.first.mean, summary.second.mean])
+        gaps = np.array([summary.first.total, summary.second.total]) / n
+
+        def objective(active: Array, point: Array) -> tuple[Array, Array, Array]:
+            shapes, moved = _shapes(means[:, active], point)
+            excess, total = moved + gaps[:, active], shapes.sum(axis=0)
+            slopes = digamma_rest(shapes) - digamma_rest(total) - excess
+            lever, t = shapes[0] * (shapes[1] / total), trigamma_rest(shapes)
+            cross = lever * (t[0] - t[1])
+            information = [
+                [lever * (lever * (1 + t) / shapes).sum(axis=0), cross],
+                [cross, (shapes * t).sum(axis=0) - total * trigamma_rest(total)],
+            ]
+            gradient = [lever * (slopes[0] - slopes[1]), (shapes * slopes).sum(axis=0)]
+            return (
+                _log_constant(*shapes) - (shapes * excess).sum(axis=0),
+                np.transpose(gradient),
+                np.transpose(information),
+            )
+
+        close_guess = 0.5 / (means * gaps).sum(axis=0)
+        peak = maximise(objective, np.column_stack([np.zeros(len(n)), np.log(close_guess)]))
+        shapes = _shapes(means, peak.point)[0]
+        errors, biases = (shapes * each for each in _relative_errors(shapes, peak.information))
+        parameters = {
+            name: positive_estimate(shapes[at], errors[at] / np.sqrt(n), biases[at] / n)
+            for at, name in enumerate(self.standard)
+        }
+        log_likelihood = n * (peak.value - (np.log(means) - gaps).sum(axis=0))
+        return searched(parameters, log_likelihood, n, gaps.sum(axis=0) == 0)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[LogGap, LogGap]:
+        return Pair.restore(LogGap, LogGap, fits)
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        a, b = at["alpha"], at["beta"]
+        gaps = a * LogGap.between(x, np.array(a / (a + b)))
+        gaps += b * LogGap.between(1 - x, np.array(b / (a + b)))
+        return _log_constant(a, b) - gaps - np.log(x) - np.log1p(-x)
+
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import betainc
+
+        a, b = at["alpha"], at["beta"]
+        return split_tails(x, a / (a + b), partial(betainc, a, b), partial(beta_above, a, b))
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        from scipy.special import betaincinv
+
+        return np.asarray(betaincinv(at["alpha"], at["beta"], share))
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        return random.beta(at["alpha"], at["beta"], size)
+
+
+def _shapes(means: Array, point: Array) -> tuple[Array, Array]:
+    """α and β, and the logarithms of their shares over the means of x and 1 − x."""
+    odds, log_total = point.T
+    moved = -np.log1p(np.array([means[1] * np.expm1(-odds), means[0] * np.expm1(odds)]))
+    return means * np.exp(moved + log_total), moved
+
+
+def _log_constant(a: Any, b: Any) -> Array:
+    """a log(a/(a+b)) + b log(b/(a+b)) − log B(a, b)"""
+    rests = stirling_rest(a + b) - stirling_rest(a) - stirling_rest(b)
+    return np.asarray(0.5 * np.log(a * (b / (a + b))) - LOG_ROOT_TWO_PI + rests)
+
+
+def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array]:
+    """For one value: the standard errors and Cox and Snell's biases of α and β, over α and β."""
+    total = shapes.sum(axis=0)
+    (a, b), (_, d) = np.transpose(information)
+    inverse = np.array([[d, -b], [-b, a]]) / (a * d - b * b)
+    # How log α, log β and log(α+β) move with the two coordinates of the search.
+    by_odds = np.array([shapes[1], -shapes[0], np.zeros_like(total)]) / total
+    slopes = np.stack([by_odds, np.ones_like(by_odds)], axis=1)
+    covariance = np.einsum("ikb,klb,jlb->ijb", slopes, inverse, slopes)
+    variances = np.einsum("iib->ib", covariance)
+    every = np.array([*shapes, total])
+    rests = tetragamma_rest(every) - trigamma_rest(every)
+    # Each shape's variance less the total's, without subtracting: one shape may be nearly all.
+    wider = by_odds[:2] * (by_odds[:2] * inverse[0, 0] + 2 * inverse[0, 1])
+    pulls = shapes * ((rests[:2] - rests[2]) * variances[2] + (rests[:2] - 1) * wider)
+    return np.sqrt(variances[:2]), -0.5 * np.einsum("ijb,jb->ib", covariance[:2, :2], pulls)

@@ -1,0 +1,179 @@
+"""The Gaussian: mean = Σx/n and variance = SS/n, which averages (n−1)/n of the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.drift.p_values import Question, Sample, mean_p_value, variance_p_value
+from mlfit.core.inference.estimates import (
+    LOG_ROOT_TWO_PI,
+    OUT_OF_RANGE,
+    Estimate,
+    Estimates,
+    Flags,
+    likelihood_statistics,
+    mean_estimate,
+    representable,
+    variance_estimate,
+)
+from mlfit.core.models.distribution_fit import Truth
+from mlfit.core.models.estimator import NO_VALUES, require_option
+from mlfit.core.models.univariate import Family, Values
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Fit, Notice, Result, as_float
+from mlfit.core.summaries.moments import Moments
+
+_ONE_VALUE = Notice("one-value", "a single value gives no unbiased variance and no intervals")
+_CONSTANT = Notice("constant", "the values are all equal: variance 0, and no finite likelihood")
+_FEW_DIGITS = Notice(
+    "few-digits",
+    "the values differ only around their 15th digit, where doubles round; subtract an offset first",
+)
+
+
+@dataclass(frozen=True)
+class Gaussian(Family[Moments]):
+    name = "gaussian"
+    standard: ClassVar[Values] = {"mean": 0.0, "variance": 1.0}
+    unbounded = ("mean",)
+
+    fix: Mapping[str, float] | None = None
+    brief: bool = field(default=False, metadata={"option": False})
+
+    def __post_init__(self) -> None:
+        require_option(set(self.fix or ()) <= {"mean"}, "--fix takes only mean=NUMBER")
+
+    @property
+    def known_mean(self) -> float | None:
+        return self.fix["mean"] if self.fix else None
+
+    @property
+    def divisors(self) -> Mapping[str, tuple[str, str]]:
+        return {"variance": ("n", "n" if self.fix else "(n−1)")}
+
+    def summarise(self, block: Block, schema: Schema) -> Moments:
+        return Moments.of(block, brief=self.brief)
+
+    def estimate(self, summary: Moments, schema: Schema) -> Estimates:
+        n, about = summary.n, self.known_mean
+        df = np.where(n > 1, n - 1, np.nan) if about is None else n
+        ml, sd_ml = summary.variance(n, about)
+        unbiased, sd = summary.variance(df, about)
+        ml, unbiased = representable(ml, sd_ml), representable(unbiased, sd)
+        if about is None:
+            mean = mean_estimate(summary.mean, sd / np.sqrt(n), df)
+        else:
+            mean = Estimate(np.full(len(n), about), np.full(len(n), about), "not-needed")
+        variance = variance_estimate(ml, unbiased, df, "exact" if about is None else "not-needed")
+        log_likelihood = -n * (LOG_ROOT_TWO_PI + np.log(sd_ml) + 0.5)
+        statistics = likelihood_statistics(log_likelihood, 2 if about is None else 1, n) | {
+            "sd_ml": sd_ml,
+            "sd_sample": sd,
+            "cv": sd / np.abs(mean.value),
+            "min": summary.low,
+            "max": summary.high,
+            "skewness": summary.skewness,
+            "excess_kurtosis": summary.kurtosis - 3,
+            "lag1": summary.lag1,
+        }
+        warnings: Flags = [
+            (np.isnan(df), _ONE_VALUE),
+            ((sd_ml == 0) & (df > 0), _CONSTANT),
+            (np.isnan(ml), OUT_OF_RANGE),
+            ((sd_ml > 0) & (sd_ml < 1e-15 * np.abs(summary.mean)), _FEW_DIGITS),
+        ]
+        parameters = {"mean": mean, "variance": variance}
+        return Estimates(parameters, statistics, [(n == 0, NO_VALUES)], warnings)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
+        return Moments.restore([fit.state if fit else None for fit in fits])
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        sd = at["variance"] ** 0.5
+        return np.asarray(
+            np.subtract(-0.5 * ((x - at["mean"]) / sd) ** 2, LOG_ROOT_TWO_PI + np.log(sd))
+        )
+
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import ndtr
+
+        z = (x - at["mean"]) / np.sqrt(at["variance"])
+        return ndtr(z), ndtr(-z)
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        from scipy.special import log_ndtr
+
+        z = (x - at["mean"]) / np.sqrt(at["variance"])
+        return log_ndtr(z), log_ndtr(-z)
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        from scipy.special import ndtri
+
+        return np.asarray(np.add(at["mean"], np.sqrt(at["variance"]) * ndtri(share)))
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        values = random.standard_normal(size)
+        values *= np.sqrt(at["variance"])
+        values += at["mean"]
+        return values
+
+    def defaults(self) -> Values:
+        return {**self.standard, **(self.fix or {})}
+
+    def for_simulation(self) -> Gaussian:
+        return replace(self, brief=True)
+
+    def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
+        mean, variance = truth.values["mean"], truth.values["variance"]
+        if (about := self.known_mean) is not None:
+            variance += (mean - about) * (mean - about)
+            return {"mean": (about, about), "variance": (variance, variance)}
+        unbiased = variance if n > 1 else np.nan
+        return {"mean": (mean, mean), "variance": (variance * (n - 1) / n, unbiased)}
+
+    def samples(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema
+    ) -> tuple[Sample, Sample]:
+        before, after = (self.restore(side, schema) for side in zip(*pairs, strict=True))
+        return Sample.pair(before, after, self.known_mean)
+
+    def drift(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
+    ) -> list[dict[str, float]]:
+        before, after = self.samples(pairs, schema)
+        variances = variance_p_value(before, after, question).tolist()
+        if self.fix:
+            return [{"variance": each} for each in variances]
+        raised, lowered = map(before.times, question.stretches(before.mean))
+        means = mean_p_value(raised, lowered, after, question).tolist()
+        return [{"mean": a, "variance": b} for a, b in zip(means, variances, strict=True)]
+
+    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
+        lag1, skewness, kurtosis = (
+            as_float(fit.statistics.get(name)) for name in ("lag1", "skewness", "excess_kurtosis")
+        )
+        remarks = []
+        if is_autocorrelated(lag1, n):
+            remarks.append(
+                "Neighbouring rows are correlated (see lag1), so they may not be i.i.d., "
+                "as the standard errors and intervals suppose."
+            )
+        # Each must be both large and beyond three of its standard errors.
+        skewed = abs(skewness) > max(0.5, 3 * (6 / n) ** 0.5)
+        if skewed or abs(kurtosis) > max(1, 3 * (24 / n) ** 0.5):
+            remarks.append(
+                "The skewness or kurtosis is far from a Gaussian's, so the variance's interval "
+                "is in doubt. `mlfit compare` ranks other families."
+            )
+        return remarks
+
+
+def is_autocorrelated(lag1: float, n: float) -> bool:
+    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
+    return bool(abs(lag1) > max(0.2, 3 / n**0.5))

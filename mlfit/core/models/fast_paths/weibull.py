@@ -1,0 +1,82 @@
+"""The Weibull: the shape solves 1/k = Σxᵏ log x / Σxᵏ − mean(log x), and scaleᵏ = mean(xᵏ)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mlfit.core.data.variables import Schema
+from mlfit.core.inference.estimates import Estimates, positive_estimate
+from mlfit.core.models.univariate import POSITIVE, HeldFamily, Values, searched
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.optimise import find_root
+from mlfit.core.numerics.special_functions import log_ratio
+from mlfit.core.summaries.all_rows import Held
+
+# The inverse Fisher information of one value, for log shape and for shape × log scale.
+_SHAPE_VARIANCE = 6 / np.pi**2
+_SCALE_VARIANCE = 1 + (1 - np.euler_gamma) ** 2 * _SHAPE_VARIANCE
+
+
+@dataclass(frozen=True)
+class Weibull(HeldFamily):
+    name = "weibull"
+    support = POSITIVE
+    standard: ClassVar[Values] = {"shape": 2.0, "scale": 1.0}
+
+    def estimate(self, summary: Held, schema: Schema) -> Estimates:
+        rows = summary.gather()
+        n, largest = rows.n, rows.segments.max(rows.x[0])
+        # Logarithms below the largest value have no unit, and their powers cannot overflow.
+        logs = rows.with_values(log_ratio(rows.x[0], rows.segments.spread(largest)))
+        mean = logs.total(logs.x[0]) / n
+        spread = np.sqrt(logs.total((logs.x[0] - rows.segments.spread(mean)) ** 2) / n)
+
+        def score(active: Array, log_shape: Array) -> tuple[Array, Array]:
+            k = np.exp(log_shape)
+            total, first, second = logs.only(active).accumulate(_tilted, k[:, None]).T
+            centre = first / total
+            return 1 / k - centre + mean[active], -1 / k - k * (second / total - centre**2)
+
+        shape = np.exp(find_root(score, -np.log(spread * np.sqrt(_SHAPE_VARIANCE))))
+        log_scale = np.log(logs.accumulate(_tilted, shape[:, None])[:, 0] / n) / shape
+        scale = np.where(
+            log_scale > -700, largest * np.exp(log_scale), np.exp(np.log(largest) + log_scale)
+        )
+        parameters = {
+            "shape": positive_estimate(
+                shape, shape * np.sqrt(_SHAPE_VARIANCE / n), 1.37953 * shape / n
+            ),
+            "scale": positive_estimate(
+                scale,
+                scale / shape * np.sqrt(_SCALE_VARIANCE / n),
+                scale * ((0.55433 - 0.36981 * shape) / (n * shape**2)),
+            ),
+        }
+        log_likelihood = n * (np.log(shape) - np.log(scale) + (shape - 1) * (mean - log_scale) - 1)
+        return searched(parameters, log_likelihood, n, mean == 0)
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        power = at["shape"] * log_ratio(x, at["scale"])
+        return np.asarray(np.log(at["shape"]) - np.log(x) + power - np.exp(power))
+
+    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        hazard = np.exp(at["shape"] * log_ratio(x, at["scale"]))
+        return -np.expm1(-hazard), np.exp(-hazard)
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        power = at["shape"] * log_ratio(x, at["scale"])
+        return np.where(power < -40, power, np.log(-np.expm1(-np.exp(power)))), -np.exp(power)
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        return at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"])
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        return at["scale"] * random.weibull(at["shape"], size)
+
+
+def _tilted(logs: Array, point: Array) -> Array:
+    powers = np.exp(point[0] * logs)
+    return np.array([powers, powers * logs, powers * logs * logs])

@@ -1,0 +1,190 @@
+"""A first-order Markov chain: p[from,to] = steps from→to / steps from, given the first states."""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import MISSING, Schema, places
+from mlfit.core.inference.drift.p_values import Question, share_p_values
+from mlfit.core.inference.estimates import likelihood_statistics, proportion_estimate
+from mlfit.core.models.categorical import restored_counts
+from mlfit.core.models.distribution_fit import Density
+from mlfit.core.models.estimator import Model, fit_each
+from mlfit.core.numerics.arrays import Array, times_log
+from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.result import Fit, Notice, Result, Value, count, number
+from mlfit.core.summaries.label_counts import Counts, pack, unpack
+from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.core.summaries.transitions import Ends, Transitions, previous_states
+from mlfit.errors import FitError, listed
+
+_SMALL_EXPECTED = 5
+
+
+@dataclass(frozen=True)
+class Markov(Density[Transitions]):
+    name = "markov"
+    inputs = "labels"
+    sequential = True
+
+    sequence: str | None = None
+
+    @property
+    def context(self) -> Sequence[str]:
+        return [self.sequence] if self.sequence else []
+
+    def summarise(self, block: Block, schema: Schema) -> Transitions:
+        return Transitions.of(block)
+
+    def fit(self, summary: Transitions, schema: Schema, level: float | None) -> list[Fit]:
+        labels, states, steps = schema.x[0].dictionary, summary.states, summary.steps
+        require_few_terms(int(states.segments.counts.max(initial=0)), "states")
+        seen, sources, targets = states.field(1), steps.field(1), steps.field(2)
+
+        def fit_one(index: int) -> Fit:
+            own, moves = states.segments.span(index), steps.segments.span(index)
+            if moves.start == moves.stop:
+                raise FitError(
+                    "no-transitions", "no state is followed by another, so there are no transitions"
+                )
+            order = labels.order(seen[own])
+            codes = seen[own][order]
+            names = labels.named(codes)
+            table = np.zeros((len(codes), len(codes)))
+            cells = places(codes, sources[moves]), places(codes, targets[moves])
+            table[cells] = steps.counts[moves]
+            leaving = table.sum(axis=1)
+            estimate = proportion_estimate(
+                table.ravel(), np.repeat(leaving, len(codes)), unbiased=False
+            )
+            stuck = [name for name, total in zip(names, leaving, strict=True) if not total]
+            message = f"no step leaves {listed(stuck)}, so the probabilities from there are null"
+            return Fit(
+                parameters=estimate.named(
+                    [indexed("p", a, b) for a in names for b in names], level
+                ),
+                statistics=_statistics(table),
+                state={
+                    "states": [
+                        [a, count(b)] for a, b in zip(names, states.counts[own][order], strict=True)
+                    ],
+                    "chains": _saved_ends(summary.ends, index, schema),
+                },
+                warnings=[Notice("state-never-left", message)] if stuck else [],
+            )
+
+        return fit_each(states.size, fit_one)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Transitions:
+        labels = schema.x[0].dictionary
+        states, chains = [], []
+        for index, fit in enumerate(fits):
+            for label, times in fit.state["states"] if fit else ():
+                states.append((index, labels.code(label), times))
+            for sequence, *ends in fit.state["chains"] if fit else ():
+                codes = (MISSING if each is None else labels.code(each) for each in ends)
+                chains.append(
+                    (index, schema.x[1].dictionary.code(sequence) if self.sequence else 0, *codes)
+                )
+        *cells, counts = np.array(states, np.int64).reshape(-1, 3).T
+        *keys, first, last = np.array(sorted(chains), np.int64).reshape(-1, 4).T
+        return Transitions(
+            Counts.from_cells(len(fits), cells, counts.astype(float)),
+            restored_counts(fits, labels, 2),
+            Ends(pack(keys), first, last),
+        )
+
+    def model(self, fit: Fit, schema: Schema) -> Chain:
+        names, counts = zip(*fit.state["states"], strict=True)
+        table = [[fit.estimate(indexed("p", a, b)) for b in names] for a in names]
+        return Chain(schema.x[0].dictionary.codes(names), np.array(table), np.array(counts, float))
+
+    def linker(self) -> Callable[[Block], Block]:
+        ends: Ends | None = None
+
+        def link(block: Block) -> Block:
+            nonlocal ends
+            previous, ends = previous_states(block, ends)
+            return Block(block.segments, (block.x[0], previous))
+
+        return link
+
+    def drift(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
+    ) -> list[dict[str, float]]:
+        return share_p_values(pairs, question)
+
+
+@dataclass(frozen=True)
+class Chain(Model):
+    """Applies to linked blocks, whose `x` is each state and the one before it."""
+
+    codes: Array
+    table: Array
+    frequencies: Array
+
+    def covers(self, block: Block) -> Array:
+        return np.logical_and(block.x[0] >= 0, block.x[1] >= 0)
+
+    def log_likelihood(self, block: Block) -> Array:
+        before, after = places(self.codes, block.x[1]), places(self.codes, block.x[0])
+        known = np.where(before < 0, np.nan, np.log(self.table[before, after]))
+        return np.where(after < 0, -np.inf, known)
+
+    def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
+        """After a state that was never left comes a gap, and then a new chain."""
+        gap = len(self.codes)
+        shares = np.pad(np.vstack([self.table, self.frequencies]), ((0, 0), (0, 1)))
+        shares[np.isnan(shares).any(axis=1)] = np.eye(gap + 1)[gap]
+        totals = np.cumsum(shares, axis=1)
+        bounds, state = (totals / totals[:, -1:]).tolist(), gap
+
+        def draw(size: int) -> tuple[Array, ...]:
+            nonlocal state
+            path = [state := bisect(bounds[state], each) for each in random.random(size).tolist()]
+            return (np.append(self.codes, MISSING)[np.array(path, int)],)
+
+        return draw
+
+
+def _statistics(table: Array) -> dict[str, Value]:
+    from scipy.special import chdtrc
+
+    total, leaving, arriving = table.sum(), table.sum(axis=1), table.sum(axis=0)
+    log_likelihood = times_log(table, table / leaving[:, None]).sum()
+    expected = np.outer(leaving, arriving) / total
+    g2 = max(2 * times_log(table, table / expected).sum(), 0.0)
+    df = int((np.count_nonzero(leaving) - 1) * (np.count_nonzero(arriving) - 1))
+    trusted = df > 0 and np.mean(expected[expected > 0] < _SMALL_EXPECTED) <= 0.2
+    free = np.count_nonzero(leaving) * (len(table) - 1)
+    likelihood = likelihood_statistics(log_likelihood, free, total)
+    return {
+        **{name: number(each) for name, each in likelihood.items()},
+        "transitions": count(total),
+        "iid_g2": number(g2),
+        "iid_df": df,
+        "iid_p_value": number(chdtrc(df, g2)) if trusted else None,
+    }
+
+
+def _saved_ends(ends: Ends, index: int, schema: Schema) -> list[list[Any]]:
+    own = slice(
+        *np.searchsorted(ends.chains, pack([np.array([index, index + 1]), np.zeros(2, int)]))
+    )
+    sequences = (
+        schema.x[1].dictionary.named(unpack(ends.chains[own], 2)[1]) if schema.x[1:] else [""]
+    )
+    names = schema.x[0].dictionary.names
+    first, last = (
+        [None if code < 0 else names[code] for code in each[own].tolist()]
+        for each in (ends.first, ends.last)
+    )
+    return sorted(
+        map(list, zip(sequences, first, last, strict=True)), key=lambda chain: str(chain[0])
+    )

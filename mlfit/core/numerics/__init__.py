@@ -1,0 +1,1 @@
+"""Arithmetic that knows no statistics: searches, formulas, special functions."""

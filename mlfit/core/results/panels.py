@@ -1,0 +1,48 @@
+"""The series that a picture is drawn from. Tasks fill them in, and the report draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mlfit.core.numerics.arrays import Array
+
+PALETTE_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Series:
+    """Marks at (x, y). `lower` and `upper` give a line its band, and others their error bars."""
+
+    kind: Literal["line", "dashed", "points", "markers", "bars"]
+    x: Array
+    y: Array
+    label: str = ""
+    colour: int | None = None  # a place in the palette; None is the neutral grey
+    lower: Array | None = None
+    upper: Array | None = None
+
+
+@dataclass(frozen=True)
+class Field:
+    """Values over a grid, (len(y), len(x)): shades with numbers, or regions of palette colours."""
+
+    kind: Literal["shades", "regions"]
+    x: Array
+    y: Array
+    values: Array
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series] = ()
+    field: Field | None = None
+    x_ticks: Sequence[str] = ()  # names for the positions 0, 1, 2, ...
+    y_ticks: Sequence[str] = ()
+    log_x: bool = False
+    y_range: tuple[float, float] | None = None
+    stacked: bool = False  # whether it shares one cell, and an x axis, with others so marked
+    note: str = ""  # says what was sampled or left out

@@ -1,0 +1,44 @@
+"""The rows themselves, for what no fixed-size summary can answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.numerics.arrays import Array
+
+
+@dataclass(frozen=True)
+class Held:
+    size: int
+    pieces: tuple[tuple[Array, Block], ...]  # each block with the datasets that it holds
+
+    @staticmethod
+    def of(block: Block) -> Held:
+        # Keeping only the datasets that have rows stops a piece from growing with the batch.
+        filled = block.segments.filled
+        compact = Block(Segments(block.segments.counts[filled]), block.x, block.y, block.weights)
+        return Held(len(block.segments), ((filled, compact),))
+
+    def merge(self, later: Held) -> Held:
+        return Held(max(self.size, later.size), self.pieces + later.pieces)
+
+    def state(self, index: int) -> dict[str, object]:
+        """Nothing: a model file never holds rows."""
+        return {}
+
+    def gather(self) -> Block:
+        """All the rows in one block, each dataset's in the order they came."""
+        blocks = [block for _, block in self.pieces]
+        weighted = any(block.weights is not None for block in blocks)
+        joined = Block.single(
+            tuple(map(np.concatenate, zip(*(block.x for block in blocks), strict=True))),
+            tuple(map(np.concatenate, zip(*(block.y for block in blocks), strict=True))),
+            np.concatenate([block.row_weights for block in blocks]) if weighted else None,
+        )
+        if self.size == 1:
+            return joined
+        ids = [np.repeat(filled, block.segments.counts) for filled, block in self.pieces]
+        return joined.take(*Segments.sorting(np.concatenate(ids), self.size))

@@ -1,0 +1,1 @@
+"""Joins reading to the core: choose and bind columns, summarise, collect."""

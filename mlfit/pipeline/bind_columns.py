@@ -1,0 +1,126 @@
+"""From the reader's rows to the core's blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.variables import Schema, Variable
+from mlfit.core.models.estimator import Cells, Estimator
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.errors import UsageError
+from mlfit.pipeline.choose_columns import Input
+from mlfit.reading.dataset import Column, Rows
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The columns behind a model's variables. `x` ends with any that only give context."""
+
+    x: tuple[Column, ...]
+    y: tuple[Column, ...]
+    schema: Schema
+    context: int = 0
+    keeps_gaps: bool = False  # whether rows that lack x[0] stay, to break a chain
+
+    @staticmethod
+    def of(
+        source: Input,
+        estimator: Estimator[Any],
+        x: Sequence[Column],
+        y: Sequence[Column] = (),
+        *,
+        cells: Sequence[Cells] = (),
+        optional: bool = False,
+    ) -> Binding:
+        """`cells` is what each input must hold, where a saved model has settled that."""
+        if estimator.sequential and source.weights:
+            raise UsageError(
+                f"-w does not apply to the {estimator.name} model, whose rows are in order"
+            )
+        context = [source.dataset.find(name) for name in estimator.context]
+        source.prepare([*x, *y, *context])
+        inputs = zip(x, cells or [estimator.inputs] * len(x), strict=False)
+        schema = Schema(
+            (
+                *(source.variable(column, held, optional=optional) for column, held in inputs),
+                *(source.variable(column, "labels") for column in context),
+            ),
+            tuple(source.variable(column, estimator.target_cells(len(y))) for column in y),
+        )
+        return Binding((*x, *context), tuple(y), schema, len(context), estimator.sequential)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.x[: len(self.x) - self.context]]
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.schema.x + self.schema.y
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A binding's complete rows in one chunk."""
+
+    block: Block
+    n: Array
+    missing: Array
+    order: Array | None
+    kept: Array | None
+
+    @lazy
+    def origins(self) -> Array:
+        """Each of the block's rows' place in the chunk."""
+        if self.order is None:
+            return np.arange(len(self.block)) if self.kept is None else np.flatnonzero(self.kept)
+        return self.order if self.kept is None else self.order[self.kept]
+
+
+class SortedRows:
+    """A chunk with its rows gathered by group, once for all the models that read it."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._order: Array | None = None
+        self._segments = Segments(np.array([rows.size]))
+        if rows.group_ids is not None:
+            self._order, self._segments = Segments.sorting(rows.group_ids, rows.group_count)
+        self._weights = None if rows.weights is None else self._sorted(rows.weights)
+
+    def select(self, binding: Binding) -> Selection:
+        columns = [
+            self._sorted(
+                (self.rows.numbers if variable.labels is None else self.rows.codes)[column]
+            )
+            for column, variable in zip(binding.x + binding.y, binding.variables, strict=True)
+        ]
+        split = len(binding.x)
+        block = Block(self._segments, tuple(columns[:split]), tuple(columns[split:]), self._weights)
+        checked = columns if self._weights is None else [*columns, self._weights]
+        gaps = [np.isnan(each) if each.dtype.kind == "f" else each < 0 for each in checked]
+        lacking = reduce(np.logical_or, gaps) if gaps else np.zeros(0, bool)
+        if not lacking.any():
+            return Selection(block, block.n, np.zeros(len(self._segments)), self._order, None)
+        absent = np.flatnonzero(lacking)
+        # A row with no weight counts once.
+        counts = None if self._weights is None else np.nan_to_num(self._weights[absent], nan=1.0)
+        groups = np.searchsorted(self._segments.ends, absent, "right")
+        missing = np.bincount(groups, counts, len(self._segments)).astype(float)
+        if binding.keeps_gaps:
+            kept = ~reduce(np.logical_or, gaps[1:], np.zeros(len(block), bool))
+            return Selection(block.where(kept), block.n - missing, missing, self._order, kept)
+        kept = ~lacking
+        complete = block.take(
+            kept, Segments(self._segments.counts - np.bincount(groups, None, len(missing)))
+        )
+        return Selection(complete, complete.n, missing, self._order, kept)
+
+    def _sorted(self, values: Array) -> Array:
+        return values if self._order is None else values.take(self._order)

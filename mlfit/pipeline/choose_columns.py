@@ -1,0 +1,236 @@
+"""The options shared by every task that reads data, and the choice of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Any, TypedDict
+
+from mlfit.core.data.variables import Labels, Variable
+from mlfit.core.models.estimator import Cells
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, UsageError, listed, quoted, suggestion
+from mlfit.pipeline.arguments import Names, flag, given, share, texts, threads, whole
+from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.columns.column_types import Profile
+from mlfit.reading.columns.label_codes import Dictionary, Groups
+from mlfit.reading.columns.row_filter import Condition
+from mlfit.reading.dataset import Column, Dataset, Request
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.streams import is_path
+
+
+class DataOptions(TypedDict, total=False):
+    """The long options of the same names."""
+
+    group_by: Names
+    weights: str | int | None
+    where: str | Sequence[str] | Mapping[str, object] | None
+    na: str | Sequence[str] | None
+    skip_bad: bool
+    delimiter: str | None
+    header: bool | None
+    skip_rows: int | None
+    skip_footer: int | None
+    decimal: str | None
+    thousands: str | None
+    encoding: str | None
+    sheet: str | int | None
+    input_format: str | None
+    level: float | None
+    jobs: int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`DataOptions`, checked before anything is opened."""
+
+    options: ReadOptions
+    group_by: tuple[str, ...]
+    weights: tuple[str, ...]
+    where: tuple[Condition, ...]
+    level: float
+    threads: int
+
+    @staticmethod
+    def of(shared: Mapping[str, Any]) -> Reading:
+        known = DataOptions.__annotations__
+        for name in shared.keys() - known.keys():
+            raise UsageError(f"there is no option {quoted(name)}.{suggestion(name, known)}")
+        layout = {
+            each.name: shared[each.name] for each in fields(ReadOptions) if each.name in shared
+        }
+        layout["na"] = tuple(sorted({normal_label(each) for each in texts(shared.get("na"))}))
+        layout["sheet"] = next(iter(texts(shared.get("sheet"))), None)
+        for name in layout.keys() & {"skip_rows", "skip_footer"}:
+            layout[name] = None if layout[name] is None else whole(layout[name], flag(name), 0)
+        if len(weights := texts(shared.get("weights"))) > 1:
+            raise UsageError("-w takes the name or number of one column")
+        where = shared.get("where")
+        if isinstance(where, Mapping):
+            where = [f"`{column}`={value}" for column, value in where.items()]
+        return Reading(
+            ReadOptions(**layout),
+            texts(shared.get("group_by")),
+            weights,
+            tuple(map(Condition.parse, texts(where))),
+            share(0.95 if shared.get("level") is None else shared["level"], "--level"),
+            threads(shared.get("jobs")),
+        )
+
+    def open(self, data: Any, columns: Sequence[str], several: bool = False) -> Input:
+        """`columns` are the ones that will be asked for, as typed."""
+        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
+        named = (*columns, *self.group_by, *self.weights)
+        hints = Hints(named, several or bool(self.group_by or self.weights))
+        return Input(self, Dataset(data if many else [data], self.options, self.where, hints))
+
+
+class Input:
+    """An open dataset, which gathers the columns that a task needs into one request."""
+
+    def __init__(self, reading: Reading, dataset: Dataset) -> None:
+        self.reading, self.dataset = reading, dataset
+        self.notices: list[Notice] = []
+        self.dictionaries: dict[Column, Dictionary] = {}
+        self._numbers: dict[Column, None] = {}
+
+    def __enter__(self) -> Input:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.dataset.__exit__()
+
+    @lazy
+    def group_by(self) -> list[Column]:
+        return self.dataset.select(self.reading.group_by)
+
+    @lazy
+    def weights(self) -> Column | None:
+        chosen = self.dataset.select(self.reading.weights)
+        if len(chosen) > 1:
+            raise UsageError("-w takes one column")
+        return chosen[0] if chosen else None
+
+    @lazy
+    def groups(self) -> Groups:
+        return Groups([self._dictionary(column, Labels()) for column in self.group_by])
+
+    def variable(
+        self, column: Column, cells: Cells, *, optional: bool = False, labels: Labels | None = None
+    ) -> Variable:
+        """Add a column to the request, read as `cells` says or, for "either", as it looks."""
+        if cells == "either":
+            cells = "labels" if self.profile(column).kind in ("text", "date") else "numbers"
+        if cells == "numbers":
+            self._numbers[column] = None
+            return Variable(column.name)
+        if column not in self.dictionaries:
+            labels = Labels() if labels is None else labels
+            self.dictionaries[column] = self._dictionary(column, labels, optional)
+        return Variable(column.name, self.dictionaries[column].labels)
+
+    def profile(self, column: Column) -> Profile:
+        return self.dataset.profiles([column])[column]
+
+    def prepare(self, columns: Sequence[Column]) -> dict[Column, Profile]:
+        """Judge these columns, with the groups and weights, in one look at the first chunk."""
+        return self.dataset.profiles([*columns, *self.group_by, *filter(None, [self.weights])])
+
+    def request(self, text: bool = False) -> Request:
+        numbers = list(self._numbers)
+        for dictionary in (*self.dictionaries.values(), *self.groups.dictionaries):
+            dictionary.inherit()
+        return Request(numbers, self.dictionaries, self.group_by, self.groups, self.weights, text)
+
+    def recorded(self) -> dict[str, Any]:
+        """The options that say which rows were fitted, with their columns' own names."""
+        where = (
+            Condition(self.dataset.select([each.column])[0].name, each.operator, each.value)
+            for each in self.reading.where
+        )
+        return given(
+            group_by=[column.name for column in self.group_by],
+            weights=self.weights and self.weights.name,
+            where=sorted(set(map(str, where))),
+            na=list(self.reading.options.na),
+        )
+
+    def other_columns(
+        self, used: Collection[Column], cells: Cells, *, together: bool
+    ) -> list[Column]:
+        """The columns to take when none are named. Each one left out gets a warning.
+
+        Columns fitted `together` also exclude any that --where holds to one value.
+        """
+        taken = {*used, *self.group_by, self.weights}
+        if together:
+            taken |= {
+                *self.dataset.select(c.column for c in self.reading.where if c.operator == "=")
+            }
+        candidates = [column for column in self.dataset.columns if column not in taken]
+        profiles = self.prepare(candidates)
+        reasons: dict[str, list[str]] = {}
+        chosen = []
+        for column in candidates:
+            reason = self._unfit(column, profiles[column], cells)
+            if reason is None or (
+                len(self.dataset.header) == 1 and (cells != "either" or reason == _UNITS)
+            ):
+                chosen.append(column)  # a lone column's own error says more than leaving it out
+            else:
+                reasons.setdefault(reason, []).append(column.name)
+        self.notices += [left_out(names, reason) for reason, names in reasons.items()]
+        if not chosen:
+            raise self.nothing_to_fit()
+        return chosen
+
+    def nothing_to_fit(self) -> InputError:
+        why = "; ".join(notice.message for notice in self.notices) or "every one has another use"
+        if all(not each.cells for each in self.dataset.profiles(self.dataset.columns).values()):
+            why = "there are no data rows with a value"
+        return InputError(f"{self.dataset.source}: no column is left to fit: {why}")
+
+    def _unfit(self, column: Column, profile: Profile, cells: Cells) -> str | None:
+        if profile.kind == "missing":
+            return "empty, at least at the start"
+        if self._is_index(column, profile):
+            return "an unnamed index"
+        if profile.kind == "text" and cells == "numbers":
+            return "text"
+        return {"date": "dates or times", "units": _UNITS}.get(profile.kind)
+
+    def _is_index(self, column: Column, profile: Profile) -> bool:
+        header = self.dataset.header
+        unnamed = not header[column.index] and any(header) and column.index in (0, len(header) - 1)
+        if not (unnamed or header[column.index] == "Unnamed: 0"):
+            return False
+        cells = profile.cells
+        whole = all(cell.isascii() and cell.isdigit() for cell in cells)
+        if column.index:  # Parquet keeps an index last, where only a plain count is surely one
+            return (
+                whole
+                and cells[0] in ("0", "1")
+                and all(int(b) == int(a) + 1 for a, b in pairwise(cells))
+            )
+        return len(set(cells)) == len(cells) and (whole or not profile.numeric)
+
+    def _dictionary(self, column: Column, labels: Labels, optional: bool = False) -> Dictionary:
+        numeric = self.profile(column).numeric
+        return Dictionary(column.name, labels, numeric, self.reading.options.na, optional)
+
+
+_UNITS = "numbers with units"
+
+
+def left_out(names: Sequence[str], reason: str) -> Notice:
+    return Notice(
+        "column-left-out", f"left out {listed(names, 20)} ({reason}); name a column to use it"
+    )
+
+
+def _is_source(item: Any) -> bool:
+    """Whether a list's item is a file or a frame, and not a value. Labels come in a Series."""
+    return is_path(item) or hasattr(item, "columns")

@@ -1,0 +1,186 @@
+"""Saved models: loading one, and binding it to the columns of new data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from mlfit import modelfile
+from mlfit.catalogue import build
+from mlfit.core.data.variables import Labels, Schema, Variable
+from mlfit.core.models.estimator import Cells, Estimator, Model
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import Report, Result
+from mlfit.errors import FitError, InputError, UsageError, counted
+from mlfit.pipeline.arguments import texts
+from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.choose_columns import Input, Reading
+from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
+
+
+class HasReport(Protocol):
+    _report: Report
+
+
+ModelSource: TypeAlias = str | os.PathLike[str] | HasReport
+GroupKey: TypeAlias = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Member:
+    """What a file holds for one column, or one set of columns: a result for each group."""
+
+    results: Mapping[GroupKey, Result]
+    options: Mapping[str, Any]
+
+    @lazy
+    def fitted(self) -> dict[GroupKey, Result]:
+        return {key: each for key, each in self.results.items() if each.parameters}
+
+    @lazy
+    def first(self) -> Result:
+        return next(iter((self.fitted or self.results).values()))
+
+    @lazy
+    def estimators(self) -> dict[str, Estimator[Any]]:
+        """By name. After `compare`, groups may differ in their family."""
+        names = dict.fromkeys(each.model for each in (self.first, *self.fitted.values()))
+        return {name: build(name, self.options) for name in names}
+
+    @property
+    def estimator(self) -> Estimator[Any]:
+        return self.estimators[self.first.model]
+
+    @property
+    def name(self) -> str:
+        return ",".join(self.first.targets or self.first.columns)
+
+    @lazy
+    def cells(self) -> list[Cells]:
+        """What each input, and then each context column, holds."""
+        count, estimator = len(self.first.columns), self.estimator
+        inputs = (
+            estimator.input_cells(self.first, count) if self.fitted else [estimator.inputs] * count
+        )
+        return [*inputs, *["labels"] * len(estimator.context)]  # type: ignore[list-item]
+
+    def schema(self) -> Schema:
+        """With dictionaries of its own, for use without data."""
+
+        def variable(name: str, cells: Cells) -> Variable:
+            return Variable(name, Labels() if cells == "labels" else None)
+
+        targets = self.estimator.target_cells(len(self.first.targets))
+        return Schema(
+            tuple(map(variable, [*self.first.columns, *self.estimator.context], self.cells)),
+            tuple(variable(name, targets) for name in self.first.targets),
+        )
+
+    def bind(self, source: Input, *, targets: bool = True) -> Binding:
+        estimator, find = self.estimator, source.dataset.find
+        x, y = map(find, self.first.columns), map(find, self.first.targets if targets else ())
+        return Binding.of(source, estimator, list(x), list(y), cells=self.cells)
+
+    def models(self, schema: Schema) -> dict[GroupKey, Model | FitError]:
+        def model(result: Result) -> Model | FitError:
+            try:
+                if not result.parameters:
+                    raise FitError("no-model", "the saved fit has no estimates")
+                return self.estimators[result.model].model(result, schema)
+            except FitError as error:
+                return error
+
+        return {key: model(result) for key, result in self.results.items()}
+
+
+@dataclass(frozen=True)
+class Saved:
+    report: Report
+    name: str
+
+    @staticmethod
+    def load(model: ModelSource, shared: Mapping[str, Any] | None = None) -> Saved:
+        """`shared` are checked first, as wrong usage is reported before a bad file."""
+        Reading.of({name: value for name, value in (shared or {}).items() if texts(value) != ("",)})
+        if not is_path(model):
+            if not isinstance(report := getattr(model, "_report", None), Report):
+                raise UsageError("a model is a path, or what a fit or `load` returned")
+            modelfile.require_model(report.command)
+            return Saved(report, "the model")
+        with blaming(source_name(model)), ExitStack() as files:
+            stream = open_stdin() if model == "-" else files.enter_context(open(model, "rb"))  # type: ignore[arg-type]
+            return Saved(modelfile.load(stream), source_name(model))
+
+    @property
+    def group_by(self) -> list[str]:
+        return list(self.report.options.get("group_by", ()))
+
+    @property
+    def model_options(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in self.report.options.items()
+            if name not in modelfile.ROW_OPTIONS
+        }
+
+    @lazy
+    def members(self) -> list[Member]:
+        """Where there are several results for one column and group, the first is the model."""
+        results: dict[Any, dict[GroupKey, Result]] = {}
+        for result in self.report.results:
+            own = results.setdefault((*result.columns, None, *result.targets), {})
+            own.setdefault(tuple(result.group[name] for name in self.group_by), result)
+        return [Member(each, self.report.options) for each in results.values()]
+
+    def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:
+        """The `reused` options come from the model unless given again. An empty one means none."""
+        options = dict(shared)
+        for name in reused:
+            if not (again := texts(shared.get(name))):
+                options[name] = self.report.options.get(name)
+            elif again == ("",):
+                options[name] = None
+        if options.get("level") is None:
+            options["level"] = self.report.level
+        return Reading.of(options)
+
+    def open(self, reading: Reading, data: Any, *, targets: bool = True) -> Input:
+        needed = [
+            name
+            for member in self.members
+            for name in (
+                *member.first.columns,
+                *member.estimator.context,
+                *(member.first.targets if targets else ()),
+            )
+        ]
+        with ExitStack() as on_failure:
+            source = on_failure.enter_context(reading.open(data, needed, several=len(needed) > 1))
+            try:
+                source.dataset.select(reading.weights)
+            except InputError as error:
+                raise InputError(f"{error} It is for the weights; -w '' does without") from None
+            on_failure.pop_all()
+        return source
+
+    def group_ids(self, source: Input, member: Member) -> dict[GroupKey, int] | None:
+        """Each saved group's id in the new data, or None if one model serves every group."""
+        if not self.group_by:
+            return None
+        if len(source.group_by) != len(self.group_by):
+            raise UsageError(
+                f"-g must name {counted(len(self.group_by), 'column')}, to match the model's"
+                f" {', '.join(self.group_by)}"
+            )
+        return {key: source.groups.id_of(key) for key in member.results}
+
+    def refusal(self, message: str) -> InputError:
+        return InputError(f"{self.name}: {message}")
+
+
+def show(model: ModelSource) -> Report:
+    """The saved model, as the command that made it reported it."""
+    return Saved.load(model).report

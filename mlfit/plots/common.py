@@ -1,0 +1,145 @@
+"""The results that get a picture, each with its model and its sample of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.core.data.variables import Schema
+from mlfit.core.models.estimator import Model
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.panels import Panel, Series
+from mlfit.core.results.result import Result
+from mlfit.core.summaries.row_sample import SAMPLE_SEED
+from mlfit.errors import FitError, InputError
+from mlfit.pipeline.summarise import Outcome
+
+T = TypeVar("T")
+
+MOST_SUBJECTS = 12
+MOST_CATEGORIES = 24
+CURVE_POINTS = 300
+_MOST_POINTS = 3_000  # more only hide each other
+_MOST_BINS = 60
+_LARGEST_DRAWN = 1e300  # beyond it, the span of an axis overflows
+_FAR_OUT = 8  # interquartile ranges; a histogram that reached further would be one bar
+
+
+@dataclass(frozen=True)
+class Subject:
+    result: Result
+    model: Model | None  # None where the fit is degenerate
+    schema: Schema
+    rows: Block
+
+    @property
+    def note(self) -> str:
+        return self._declared(self.rows)
+
+    def for_points(self) -> tuple[Block, str]:
+        """Few enough rows to draw one by one, and the note that says so."""
+        keep = np.random.default_rng(SAMPLE_SEED).permutation(len(self.rows)) < _MOST_POINTS
+        rows = self.rows.where(keep)
+        return rows, self._declared(rows)
+
+    def _declared(self, rows: Block) -> str:
+        if rows.n[0] >= self.result.n * (1 - 1e-9):
+            return ""
+        return (
+            f"Shows a random sample of {len(rows):,} rows (seed {SAMPLE_SEED}); the fit uses all"
+            f" {self.result.n:,}"
+        )
+
+
+def subjects(outcome: Outcome, results: Mapping[int, Result]) -> Iterator[Subject]:
+    """`results` are by group id."""
+    sample, schema = outcome.sample, outcome.job.binding.schema
+    estimators = {each.name: each for each in outcome.job.estimators}
+    for group, result in results.items():
+        if sample is not None and result.parameters:
+            rows = sample.dataset(group)
+            if any(np.abs(each).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y):
+                raise InputError(
+                    f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"
+                )
+            try:
+                model = estimators[result.model].model(result, schema)
+            except FitError:
+                model = None
+            yield Subject(result, model, schema, rows)
+
+
+def first_few(every: Iterable[T], total: int, draw: Callable[[T], Iterable[Panel]]) -> list[Panel]:
+    """The panels of as many subjects as one picture holds."""
+    drawn = [list(draw(subject)) for subject, _ in zip(every, range(MOST_SUBJECTS), strict=False)]
+    panels = [panel for each in drawn for panel in each]
+    if panels and len(drawn) == MOST_SUBJECTS < total:
+        panels[-1] = with_note(
+            panels[-1], f"Only the first {MOST_SUBJECTS} of {total:,} results are drawn"
+        )
+    return panels
+
+
+def with_note(panel: Panel, note: str) -> Panel:
+    return replace(panel, note=". ".join(filter(None, [panel.note, note])))
+
+
+def histogram_edges(rows: Block) -> Array:
+    """Freedman and Diaconis' bins, widened to a whole number of steps where the data is rounded."""
+    ordered = distinct(rows)
+    values = ordered.x[0]
+    least, low, high, most = quantiles_of(ordered, [0, 0.25, 0.75, 1])[0]
+    if least == most:
+        return np.asarray(least + np.array([-0.5, 0.5]) * max(1.0, abs(least) * 1e-6))
+    if high > low:
+        least, most = (
+            max(least, low - _FAR_OUT * (high - low)),
+            min(most, high + _FAR_OUT * (high - low)),
+        )
+    n = max(rows.n[0], 1.0)
+    width = max(
+        min(2 * (high - low) / n ** (1 / 3), (most - least) / np.log2(4 * n)),
+        (most - least) / _MOST_BINS,
+    )
+    step = np.diff(values).min()
+    steps = (values - values[0]) / step
+    if steps[-1] < 1e6 and np.abs(steps - np.rint(steps)).max() < 1e-3:
+        width = max(np.rint(width / step), 1) * step
+        least = values[values >= least][0] - step / 2
+    return np.asarray(least + width * np.arange(np.floor((most - least) / width) + 2))
+
+
+def histogram(
+    rows: Block, edges: Array, total: float, label: str = "data", colour: int | None = None
+) -> Series:
+    """Scaled as a density, so that `total` rows have an area of 1."""
+    counts = np.histogram(rows.x[0], edges, weights=rows.weights)[0]
+    return Series(
+        "bars", (edges[:-1] + edges[1:]) / 2, counts / total / np.diff(edges), label, colour
+    )
+
+
+def beyond(rows: Block, edges: Array) -> str:
+    outside = int(((rows.x[0] < edges[0]) | (rows.x[0] > edges[-1])).sum())
+    return f"{outside:,} far values lie outside the axis" if outside else ""
+
+
+def padded_grid(values: Array, points: int, margin: float = 0.04) -> Array:
+    low, high = values.min(), values.max()
+    reach = (high - low) * margin if high > low else 0.5
+    return np.linspace(low - reach, high + reach, points)
+
+
+def heaviest(weights: Sequence[float] | Array) -> tuple[Array, str]:
+    """The places of the categories that fit on an axis, in their order, and a note on the rest."""
+    kept = np.sort(np.argsort(-np.asarray(weights), kind="stable")[:MOST_CATEGORIES])
+    return kept, (
+        f"The {len(kept)} commonest of {len(weights):,} are drawn"
+        if len(kept) < len(weights)
+        else ""
+    )

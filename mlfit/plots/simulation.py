@@ -1,0 +1,123 @@
+"""The picture for `simulate`: why an estimate is biased, and by how much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mlfit.core.models.simulation import Experiment
+from mlfit.core.models.univariate import Distribution, Family
+from mlfit.core.results.panels import Panel, Series
+from mlfit.core.results.result import Result, as_float
+from mlfit.errors import FitError
+from mlfit.plots.distributions import density_curve
+
+_EXAMPLES = 3
+_MOST_PARAMETERS = 5
+_ERRORS_IN_BAR = 2
+
+
+def simulation_panels(experiment: Experiment, results: Sequence[Result]) -> list[Panel]:
+    results = sorted((each for each in results if not each.error), key=lambda each: each.n)
+    names = [name for name in experiment.truth.values if name in experiment.corrected()]
+    chosen = (names or list(experiment.truth.values))[:_MOST_PARAMETERS] if results else []
+    return [*_examples(experiment), *(_averages(experiment, results, name) for name in chosen)]
+
+
+def _examples(experiment: Experiment) -> Iterator[Panel]:
+    """Tiny datasets, each under its own fit and the truth."""
+    family, truth = experiment.estimator, experiment.truth
+    if not (isinstance(family, Family) and isinstance(truth.model, Distribution)):
+        return
+    n = max(family.default_sizes[0], 3)
+    block = replace(experiment, n=n).datasets(0, 4 * _EXAMPLES)
+    drawn = []
+    for index, fit in enumerate(
+        family.fit(family.summarise(block, truth.schema), truth.schema, None)
+    ):
+        with suppress(FitError):
+            drawn += (
+                [] if fit.error else [(block.dataset(index).x[0], family.model(fit, truth.schema))]
+            )
+    reach = np.concatenate(
+        [truth.model.quantile(np.array([0.002, 0.998])), *(x for x, _ in drawn[:_EXAMPLES])]
+    )
+    true = density_curve(truth.model, reach.min(), reach.max())
+    true = replace(true, kind="dashed", label="truth")
+    fits = [
+        replace(density_curve(model, reach.min(), reach.max()), label="ML fit", colour=0)
+        for _, model in drawn[:_EXAMPLES]
+    ]
+    top = min(
+        max((each.y.max() for each in fits), default=0),
+        4 * np.median(np.sort(true.y)[-len(true.y) // 10 :]),
+    )
+    top = 1.08 * max(top, np.quantile(true.y, 0.98))
+    for (values, _), fitted in zip(drawn, fits, strict=False):
+        series = [true, fitted, Series("markers", values, np.zeros(n), "data", 2)]
+        yield Panel(
+            f"Datasets of {n} values, each with its own fit",
+            "value",
+            "density",
+            series,
+            stacked=True,
+            y_range=(-0.08 * top, top),
+        )
+
+
+def _averages(experiment: Experiment, results: Sequence[Result], name: str) -> Panel:
+    estimator, true = experiment.estimator, experiment.truth.values[name]
+    sizes = np.array([float(result.n) for result in results])
+    least, most = sizes[[0, -1]] if len(sizes) > 1 else (max(sizes[0] / 2, 2), sizes[0] * 2)
+    dense = np.geomspace(least, most, 200)
+    theory = np.array(
+        [estimator.expected(experiment.truth, n).get(name, (np.nan,))[0] for n in dense]
+    )
+    series = [Series("dashed", dense[[0, -1]], np.full(2, true), "truth")]
+    if np.isfinite(theory).any() and not np.allclose(theory, true, atol=0):
+        bessel = np.allclose(theory, true * (dense - 1) / dense, atol=0)
+        series.append(
+            Series("line", dense, theory, "theory: (n−1)/n of the truth" if bessel else "theory", 0)
+        )
+    ml, corrected = (
+        (f" (÷ {each.strip('()')})" for each in estimator.divisors[name])
+        if name in estimator.divisors
+        else ("", "")
+    )
+    is_exact = results[-1].parameters[name]["unbiased"]["theory"] is not None
+    labels = {
+        "ml": f"maximum likelihood{ml}",
+        "unbiased": ("unbiased" if is_exact else "first-order corrected") + corrected,
+    }
+    for colour, (kind, label) in enumerate(labels.items()):
+        mean, error = (
+            np.array([as_float(each.parameters[name][kind][field]) for each in results])
+            for field in ("mean", "mc_error")
+        )
+        if np.isfinite(mean).any() and (kind == "ml" or name in experiment.corrected()):
+            series.append(
+                Series(
+                    "markers",
+                    sizes,
+                    mean,
+                    label,
+                    colour,
+                    mean - _ERRORS_IN_BAR * error,
+                    mean + _ERRORS_IN_BAR * error,
+                )
+            )
+    note = (
+        f"{experiment.trials:,} datasets of each size, seed {experiment.seed}. Bars are"
+        f" ±{_ERRORS_IN_BAR} Monte Carlo errors"
+    )
+    return Panel(
+        f"The average estimate of the {name}",
+        "values in a dataset, n",
+        f"average {name}",
+        series,
+        log_x=True,
+        note=note,
+    )

@@ -1,0 +1,101 @@
+"""Conversions between Arrow and numpy.
+
+pyarrow's own (`to_numpy`, `pa.array`, `pa.scalar`) import pandas, which costs more than most runs.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from mlfit.core.numerics.arrays import Array
+
+Arrow: TypeAlias = Any  # a pyarrow array; the package ships no types
+
+
+def compute() -> Any:
+    """`pyarrow.compute`, which clean numeric input never needs to wait for."""
+    import pyarrow.compute
+
+    return pyarrow.compute
+
+
+def whole(column: Any) -> Arrow:
+    """A chunked column as one array."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def view(array: Arrow, dtype: Any) -> Array:
+    """The values of a fixed-width array, nulls holding anything."""
+    if not len(array):
+        return np.zeros(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+
+
+def to_floats(array: Arrow) -> Array:
+    """A float64 array, with NaN for null."""
+    values = view(array, np.float64)
+    return np.where(_bits(array, 0), values, np.nan) if array.null_count else values
+
+
+def to_mask(array: Arrow) -> Array:
+    return _bits(array, 1) if len(array) else np.zeros(0, bool)
+
+
+def from_mask(mask: Array) -> Arrow:
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, _packed(mask)])
+
+
+def from_numbers(values: Array, valid: Array | None = None) -> Arrow:
+    buffers = [
+        None if valid is None else _packed(valid),
+        pa.py_buffer(np.ascontiguousarray(values)),
+    ]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_strings(texts: Sequence[str]) -> Arrow:
+    encoded = [text.encode(errors="replace") for text in texts]
+    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def from_bytes(data: bytes, offsets: Array) -> Arrow:
+    """The strings that lie between consecutive `offsets` of UTF-8 `data`."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def blanks(size: int) -> Arrow:
+    return from_bytes(b"", np.zeros(size + 1))
+
+
+def filled(strings: Arrow) -> Arrow:
+    """A string array with its nulls made empty."""
+    return strings.fill_null(blanks(1)[0]) if strings.null_count else strings
+
+
+def text_bytes(strings: Arrow) -> bytes:
+    """All the strings of an array, run together."""
+    if not len(strings):
+        return b""
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int32, strings.offset + len(strings) + 1)
+    return bytes(memoryview(data or b"")[bounds[strings.offset] : bounds[-1]])
+
+
+def _bits(array: Arrow, buffer: int) -> Array:
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)
+    bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(bool)
+
+
+def _packed(mask: Array) -> Any:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+
+
+def has_infinity(column: Arrow) -> bool:
+    """Parsers read `inf` and `1e999` as floats, but they are bad cells."""
+    if column.type != pa.float64() or not np.isinf(view(column, np.float64)).any():
+        return False
+    return bool(np.isinf(to_floats(column)).any())

@@ -1,0 +1,108 @@
+"""Choosing columns by name, number or range."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from mlfit.errors import InputError, UsageError, quoted, suggestion
+from mlfit.reading.cells.kinds import is_number, normal_label
+
+_RANGE = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9})?)?", re.ASCII)
+
+
+def find_columns(
+    spec: str, names: Sequence[str], adopt: Callable[[str], int | None] = lambda name: None
+) -> list[int]:
+    """The places that one option value selects. A name with a comma in it is tried whole first."""
+    if (whole := _by_name(spec, names, "column")) is not None:
+        return [whole]
+    places: list[int] = []
+    for part in spec.split(","):
+        if not part.strip():
+            raise UsageError(f"{quoted(spec)} holds an empty column name")
+        numbers = _RANGE.fullmatch(part.strip())
+        if (place := _by_name(part, names, "column")) is not None:
+            places.append(place)
+        elif numbers and "-" in part:
+            first, last = int(numbers[1]), int(numbers[2] or len(names))
+            if numbers[2] and first > last:
+                raise UsageError(f"the range {quoted(part)} runs backwards")
+            ends = [_by_number(end, names, "column") for end in (first, last)]
+            places += range(ends[0], ends[1] + 1)
+        elif not numbers and (place := adopt(normal_label(part))) is not None:
+            places.append(place)
+        else:
+            places.append(find_column(part, names))
+    return places
+
+
+def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
+    """An exact name wins, then one that differs in case or outer spaces, then a number."""
+    if (place := _by_name(name, names, noun)) is not None:
+        return place
+    if name.strip().isascii() and name.strip().isdigit():
+        return _by_number(int(name[:18]), names, noun)
+    if not any(names):
+        raise InputError(
+            f"there is no {noun} {quoted(name)}: no header was found, so the columns are numbered "
+            f"1 to {len(names)}. --header reads the first row as names"
+        )
+    raise InputError(f"there is no {noun} {quoted(name)}.{suggestion(name, filter(None, names))}")
+
+
+def highest_number(specs: Sequence[str]) -> int:
+    ranges = filter(None, map(_RANGE.fullmatch, _parts(specs)))
+    return max((int(found[2] or found[1]) for found in ranges), default=0)
+
+
+def _parts(specs: Sequence[str]) -> Iterator[str]:
+    for spec in specs:
+        yield spec
+        yield from spec.split(",")
+
+
+def asked_names(specs: Sequence[str]) -> frozenset[str]:
+    """The folded names in `specs`, less those that are numbers or ranges."""
+    names = map(folded, _parts(specs))
+    return frozenset(
+        name for name in names if name and not is_number(name) and not _RANGE.fullmatch(name)
+    )
+
+
+def folded(name: str) -> str:
+    return normal_label(name).casefold()
+
+
+class Names(list[str]):
+    """Column names that index themselves, so that choosing among 20,000 stays linear."""
+
+    _indexed = 0
+
+    def places(self, name: str) -> list[int]:
+        if self._indexed != len(self):
+            self._indexed = len(self)
+            self._places: dict[str, list[int]] = {}
+            for place, each in enumerate(self):
+                self._places.setdefault(folded(each), []).append(place)
+        return self._places.get(folded(name), []) if self else []
+
+
+def _by_name(name: str, names: Sequence[str], noun: str) -> int | None:
+    if not name.strip():
+        return None
+    alike = (names if isinstance(names, Names) else Names(names)).places(name)
+    places = [place for place in alike if names[place] == normal_label(name)] or alike
+    if len(places) > 1:
+        numbers = " and ".join(str(place + 1) for place in places[:5])
+        raise InputError(f"{quoted(name)} names {noun}s {numbers}; select one by its number")
+    return places[0] if places else None
+
+
+def _by_number(number: int, names: Sequence[str], noun: str) -> int:
+    if number == 0:
+        raise UsageError(f"{noun}s are numbered from 1")
+    if number > len(names):
+        remedy = "" if any(names) else " If the first row holds names, give --header."
+        raise InputError(f"there is no {noun} {number}: the last is number {len(names)}.{remedy}")
+    return number - 1

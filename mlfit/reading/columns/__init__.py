@@ -1,0 +1,1 @@
+"""A chunk's cells as numbers and label codes."""

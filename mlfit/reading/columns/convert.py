@@ -1,0 +1,207 @@
+"""Applying the cell rules and the row filter to one source's chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells import arrow_numpy as arrow
+from mlfit.reading.cells.arrow_numpy import Arrow
+from mlfit.reading.cells.kinds import cell_kind
+from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.column_names import find_column
+from mlfit.reading.columns.column_types import Profile, beside_decimal_commas, profile_column
+from mlfit.reading.columns.label_codes import LocalLabels
+from mlfit.reading.columns.row_filter import Condition, Equality
+from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Cells that --skip-bad counted as missing."""
+
+    column: str
+    count: int
+    first_line: int
+    first_text: str
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """The rows of a chunk that pass the filter, by their columns' places in the source."""
+
+    cells: Cells
+    rows: int
+    numbers: Mapping[int, Array]
+    labels: Mapping[int, LocalLabels]
+    lines: Callable[[], Array]
+    skipped: Sequence[Skipped]
+
+
+class Decoder:
+    def __init__(self, table: Table, options: ReadOptions, where: Sequence[Condition]) -> None:
+        self.table, self._options = table, options
+        self._filters = [(self.find(condition.column), condition) for condition in where]
+        self.profiles: dict[int, Profile] = {}
+        self.equalities: dict[Condition, Equality] = {}
+
+    def find(self, name: str) -> int:
+        try:
+            return find_column(name, self.table.names)
+        except InputError:
+            if (place := self.table.adopt(name)) is None:
+                raise
+            return place
+
+    def name(self, index: int) -> str:
+        return self.table.names[index] or str(index + 1)
+
+    def with_filters(self, indices: Collection[int]) -> list[int]:
+        return sorted({*indices, *(index for index, _ in self._filters)})
+
+    def profile(self, indices: Collection[int]) -> None:
+        """Judge these columns by the first rows that pass the filter."""
+        needed = self.with_filters(indices)
+        if self.profiles.keys() >= set(needed):
+            return
+        head = self.table.head(needed)
+        empty = Cells(dict.fromkeys(needed, arrow.blanks(0)), 0, lambda: np.zeros(0, int))
+        cells = head.cells(dict.fromkeys(needed, "text")) if head else empty
+
+        def judged(index: int, keep: Array | None = None) -> Profile:
+            strings = cells.columns[index]
+            if keep is not None and keep.any():
+                strings = strings.filter(arrow.from_mask(keep))
+            profile = profile_column(strings, self._options, self.table)
+            if self.table.has_decimal_commas and not self._options.decimal:
+                return beside_decimal_commas(profile)
+            return profile
+
+        self.profiles |= {index: judged(index) for index, _ in self._filters}
+        self.equalities = {
+            condition: Equality(condition, self.profiles[index], self._options.na)
+            for index, condition in self._filters
+            if not condition.orders
+        }
+        keep = self._passing(cells, [], lenient=True)
+        self.profiles |= {at: judged(at, keep) for at in needed if at not in self.profiles}
+
+    def wants(
+        self, numbers: Collection[int], labels: Collection[int], text: bool
+    ) -> dict[int, Want]:
+        """How to ask for each column. Raises if a needed column's numbers have two readings."""
+        numbers = {*numbers, *(index for index, each in self._filters if each.orders)}
+        labels = {*labels, *(index for index, each in self._filters if not each.orders)}
+        self.profile(numbers | labels)
+        wants: dict[int, Want] = dict.fromkeys(labels, "labels")
+        for index in numbers:
+            written = self.profiles[index].format
+            if written.ambiguous:
+                raise InputError(
+                    f"column {quoted(self.name(index))}: {quoted(written.ambiguous)} may be a "
+                    "fraction or a number of thousands. Say which with --decimal , or --thousands ,"
+                )
+            grouped = any(
+                mark in cell for mark in written.thousands for cell in self.profiles[index].cells
+            )
+            wants[index] = (
+                "text" if grouped or index in labels else "," if written.decimal == "," else "."
+            )
+        return (
+            dict.fromkeys(range(len(self.table.names)), "text")
+            if text
+            else dict(sorted(wants.items()))
+        )
+
+    def decode(
+        self,
+        chunk: Chunk,
+        wants: Mapping[int, Want],
+        numbers: Collection[int],
+        labels: Collection[int],
+        weights: int | None,
+    ) -> Decoded:
+        cells = chunk.cells(wants)
+        skipped: list[Skipped] = []
+        keep = self._passing(cells, skipped)
+        values = {index: self._numbers(cells, index, keep, skipped) for index in sorted(numbers)}
+        if weights is not None:
+            # A row that counts no times is not there, and nor are its labels.
+            counted = values[weights] != 0
+            keep = keep if counted.all() else counted if keep is None else keep & counted
+        local = {index: _local_labels(cells.columns[index]) for index in labels}
+        if keep is None:
+            return Decoded(cells, cells.rows, values, local, cells.lines, skipped)
+        return Decoded(
+            cells,
+            int(keep.sum()),
+            {index: each[keep] for index, each in values.items()},
+            {index: each.where(keep) for index, each in local.items()},
+            lambda: cells.lines()[keep],
+            skipped,
+        )
+
+    def _passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
+        keep = None
+        # Equalities go first: they may drop the rows whose cells an ordering could not read.
+        for index, condition in sorted(self._filters, key=lambda each: each[1].orders):
+            if condition.orders:
+                judged = np.zeros(cells.rows, bool) if lenient else keep
+                holds = condition.on_numbers(self._numbers(cells, index, judged, skipped))
+            else:
+                local = _local_labels(cells.columns[index])
+                holds = self.equalities[condition].holds(local.texts)[local.indices]
+            keep = holds if keep is None else keep & holds
+        return keep
+
+    def _numbers(
+        self, cells: Cells, index: int, keep: Array | None, skipped: list[Skipped]
+    ) -> Array:
+        column, written, na = cells.columns[index], self.profiles[index].format, self._options.na
+        if column.type == pa.float64():
+            values = arrow.to_floats(column)
+        else:
+            values, bad = written.read(column, na)
+            bad = bad if keep is None else bad[keep[bad]]
+            if len(bad):
+                line, text = int(cells.lines()[bad[0]]), column[int(bad[0])].as_py().strip()
+                if not self._options.skip_bad:
+                    raise self._bad_cell(index, line, text, is_first=bad[0] == 0)
+                skipped.append(Skipped(self.name(index), len(bad), line, text))
+        for sentinel in filter(
+            None, (written.value(each) or NumberFormat().value(each) for each in na)
+        ):
+            values = np.where(values == float(sentinel), np.nan, values)
+        return values
+
+    def _bad_cell(self, index: int, line: int, text: str, is_first: bool) -> InputError:
+        profile, kind = self.profiles[index], cell_kind(text, ())
+        fault = "is not a number"
+        remedy = f"--na {quoted(text, 20)} or --skip-bad counts it as missing"
+        if profile.format.value(text):
+            fault = "is too large for a double"
+        elif kind == "number":
+            fault = "is written unlike the column's other numbers"
+            remedy = f"Give --decimal or --thousands; {remedy}"
+        elif profile.kind != "number":
+            remedy = "Strip the units; " if kind == "units" else ""
+            remedy += "fit -m categorical takes such cells as labels, and --skip-bad as missing"
+        elif text == self.table.names[index]:
+            remedy = "A header is repeated here: give each file as an argument, or use --skip-bad"
+        elif is_first and kind == "text" and self.table.row_word == "line":
+            option = "--skip-rows" if any(self.table.names) else "--header"
+            remedy += f"; if this is the header, give {option}"
+        place = f"{self.table.row_word} {line}, column {quoted(self.name(index))}"
+        return InputError(f"{place}: {quoted(text)} {fault}. {remedy}")
+
+
+def _local_labels(column: Arrow) -> LocalLabels:
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    return LocalLabels(column.dictionary.to_pylist(), arrow.view(column.indices, np.int32))

@@ -1,0 +1,82 @@
+"""What can only be judged over all of a source's chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mlfit import limits
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, counted, quoted
+from mlfit.reading.columns.convert import Decoded, Skipped
+from mlfit.reading.formats.table import Table
+
+
+class Ledger:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.rows_read = self.rows_kept = 0
+        self._skipped: dict[str, Skipped] = {}
+        self._broken = self._unweighted = 0
+        self._first_broken: int | None = None
+        self._short_line: int | None = None
+        self._full_line: int | None = None
+        self._fractional = False
+
+    def record(self, decoded: Decoded) -> None:
+        cells = decoded.cells
+        self.rows_read += cells.rows
+        self.rows_kept += decoded.rows
+        self._broken += len(cells.broken)
+        self._first_broken = self._first_broken or next(iter(cells.broken), None)
+        for each in decoded.skipped:
+            first = self._skipped.get(each.column, replace(each, count=0))
+            self._skipped[each.column] = replace(first, count=first.count + each.count)
+        self._short_line = self._short_line or cells.short_line
+        self._full_line = self._full_line or cells.full_line
+        if self._short_line and self._full_line:
+            raise InputError(
+                f"line {self._short_line} leaves off the last column, which line {self._full_line} "
+                "fills, so another cell may be the one that is absent. Add the separator"
+            )
+
+    def record_weights(self, decoded: Decoded, weights: Array, column: str) -> None:
+        if (refused := (weights < 0) | (weights > limits.WEIGHT)).any():
+            row = int(refused.argmax())
+            fault = "negative" if weights[row] < 0 else f"past the limit of {limits.WEIGHT:g}"
+            raise InputError(
+                f"{self._table.row_word} {decoded.lines()[row]}, column {quoted(column)}: "
+                f"the weight {weights[row]:.15g} is {fault}, but -w takes counts"
+            )
+        self._unweighted += int(np.isnan(weights).sum())
+        self._fractional = self._fractional or bool((weights > np.floor(weights)).any())
+
+    def notices(self) -> Iterator[Notice]:
+        word = self._table.row_word
+        yield from self._table.notices
+        for each in self._skipped.values():
+            yield Notice(
+                "skipped-cells",
+                f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
+                f"missing, starting with {quoted(each.first_text)} at {word} {each.first_line}",
+            )
+        if self._broken:
+            rows = counted(self._broken, "unreadable row")
+            yield Notice(
+                "skipped-rows",
+                f"{rows} counted as missing, starting at {word} {self._first_broken}",
+            )
+        if self._unweighted:
+            yield Notice(
+                "missing-weights",
+                f"{counted(self._unweighted, 'row')} with no weight counted as missing",
+            )
+        if self._fractional:
+            yield Notice(
+                "fractional-weights",
+                "some weights are fractions; -w takes them as counts, so their total is the n "
+                "behind every correction and interval",
+            )

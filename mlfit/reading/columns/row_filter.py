@@ -1,0 +1,114 @@
+"""The row filter: `--where 'COL=VALUE'`."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Notice
+from mlfit.errors import UsageError, listed, quoted
+from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
+from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.columns.column_types import Profile
+
+ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_CONDITION = re.compile(r"\s*(`[^`]+`|.+?)\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
+_ZERO_PADDED = re.compile(r"0\d")
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    operator: str
+    value: str
+
+    @staticmethod
+    def parse(text: str) -> Condition:
+        if not (found := _CONDITION.fullmatch(text)):
+            raise UsageError(
+                f"--where {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >="
+            )
+        column, sign = found[1].strip("`"), found[2].replace("==", "=")
+        condition = Condition(column, sign, normal_label(found[3]))
+        if condition.orders and NumberFormat().value(condition.value) is None:
+            raise UsageError(f"--where {quoted(text)}: {sign} compares with a number, such as 2.5")
+        return condition
+
+    def __str__(self) -> str:
+        column = f"`{self.column}`" if re.search("[<>=!]", self.column) else self.column
+        return f"{column}{self.operator}{self.value}"
+
+    @property
+    def orders(self) -> bool:
+        return self.operator in ORDERINGS
+
+    def on_numbers(self, values: Array) -> Array:
+        limit = float(NumberFormat().value(self.value) or "nan")
+        return np.asarray(ORDERINGS[self.operator](values, limit))
+
+
+class Equality:
+    """Applies `=` or `!=` to one source's chunks, starting with its first.
+
+    In a numeric column 1 also finds 1.0, unless the first chunk has 1 itself: then they are two
+    labels, as versions 1.1 and 1.10 are. A code such as 01 only ever equals itself.
+    """
+
+    def __init__(self, condition: Condition, profile: Profile, na: Collection[str]) -> None:
+        self._condition, self._profile, self._na = condition, profile, na
+        self._wanted = self._spelling(condition.value, NumberFormat())
+        self._value = self._meaning(self._wanted)
+        self._as_typed: bool | None = None
+        self._seen: set[str] = set()  # the spellings of the wanted value
+
+    def holds(self, cells: list[str]) -> Array:
+        typed, written = self._condition.value, self._profile.format
+        spellings = [
+            self._wanted if label == typed else self._spelling(label, written)
+            for label in map(normal_label, cells)
+        ]
+        equal = {each for each in spellings if self._meaning(each) == self._value}
+        self._seen |= equal
+        if self._as_typed is None:
+            self._as_typed = self._wanted in equal
+        taken = {self._wanted} if self._as_typed else equal
+        matches = np.array([each in taken for each in spellings], bool)
+        return ~matches if self._condition.operator == "!=" else matches
+
+    def notices(self) -> Iterator[Notice]:
+        if len(self._seen) > 1:
+            outcome = (
+                f"only {quoted(self._wanted)} counted as equal; <= and >= compare as numbers"
+                if self._as_typed
+                else "all counted as equal"
+            )
+            yield Notice(
+                "where-spellings",
+                f"--where {quoted(str(self._condition))}: the column has "
+                f"{listed(sorted(self._seen))}, and {outcome}",
+            )
+
+    def _spelling(self, label: str, written: NumberFormat) -> str:
+        """The label without its file's own marks; "" if it is missing."""
+        if not self._profile.numeric:
+            return "" if label in self._na else label
+        return "" if is_missing_number(label, self._na) else written.value(label) or label
+
+    def _meaning(self, spelling: str) -> str | Decimal:
+        if self._profile.numeric and not _ZERO_PADDED.match(spelling):
+            with suppress(InvalidOperation):
+                return Decimal(spelling) if is_number(spelling) else spelling
+        return spelling

@@ -1,0 +1,1 @@
+"""Each format as named columns, in chunks."""

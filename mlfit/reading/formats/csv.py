@@ -1,0 +1,203 @@
+"""Parsing a chunk of comma-, tab- or otherwise separated records.
+
+A chunk is first parsed straight into typed columns. Only one that fails is tidied record by
+record, which is also how rows get their line numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells import arrow_numpy as arrow
+from mlfit.reading.cells.arrow_numpy import Arrow
+from mlfit.reading.formats.table import Cells, Want
+from mlfit.reading.layout.detect import Layout
+from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import Records
+
+_COMMON_MISSING = ["", "NA", "N/A", "#N/A", "null", "NULL", "None"]  # NaN parses as a float
+_TYPES = {"text": pa.string(), "labels": pa.dictionary(pa.int32(), pa.string())}
+
+
+@dataclass(frozen=True)
+class _Tidy:
+    data: bytes  # every record with exactly the layout's number of cells
+    lines: Array
+    broken: tuple[int, ...]
+    short_line: int | None
+    full_line: int | None
+
+
+@dataclass(frozen=True)
+class SeparatedChunk:
+    span: Span
+    layout: Layout
+    skip_bad: bool
+
+    def cells(self, wants: Mapping[int, Want]) -> Cells:
+        return self._quickly(wants) or self._carefully(wants)
+
+    def _quickly(self, wants: Mapping[int, Want]) -> Cells | None:
+        """For records that all have one width, perhaps with empty cells left off or added."""
+        data, expected = self.span.data, len(self.layout.names)
+        first = data[: data.index(b"\n") + 1]
+        widths = Records(Span(first, 0, 1), self._delimiter).widths
+        width = int(widths[0]) if len(widths) and first != b"\n" else expected
+        required = expected - self.layout.optional_last
+        if not required <= width <= 2 * expected + 16:
+            return None
+        spare: dict[int, Want] = dict.fromkeys(range(required, width), "text")
+        present = {index: want for index, want in wants.items() if index < width} | spare
+        columns = self._parse(data, width, present) if present else None
+        if columns is None or any(arrow.text_bytes(columns[index]) for index in spare):
+            return None
+        if expected > 1 and all(map(_has_empty, columns.values())) and self._has_bare_row():
+            return None
+        rows = len(next(iter(columns.values())))
+        columns |= {index: arrow.blanks(rows) for index in wants if index >= width}
+        short_line = self.span.line if width < expected else None
+        return Cells(columns, rows, lambda: self._tidy.lines, short_line=short_line)
+
+    def _carefully(self, wants: Mapping[int, Want]) -> Cells:
+        tidy, width = self._tidy, len(self.layout.names)
+        if not len(tidy.lines):
+            return Cells(dict.fromkeys(wants, arrow.blanks(0)), 0, lambda: tidy.lines)
+        columns = self._parse(tidy.data, width, wants) if tidy.data is not self.span.data else None
+        if columns is None:
+            as_text: dict[int, Want] = {
+                i: "labels" if w == "labels" else "text" for i, w in wants.items()
+            }
+            columns = self._parse(tidy.data, width, as_text)
+        if columns is None or any(len(each) != len(tidy.lines) for each in columns.values()):
+            raise InputError(
+                f"the rows from line {self.span.line} on do not split into {width} cells"
+            )
+        return Cells(
+            columns,
+            len(tidy.lines),
+            lambda: tidy.lines,
+            tidy.broken,
+            tidy.short_line,
+            tidy.full_line,
+        )
+
+    def _parse(self, data: bytes, width: int, wants: Mapping[int, Want]) -> dict[int, Arrow] | None:
+        """None if a row has another width, or a cell wanted as a number is not plainly one."""
+        decimal = "," if "," in wants.values() else "."
+        types = {
+            str(index): pa.float64() if want == decimal else _TYPES.get(want, pa.string())
+            for index, want in wants.items()
+        }
+        has_quotes = self.span.has_quotes
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(data),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(data) + 1,
+                    column_names=list(map(str, range(width))),
+                ),
+                csv.ParseOptions(
+                    delimiter=self._delimiter,
+                    quote_char='"' if has_quotes else False,
+                    newlines_in_values=has_quotes,
+                    ignore_empty_lines=len(self.layout.names) > 1,
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=_COMMON_MISSING,
+                    decimal_point=decimal,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = dict(zip(wants, map(arrow.whole, table.columns), strict=True))
+        return None if any(map(arrow.has_infinity, columns.values())) else columns
+
+    @property
+    def _delimiter(self) -> str:
+        return self.layout.dialect.delimiter
+
+    @lazy
+    def _filler(self) -> bytes:
+        """What a row of bare separators is made of."""
+        return b' \t"\n' + self._delimiter.encode()
+
+    def _is_filler(self, codes: Array) -> Array:
+        table = np.zeros(256, bool)
+        table[list(self._filler)] = True
+        return table.take(codes)
+
+    def _has_bare_row(self) -> bool:
+        codes, ends = self.span.codes, self.span.line_ends()
+        starts = np.append(0, ends[:-1] + 1)
+        suspects = np.flatnonzero(self._is_filler(codes[starts]) & (ends > starts))
+        suspects = suspects[self._is_filler(codes[starts[suspects] + 1])]
+        bounds = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
+        return any(not self.span.data[start:end].strip(self._filler) for start, end in bounds)
+
+    @lazy
+    def _tidy(self) -> _Tidy:
+        records, width = Records(self.span, self._delimiter), len(self.layout.names)
+        starts, ends, widths, lines = records.starts, records.ends, records.widths, records.lines
+        content = np.append(0, np.cumsum(~self._is_filler(self.span.codes), dtype=np.int32))
+        kept = (content[ends] > content[starts]) | (width == 1)
+
+        def separator(place: int) -> Array:
+            """The offset of each record's separator number `place`, or else of its end."""
+            padded = np.append(records.separators, 0)
+            found = padded[np.minimum(records.first_separator + place, len(padded) - 1)]
+            return np.where(widths > place + 1, found, ends)
+
+        cuts = separator(width - 1)
+        short = kept & (widths == width - 1) & self.layout.optional_last
+        broken = kept & ~short & ((widths < width) | (content[ends] > content[cuts]))
+        if broken.any() and not self.skip_bad:
+            row = records.row(int(broken.argmax()))
+            raise wrong_width(
+                row.line, row.text, max(row.used, min(len(row.cells), width)), self.layout
+            )
+        full = kept & ~broken & self.layout.optional_last
+        full &= content[cuts] > content[separator(max(width - 2, 0))]
+
+        data, mark = self.span.data, self._delimiter.encode()
+        if not (kept & (widths == width)).all():
+            padding = np.where(broken, width - 1, short)
+            stops = np.where(broken, starts, cuts)
+            rows = zip(*(each[kept].tolist() for each in (starts, stops, padding)), strict=True)
+            data = b"".join(
+                [data[start:stop] + mark * marks + b"\n" for start, stop, marks in rows]
+            )
+        first_short, first_full = (
+            int(lines[m.argmax()]) if m.any() else None for m in (short, full)
+        )
+        return _Tidy(data, lines[kept], tuple(lines[broken].tolist()), first_short, first_full)
+
+
+def wrong_width(line: int, text: str, cells: int, layout: Layout) -> InputError:
+    remedy = "--skip-bad counts such rows as missing"
+    if line == layout.first_line:
+        remedy += "; --skip-rows passes over a title, and -d names the delimiter"
+    else:
+        remedy += "; --skip-footer drops a footer"
+    return InputError(
+        f"line {line} has {cells} cell{'s' * (cells != 1)} where the table has "
+        f"{len(layout.names)}: {quoted(text)}. {remedy}"
+    )
+
+
+def _has_empty(column: Arrow) -> bool:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary
+        return len(column) > 1000 or not all(map(str.strip, column.to_pylist()))
+    return bool(column.null_count) or pa.types.is_string(column.type)

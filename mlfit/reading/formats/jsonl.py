@@ -1,0 +1,141 @@
+"""JSON Lines: an object on each line. A nested key is the column `outer.inner`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.errors import InputError, quoted, suggestion
+from mlfit.reading.cells import arrow_numpy as arrow
+from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.formats.table import Cells, Table, Want
+from mlfit.reading.layout.footer import without_last_lines
+from mlfit.reading.options import ReadOptions
+from mlfit.reading.text.lines import Span, with_long_start
+
+
+class JsonLinesTable(Table):
+    def __init__(self, spans: Iterator[Span], options: ReadOptions) -> None:
+        self._keys: list[str] = []
+        data = without_last_lines(spans, options.skip_footer or 0)
+        chunks = (_JsonChunk(span, self._keys, options) for span in with_long_start(data))
+        head = list(islice(chunks, 2))
+        if not head or not any(head[0].objects.values()):
+            raise InputError("there are no data rows")
+        self._keys += dict.fromkeys(key for row in head[0].objects.values() for key in row or ())
+        self._goes_on = len(head) > 1
+        self._awaited: list[str] = []
+        super().__init__([_name(key) for key in self._keys], [], self._watched(chain(head, chunks)))
+
+    def adopt(self, name: str) -> int | None:
+        if not self._goes_on:
+            return None
+        self._keys.append(name)
+        self._awaited.append(name)
+        self.names.append(name)
+        return len(self.names) - 1
+
+    def _watched(self, chunks: Iterator[_JsonChunk]) -> Iterator[_JsonChunk]:
+        """A key that the start lacks must turn up later, or it is a misspelling."""
+        for chunk in chunks:
+            yield chunk
+            self._awaited = [key for key in self._awaited if not chunk.mentions(key)]
+        for key in self._awaited:
+            known = (name for name in self.names if name not in self._awaited)
+            raise InputError(f"there is no column {quoted(key)}.{suggestion(key, known)}")
+
+
+@dataclass(frozen=True)
+class _JsonChunk:
+    span: Span
+    keys: list[str]
+    options: ReadOptions
+
+    def cells(self, wants: Mapping[int, Want]) -> Cells:
+        return self._quickly(wants) or self._carefully(wants)
+
+    def mentions(self, key: str) -> bool:
+        inner = key.rpartition(".")[2]
+        spellings = (json.dumps(inner, ensure_ascii=escaped)[1:] for escaped in (True, False))
+        return any(each.encode(errors="replace") in self.span.data for each in spellings)
+
+    @lazy
+    def objects(self) -> dict[int, dict[str, str] | None]:
+        """Each line's cells, with numbers as they were typed. None is a line --skip-bad drops."""
+        mark = self.options.decimal or "."
+        decode = json.JSONDecoder(
+            parse_float=lambda text: text.replace(".", mark), parse_int=str, parse_constant=str
+        ).decode
+        objects: dict[int, dict[str, str] | None] = {}
+        for line, text in enumerate(self.span.data.decode().split("\n"), self.span.line):
+            if text.strip() in ("", "```"):
+                continue
+            try:
+                objects[line] = dict(_flattened(decode(text), ""))
+            except (ValueError, AttributeError, RecursionError):
+                if not self.options.skip_bad:
+                    raise InputError(
+                        f"line {line} is not one JSON object: {quoted(text)}. "
+                        "jq -c puts each on a line; --skip-bad counts such lines as missing"
+                    ) from None
+                objects[line] = None
+        return objects
+
+    def _quickly(self, wants: Mapping[int, Want]) -> Cells | None:
+        types = {
+            self.keys[i]: pa.float64() if want in ".," else pa.string() for i, want in wants.items()
+        }
+        if any("." in key or _name(key) != key for key in types):
+            return None
+        # Some releases of pyarrow crash on a line that is a bare null.
+        if self.span.data.startswith(b"{") + self.span.data.count(b"\n{") != self.span.lines:
+            return None
+        try:
+            table = pyarrow.json.read_json(
+                pa.py_buffer(self.span.data),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(self.span.data) + 1),
+                pyarrow.json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore"),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = {index: arrow.whole(table[self.keys[index]]) for index in wants}
+        if table.num_rows != self.span.lines or any(map(arrow.has_infinity, columns.values())):
+            return None
+        columns |= {
+            i: arrow.filled(each) for i, each in columns.items() if each.type == pa.string()
+        }
+        return Cells(columns, table.num_rows, lambda: self.span.line + np.arange(table.num_rows))
+
+    def _carefully(self, wants: Mapping[int, Want]) -> Cells:
+        rows, lines = (
+            [row or {} for row in self.objects.values()],
+            np.array(list(self.objects), int),
+        )
+        columns = {
+            i: arrow.from_strings([row.get(self.keys[i], "") for row in rows]) for i in wants
+        }
+        broken = tuple(line for line, row in self.objects.items() if row is None)
+        return Cells(columns, len(rows), lambda: lines, broken)
+
+
+def _name(key: str) -> str:
+    """JSON can spell half of a surrogate pair, which no output could hold."""
+    return normal_label(key.encode(errors="replace").decode())
+
+
+def _flattened(members: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in members.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is None or isinstance(value, str):
+            yield prefix + key, value or ""
+        else:
+            yield prefix + key, json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,62 @@
+"""What every input format provides: named columns, in chunks that threads can parse apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Literal, Protocol
+
+from mlfit import limits
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError
+from mlfit.reading.cells.arrow_numpy import Arrow
+from mlfit.reading.column_names import Names
+
+# How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.
+Want = Literal["text", "labels", ".", ","]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A chunk's columns. One that is not clean enough to come as wanted comes as strings."""
+
+    columns: Mapping[int, Arrow]
+    rows: int
+    lines: Callable[[], Array]  # each row's physical line; only an error needs them
+    broken: tuple[int, ...] = ()  # the lines of the rows that --skip-bad has emptied
+    short_line: int | None = None  # the first row that leaves off the last column
+    full_line: int | None = None  # the first that fills a last column which others may leave off
+
+
+class Chunk(Protocol):
+    def cells(self, wants: Mapping[int, Want]) -> Cells: ...
+
+
+class Table:
+    """One source's rows. `names` has "" for a column without one."""
+
+    row_word = "line"
+    spaces_group_digits = True
+    has_decimal_commas = False  # in any column, whether or not it is asked for
+
+    def __init__(self, names: list[str], notices: list[Notice], chunks: Iterator[Chunk]) -> None:
+        if len(names) > limits.COLUMNS:
+            raise InputError(f"the table is past the limit of {limits.COLUMNS:,} columns")
+        self.names = Names(names)
+        self.notices = notices  # grows as the end of the input is reached
+        self._first = list(islice(chunks, 1))
+        self._rest = chunks
+
+    def head(self, columns: Collection[int]) -> Chunk | None:
+        """The first chunk, which `chunks` gives again."""
+        return self._first[0] if self._first else None
+
+    def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
+        """Every chunk, once. Formats that store columns apart read only these."""
+        return chain(self._first, self._rest)
+
+    def adopt(self, name: str) -> int | None:
+        """A place for a column that the start of the input lacks but later rows may have."""
+        return None

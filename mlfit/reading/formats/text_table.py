@@ -1,0 +1,108 @@
+"""Text tables: the layout, then the data in chunks of whole records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError
+from mlfit.reading.cells import arrow_numpy as arrow
+from mlfit.reading.cells.number_format import proves_decimal_comma
+from mlfit.reading.formats.csv import SeparatedChunk
+from mlfit.reading.formats.space_aligned import AlignedChunk
+from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
+from mlfit.reading.layout.footer import without_footer, without_last_lines
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.lines import Span, with_long_start
+from mlfit.reading.text.records import whole_records
+
+_HEAD_BYTES = 16 << 20
+# Each column costs a fixed time in each chunk, so a wide table needs larger chunks.
+_BYTES_PER_COLUMN = 16 << 10
+_LARGEST_CHUNK = 64 << 20
+
+
+class DelimitedTable(Table):
+    def __init__(self, spans: Iterator[Span], options: ReadOptions, hints: Hints) -> None:
+        head, is_whole = _head(spans)
+        start = head[0] if not is_whole and head[0].lines > 10 * SAMPLE_LINES else Span.joined(head)
+        layout = detect_layout(start, is_whole, options, hints)
+        self.has_decimal_commas = _has_decimal_commas(layout)
+        self.spaces_group_digits = layout.dialect.gap is None
+        notices = list(layout.notices)
+        super().__init__(
+            list(layout.names), notices, _chunks(chain(head, spans), layout, options, notices)
+        )
+
+
+@dataclass(frozen=True)
+class _LoneLine:
+    """One line of numbers, turned on its side."""
+
+    span: Span
+    layout: Layout
+
+    def cells(self, wants: Mapping[int, Want]) -> Cells:
+        dialect = self.layout.dialect
+        text = self.span.data.decode().replace('"', "").strip().removesuffix(dialect.delimiter)
+        values = re.split(dialect.gap or re.escape(dialect.delimiter), text)
+        lines = np.full(len(values), self.span.line)
+        return Cells({0: arrow.from_strings(values)}, len(values), lambda: lines)
+
+
+def _has_decimal_commas(layout: Layout) -> bool:
+    rows = (row for row in layout.sample if "," in row.text)
+    return any(proves_decimal_comma(row.cell(at)) for row in rows for at in layout.numeric)
+
+
+def _head(spans: Iterator[Span]) -> tuple[list[Span], bool]:
+    """Enough of the start to judge the layout, and whether that is all there is."""
+    head: list[Span] = []
+    for span in spans:
+        head.append(span)
+        has_lines = sum(each.lines for each in head) > SAMPLE_LINES
+        size = sum(len(each.data) for each in head)
+        if len(head) > 1 and (has_lines or size > _HEAD_BYTES):
+            return head, False
+    if not head:
+        raise InputError("there are no data rows")
+    return head, True
+
+
+def _chunks(
+    spans: Iterable[Span], layout: Layout, options: ReadOptions, notices: list[Notice]
+) -> Iterator[Chunk]:
+    dialect = layout.dialect
+    below = (span.split(layout.first_line)[1] for span in spans)
+    data: Iterable[Span] = (dialect.tightened(span) for span in below if span.lines)
+    if options.skip_footer:  # first, as a footer need not quote properly
+        data = without_last_lines(data, options.skip_footer)
+    if dialect.gap is None:
+        data = whole_records(data, dialect.delimiter)
+    if options.skip_footer is None and not layout.lone_line:
+        data = without_footer(data, layout, notices)
+    elif not options.skip_footer:
+        data = without_last_lines(data, 0)
+    least_bytes = min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)
+    for span in with_long_start(_gathered(data, least_bytes)):
+        if layout.lone_line:
+            yield _LoneLine(span, layout)
+        else:
+            yield (AlignedChunk if dialect.gap else SeparatedChunk)(span, layout, options.skip_bad)
+
+
+def _gathered(spans: Iterable[Span], least_bytes: int) -> Iterator[Span]:
+    waiting: list[Span] = []
+    for span in spans:
+        waiting.append(span)
+        if sum(len(each.data) for each in waiting) >= least_bytes:
+            yield Span.joined(waiting)
+            waiting = []
+    if waiting:
+        yield Span.joined(waiting)

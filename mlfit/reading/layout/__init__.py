@@ -1,0 +1,1 @@
+"""Where the table lies in a text, and how it is split."""

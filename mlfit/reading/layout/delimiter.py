@@ -1,0 +1,168 @@
+"""Choosing how lines split into cells, from a sample of the start."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import pairwise, takewhile
+
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.kinds import is_missing_number, is_number
+from mlfit.reading.layout.sample import ONE_COLUMN, Grid
+from mlfit.reading.layout.space_aligned import aligned_grid, counted_grid
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import Row
+
+DELIMITERS = "\t;|,"  # the rarer inside cells, the earlier
+_THOUSANDS_ONLY = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def choose_grid(sample: Span, options: ReadOptions, hints: Hints) -> Grid:
+    na = options.na
+    if options.delimiter not in (None, " "):
+        return Grid.split(sample, options.delimiter, na)
+    if counted := counted_grid(sample, na, hints):
+        return counted
+    single = Grid.split(sample, ONE_COLUMN, na)
+    if options.delimiter == " ":
+        return aligned_grid(sample, na, hints) or single
+    if numbers := _one_column_of_marked_numbers(single, options, hints):
+        return numbers
+
+    grids = [Grid.split(sample, each, na) for each in DELIMITERS if each.encode() in sample.data]
+    grids = [grid for grid in grids if _most_rows_split(grid)]
+    if not any(map(_rules_out_spaces, grids)):
+        aligned = aligned_grid(sample, na, hints)
+        if aligned and _most_rows_split(aligned) and _spaces_set_columns_apart(aligned, hints):
+            grids.append(aligned)
+    if not grids:
+        return single
+    most_rows = max(len(grid.table) for grid in grids)
+    rivals = [grid for grid in grids if len(grid.table) >= 0.6 * most_rows]
+    best = max(rivals, key=lambda grid: _merit(grid, hints))
+    if _has_asked_name(single, hints) and not _has_asked_name(best, hints):
+        return single
+    return _with_comma_doubt(best, hints)
+
+
+def _merit(grid: Grid, hints: Hints) -> tuple[bool, ...]:
+    """What speaks for a dialect, weightiest first."""
+    numbers = sum(kind == "number" for kind in grid.numeric.values())
+    filled = sum(seen.total() > seen["missing"] + seen["junk"] for seen in grid.kinds)
+    return (
+        _has_asked_name(grid, hints),
+        not _strands_header(grid),
+        0 < numbers == filled,
+        grid.dialect.gap is None,
+        numbers > 0,
+    )
+
+
+def _has_asked_name(grid: Grid, hints: Hints) -> bool:
+    rows = [row for row in grid.table[:3] if hints.names_one_of(row.cells)]
+    # `name` is a word of `id,first name`, but not one of its columns.
+    return any(not (grid.dialect.gap and _has_delimiter(row.text.expandtabs())) for row in rows)
+
+
+def _has_delimiter(text: str) -> bool:
+    return not set(DELIMITERS).isdisjoint(re.sub('"[^"]*"', "", text))
+
+
+def _strands_header(grid: Grid) -> bool:
+    """Whether data starts right under a line that this dialect cannot split."""
+    first = grid.table[0]
+    _, words = grid.over_numbers(first)
+    return not words and any(first.adjoins(row) and not row.is_comment for row in grid.rows)
+
+
+def _most_rows_split(grid: Grid) -> bool:
+    """Titles above and a footer set apart below do not count, if there is a table between."""
+    if grid.width < 2 or not grid.table:
+        return False
+    first, last = grid.rows.index(grid.table[0]), grid.rows.index(grid.table[-1])
+    titles = sum(not row.is_comment for row in grid.rows[:first])
+    if titles and len(grid.table) <= (1 if grid.numeric else titles):
+        return False
+    adjoining = takewhile(lambda pair: pair[1].adjoins(pair[0]), pairwise(grid.rows[last:]))
+    return 2 * len(grid.table) >= last - first + 1 + len(list(adjoining))
+
+
+def _rules_out_spaces(grid: Grid) -> bool:
+    """Splitting at spaces would lose empty cells. Only a comma may be part of a number instead."""
+    filled_columns = sum(map(bool, grid.kinds))
+    splits_most = 2 * len(grid.table) > len(grid.rows) and not _strands_header(grid)
+    return grid.dialect.delimiter != "," and filled_columns > 1 and splits_most
+
+
+def _spaces_set_columns_apart(grid: Grid, hints: Hints) -> bool:
+    """Spaces also stand inside labels, so splitting at them needs a reason."""
+    if _has_asked_name(grid, hints) or hints.needs_several:
+        return True
+    padded = ["  " in row.text.strip() for row in grid.body]
+    if not grid.numeric:
+        return all(padded)
+    # "city" above "Route 66" is one column's name, not a title.
+    return any(padded) or len(grid.numeric) == grid.width or not _strands_header(grid)
+
+
+def _one_column_of_marked_numbers(single: Grid, options: ReadOptions, hints: Hints) -> Grid | None:
+    """Lines such as `1,5` or `1 500`, where something shows that each is one number."""
+    above, values = _split_at_first_number(single)
+    heading = above[-1] if above else None
+    marked = [cell for cell in values if "," in cell or " " in cell]
+    if hints.needs_several or not marked or not all(map(is_number, marked)):
+        return None
+    if any(_has_delimiter(row.text) for row in _last_paragraph(above)):
+        return None
+    marks = {mark for mark in ", " if any(mark in cell for cell in marked)}
+    if marks & {options.decimal, options.thousands}:
+        return single
+    all_marked = len(marked) == len(values)
+    if heading is None:
+        if all_marked or " " in marks:
+            return None
+    elif " " in marks and " " in heading.text:
+        if all_marked:
+            return None
+    elif not all_marked or hints.names_one_of(heading.cells) or single.has_row_under(heading):
+        return single
+    remedy = "-d ," if marks == {","} else "-d space"
+    message = f"{quoted(marked[0])} was read as one number; {remedy} reads it as two cells"
+    return replace(single, notices=(Notice("delimiter-guessed", message),))
+
+
+def _split_at_first_number(single: Grid) -> tuple[list[Row], list[str]]:
+    """The rows above the first number, and the cells from that number down to any footer."""
+    rows = [row for row in single.rows if not _holds_no_value(row, single.na)]
+    start = next((at for at, row in enumerate(rows) if is_number(row.cells[0])), len(rows))
+    values = [row.cells[0] for row in rows[start:]]
+    while values and values[-1][0].isalpha():
+        values.pop()
+    return rows[:start], values
+
+
+def _last_paragraph(rows: list[Row]) -> list[Row]:
+    starts = [at for at in range(1, len(rows)) if not rows[at].adjoins(rows[at - 1])]
+    return rows[max(starts, default=0) :]
+
+
+def _holds_no_value(row: Row, na: tuple[str, ...]) -> bool:
+    is_remark = row.is_comment and not re.match(f"#[^ {DELIMITERS}]*[{DELIMITERS}]", row.text)
+    return is_remark or row.is_rule or is_missing_number(row.cells[0], na)
+
+
+def _with_comma_doubt(grid: Grid, hints: Hints) -> Grid:
+    """Lines that are all like `1,5` may be two columns, or one with decimal commas."""
+    if hints.needs_several or grid.dialect.delimiter != "," or grid.width != 2:
+        return grid
+    if not all(is_number(row.text.strip()) for row in grid.rows) or grid.reach < 2:
+        return grid
+    example = f"line {grid.rows[0].line}: {quoted(grid.rows[0].text)}"
+    if all(_THOUSANDS_ONLY.fullmatch(row.text) for row in grid.rows):
+        raise InputError(
+            f"{example} may be one number or two cells. Give --decimal , or --thousands , or -d ,"
+        )
+    message = f"{example} was read as two cells; -d , confirms that, and --decimal , makes it one"
+    return replace(grid, notices=(Notice("delimiter-guessed", message),))

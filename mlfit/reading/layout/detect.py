@@ -1,0 +1,136 @@
+"""The layout of a text table: decided once, from the start of the input, into one frozen value."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
+from mlfit.reading.layout.delimiter import DELIMITERS, choose_grid
+from mlfit.reading.layout.header import find_top
+from mlfit.reading.layout.preamble import below_preamble
+from mlfit.reading.layout.sample import WORDS, Dialect, Grid
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import RULE, Row, stray_quote
+
+SAMPLE_LINES = 200
+_SAMPLE_BYTES = 1 << 18
+_FEWEST_LINES = 8
+_LONE_CELLS_JUDGED = 1_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    names: tuple[str, ...]
+    first_line: int  # of the data
+    numeric: frozenset[int] = frozenset()
+    optional_last: bool = False  # the last column starts out empty, so rows may leave it off
+    lone_line: bool = False  # the input is one line of numbers, to be read as a column
+    sample: tuple[Row, ...] = ()  # the first rows of data
+    notices: tuple[Notice, ...] = ()
+
+
+def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints) -> Layout:
+    """`head` is the start of the input, and `is_whole` says whether it is also the end."""
+    head, declared = below_preamble(head, hints)
+    delimiter = options.delimiter or declared or ("\t" if options.input_format == "tsv" else None)
+    options = replace(options, delimiter=delimiter)
+    if is_whole and options.skip_footer:
+        head = head.split(head.line + head.lines - options.skip_footer)[0]
+    if is_whole and (lone := _lone_line(head, options, hints)):
+        return lone
+
+    sample = _sample(head)
+    grid = choose_grid(sample, options, hints)
+    if not grid.rows:
+        if sample.data.count(b'"') % 2:
+            raise stray_quote(sample.line_at(sample.data.rindex(b'"')))
+        if not is_whole:
+            raise InputError(
+                f"no table starts in the first {sample.line + sample.lines - 1:,} lines; "
+                "remove the comments and empty rows above it"
+            )
+        raise InputError("there are no data rows")
+    top = find_top(grid, options, hints)
+    first_line = _below_rules(sample, top.first_line) if grid.width > 1 else top.first_line
+    data = [row for row in grid.rows if row.line >= first_line]
+    names = (_aligned_names if grid.dialect.gap else _separated_names)(grid, top.header, data)
+    return Layout(
+        grid.dialect,
+        tuple(map(normal_label, names)),
+        first_line,
+        frozenset(grid.numeric),
+        optional_last=len(names) > 1 and all(row.used < len(names) for row in data),
+        sample=tuple(data),
+        notices=(*grid.notices, *top.notices),
+    )
+
+
+def _sample(head: Span) -> Span:
+    enough = head.data.count(b"\n", 0, _SAMPLE_BYTES)
+    return head.split(head.line + min(max(enough, _FEWEST_LINES), SAMPLE_LINES))[0]
+
+
+def _lone_line(whole: Span, options: ReadOptions, hints: Hints) -> Layout | None:
+    """One line of numbers is one column, unless the command needs several."""
+    if options.header or hints.needs_several or b"\n" in whole.data.strip():
+        return None
+    text = whole.data.decode().replace('"', "").strip()
+    unclaimed = [
+        mark for mark in DELIMITERS + " " if mark not in (options.decimal, options.thousands)
+    ]
+    for mark in options.delimiter or unclaimed:
+        dialect = Dialect(gap=WORDS) if mark == " " else Dialect(mark)
+        cells = re.split(dialect.gap or re.escape(mark), text, maxsplit=_LONE_CELLS_JUDGED)
+        if _are_numbers([cell.strip() for cell in cells[:_LONE_CELLS_JUDGED]], options.na):
+            message = f"line {whole.line} is all there is, so it was read as one column"
+            notices = (Notice("lone-line", message),)
+            return Layout(dialect, ("",), whole.line, lone_line=True, notices=notices)
+    return None
+
+
+def _are_numbers(cells: list[str], na: tuple[str, ...]) -> bool:
+    values = [cell for cell in cells if not is_missing_number(cell, na)]
+    return len(values) > 1 and all(is_number(cell) and " " not in cell for cell in values)
+
+
+def _below_rules(sample: Span, line: int) -> int:
+    for text in sample.split(line)[1].data.decode().split("\n"):
+        if not RULE.fullmatch(text):
+            break
+        line += 1
+    return line
+
+
+def _aligned_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
+    if header is None:
+        return [""] * grid.width
+    if len(header.cells) >= grid.width:
+        return [*header.cells[: grid.width - 1], " ".join(header.cells[grid.width - 1 :])]
+    if len(header.cells) == grid.width - 1 and _heads_row_names(header, data):
+        return ["", *header.cells]
+    raise InputError(
+        f"line {header.line} has {len(header.cells)} names for {grid.width} columns: "
+        f"{quoted(header.text)}. --skip-rows passes over it, and -d names the delimiter"
+    )
+
+
+def _heads_row_names(header: Row, data: list[Row]) -> bool:
+    """Whether the first column has blanks for a name, as `free`, pandas and R print it."""
+    indent = len(header.text) - len(header.text.lstrip())
+    return all(row.text.index(row.cells[0]) + len(row.cells[0]) <= indent for row in data[:5])
+
+
+def _separated_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
+    """A trailing separator adds no column."""
+    reach = max((row.used for row in data if len(row.cells) <= grid.width), default=0)
+    if header is None:
+        return [""] * max(reach, 1)
+    names = header.cells[: max(header.used, reach)]
+    if reach == len(names) + 1 and all(row.text.startswith('"') for row in (header, *data[:5])):
+        return ["", *names]  # R's write.table gives its row names no header cell
+    return names

@@ -1,0 +1,181 @@
+"""The end of a text table: footers, notes and totals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from mlfit.core.results.result import Notice
+from mlfit.errors import quoted
+from mlfit.reading.cells.kinds import cell_kind, is_number
+from mlfit.reading.layout.detect import Layout
+from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import Records, Row
+
+_TAIL_LINES = 64
+_TAIL_CELLS = 20_000
+_MOST_HELD_BYTES = 32 << 20
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|overall)[- ]?)?"
+    r"(?:totals?|totaal|totale|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt)"
+    r"(?: (?:général|general|result|\(.*\)))?:?",
+    re.I,
+)
+_TOTAL_OF = re.compile(r"totals?[ ,:].*|.* totals?:?", re.I)
+_AVERAGE = re.compile(r"(?:mean|average|avg)\.?:?", re.I)
+_STATISTIC = re.compile(r"(?:median|std ?dev|sd|min|max|count)\.?:?", re.I)
+_NOTE = re.compile(
+    r"[#*†©].*[^\W\d].*|\(\d+ rows?(?: affected)?\)|\d+ (?:rows?|records?)\b.*"
+    r"|(?:sources?|notes?|quelle|copyright|generated|exported|created|printed|end of)\b.*[ :].*",
+    re.I | re.S,
+)
+
+
+def without_last_lines(spans: Iterable[Span], lines: int) -> Iterator[Span]:
+    """Drop that many lines, and any blank ones that then end the input."""
+    for span, is_last in _with_whole_end(spans, lines, b""):
+        if is_last:
+            span = _without_blank_end(span.split(span.line + span.lines - lines)[0])
+        if span.lines:
+            yield span
+
+
+def without_footer(spans: Iterable[Span], layout: Layout, notices: list[Notice]) -> Iterator[Span]:
+    """Drop the closing rows that are no data, and say so in `notices`."""
+    mark = layout.dialect.delimiter.encode()
+    for span, is_last in _with_whole_end(spans, 0, mark):
+        if is_last:
+            span = _above_footer(_without_blank_end(span, mark), layout, notices)
+            span = _without_blank_end(span, mark)
+        if span.lines:
+            yield span
+
+
+def _with_whole_end(spans: Iterable[Span], lines: int, mark: bytes) -> Iterator[tuple[Span, bool]]:
+    """Each span, and whether it is the last. That one holds `lines` lines, and a tail above."""
+    held: list[Span] = []
+    for span in spans:
+        held.append(span)
+        while _is_long_enough(held[1:], lines, b' \t\n"' + mark):
+            yield held.pop(0), False
+    if held:
+        yield Span.joined(held), True
+
+
+def _is_long_enough(end: list[Span], lines: int, filler: bytes) -> bool:
+    if sum(span.lines for span in end) <= lines:
+        return False
+    solid = sum(span.lines for span in end if span.data[:65536].strip(filler))
+    return solid > lines + _TAIL_LINES or sum(len(span.data) for span in end) > _MOST_HELD_BYTES
+
+
+def _without_blank_end(span: Span, mark: bytes = b"") -> Span:
+    content = len(span.data.rstrip(b" \t\n" + mark))
+    end = span.data.index(b"\n", content) + 1 if content else 0
+    return Span(span.data[:end], span.line, span.lines - span.data.count(b"\n", end))
+
+
+def _above_footer(span: Span, layout: Layout, notices: list[Notice]) -> Span:
+    rows = _tail(span, layout)
+    end = _footer_start(rows, layout)
+    if not all(row.is_rule for row in rows[end:]):
+        message = f"a footer from line {rows[end].line} on was skipped; --skip-footer settles it"
+        notices.append(Notice("footer", message))
+
+    summaries = _summary_rows(rows[:end], layout)
+    is_skipped = any(_is_total(label, span, layout) for _, label in summaries)
+    for row, label in summaries:
+        start = f"line {row.line} is labelled {quoted(label)}"
+        if is_skipped:
+            message = f"{start}, and was skipped; --skip-footer 0 keeps it"
+            notices.append(Notice("total-row", message))
+        elif _AVERAGE.fullmatch(label):
+            message = f"{start}, but was read as data; --skip-footer settles it"
+            notices.append(Notice("summary-row", message))
+    if is_skipped:
+        end -= len(summaries)
+        end -= rows[end - 1].is_rule
+    return span.split(rows[end].line)[0] if end < len(rows) else span
+
+
+def _tail(span: Span, layout: Layout) -> list[Row]:
+    """The last rows that hold something."""
+    dialect, stop = layout.dialect, span.line + span.lines
+    start = stop - min(_TAIL_LINES, max(4, _TAIL_CELLS // len(layout.names)))
+    if not dialect.gap and span.has_quotes:  # start where a record does
+        lines = Records(span, dialect.delimiter).lines
+        start = int(lines[max(lines.searchsorted(start, "right") - 1, 0)]) if len(lines) else stop
+    return dialect.rows(span.split(start)[1])
+
+
+def _footer_start(rows: list[Row], layout: Layout) -> int:
+    """Among the closing rows that cannot be data, the place of the first that opens a footer."""
+    start = len(rows)
+    while start > 1 and not _could_be_data(rows[start - 1], layout):
+        start -= 1
+    places = range(start, len(rows))
+    return next((at for at in places if _opens_footer(rows[at], rows[at - 1], layout)), len(rows))
+
+
+def _could_be_data(row: Row, layout: Layout) -> bool:
+    width = len(layout.names)
+    if row.is_rule and (width > 1 or row.text.startswith("`")):
+        return False
+    if width == 1:
+        return not layout.numeric or cell_kind(row.cells[0], ()) != "text"
+    if layout.dialect.gap:
+        return not layout.numeric or any(is_number(row.cell(at)) for at in layout.numeric)
+    if row.filled == 1 and not is_number("".join(row.cells)):
+        is_sparse = 2 * sum(each.filled == 1 for each in layout.sample) > len(layout.sample)
+        return is_sparse and len(row.cells) >= width
+    return row.used >= width - 1 or is_number(row.cells[0]) or row.filled > 2
+
+
+def _opens_footer(row: Row, above: Row, layout: Layout) -> bool:
+    """A rule, a note such as `Source: ...`, or something unlike a row after a blank line."""
+    text = row.text.strip() if layout.dialect.gap else next(filter(None, row.cells))
+    if row.is_rule or _NOTE.fullmatch(text):
+        return True
+    if row.adjoins(above):
+        return False
+    labels = (each.cells[0] for each in layout.sample if each.line < row.line)
+    is_odd_sentence = _is_sentence(text) and not any(map(_is_sentence, labels))
+    return is_odd_sentence or len(row.cells) < len(layout.names)
+
+
+def _is_sentence(text: str) -> bool:
+    return len(text.split(maxsplit=2)) > 2
+
+
+def _summary_rows(rows: list[Row], layout: Layout) -> list[tuple[Row, str]]:
+    """The closing rows labelled Total, Mean and the like, if there are others above them."""
+    summaries: list[tuple[Row, str]] = []
+    for row in reversed(rows):
+        label = _summary_label(row, [*layout.sample, *rows], layout)
+        if label is None:
+            return summaries
+        summaries.insert(0, (row, label))
+    return []
+
+
+def _summary_label(row: Row, others: list[Row], layout: Layout) -> str | None:
+    """Such a word among numbers, unless the column uses it as an ordinary label."""
+    if len(layout.names) == 1 or not (row.filled == 1 or any(map(is_number, row.cells))):
+        return None
+    for place, cell in enumerate(row.cells):
+        above = (each.cell(place) for each in others if each.line < row.line)
+        if any(words.fullmatch(cell) for words in (_TOTAL, _AVERAGE, _STATISTIC)):
+            return None if cell in above else cell
+        if place == 0 and _TOTAL_OF.fullmatch(cell):
+            return None if any(map(_TOTAL_OF.fullmatch, above)) else cell
+    return None
+
+
+def _is_total(label: str, span: Span, layout: Layout) -> bool:
+    if not (_TOTAL.fullmatch(label) or _TOTAL_OF.fullmatch(label)):
+        return False
+    if not layout.dialect.counted_lines:
+        return True
+    # `wc -l` prints like `uniq -c`, but only its total is the sum of the counts above.
+    counts = [int(count) for count in re.findall(rb"^ *(\d{1,18})", span.data, re.M)]
+    return sum(counts[:-1]) == counts[-1]

@@ -1,0 +1,48 @@
+"""The lines that any text format may have above its data: blanks, comments and `sep=;`."""
+
+from __future__ import annotations
+
+import re
+
+from mlfit.reading.options import Hints
+from mlfit.reading.text.lines import Span
+
+# `#fff` and `#N/A` may be cells, so a comment needs a space, a second # or a ! after its #.
+_LINE = re.compile(
+    rb"""[ \t]*\n
+    | [ \t]*(?P<comment>\#(?:[ \#!][^\n]*)?)\n
+    | (?:"\#|//)[ ][^\n]*\n
+    | ```\w*\n
+    | "?sep=(?P<delimiter>[ -~\t])"?[,;\t]*\n""",
+    re.I | re.X,
+)
+_SEARCHED_BYTES = 1 << 16
+
+
+def below_preamble(head: Span, hints: Hints) -> tuple[Span, str | None]:
+    """The rest of `head`, and the delimiter if Excel's `sep=` declares one."""
+    offset, declared, comment = 0, None, None
+    while found := _LINE.match(head.data, offset):
+        if found["delimiter"] not in (None, b'"'):
+            declared = found["delimiter"].decode()
+        offset, comment = found.end(), found if found["comment"] else comment
+    rest = head.split(head.line_at(offset))[1]
+    if comment and not _has_asked_name(rest.data[:_SEARCHED_BYTES], hints):
+        return _with_commented_header(head, comment, hints) or rest, declared
+    return rest, declared
+
+
+def _with_commented_header(head: Span, comment: re.Match[bytes], hints: Hints) -> Span | None:
+    """The last comment is the header if it alone holds a name that was asked for."""
+    from_comment = head.split(head.line_at(comment.start()))[1]
+    first_cell = re.split(rb"[,;|\t]", comment["comment"])[0]
+    if hints.names_one_of([first_cell.decode()]):
+        return from_comment  # the # is part of the name
+    if _has_asked_name(comment["comment"].lstrip(b"#"), hints):
+        return Span(from_comment.data.lstrip(b" \t#"), from_comment.line, from_comment.lines)
+    return None
+
+
+def _has_asked_name(data: bytes, hints: Hints) -> bool:
+    cells = re.split(r'[,;|\t\n"]', data.decode(errors="ignore")) if hints.columns else []
+    return hints.names_one_of([*cells, *(word for cell in cells for word in cell.split())])

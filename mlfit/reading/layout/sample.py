@@ -1,0 +1,134 @@
+"""A sample of the start of the input, as one dialect splits it into cells."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import Notice
+from mlfit.reading.cells.kinds import Kind, cell_kind, tally
+from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import MOST_CUTS, Records, Row
+
+ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
+# Aligned text splits at every space, or only at wide gaps.
+WORDS = r"[ \t]+"
+GAPS = r"[ \t]{2,}|\t"
+_CELLS_JUDGED = 30
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ONE_COLUMN
+    gap: str | None = None  # for aligned text, the pattern between its cells
+    padded_quotes: bool = False  # whether spaces may come before an opening quote
+    counted_lines: bool = False  # from `uniq -c`, where the count of blank lines has no label
+
+    def tightened(self, span: Span) -> Span:
+        """The span without spaces before opening quotes, which RFC 4180 does not allow."""
+        if not self.padded_quotes:
+            return span
+        data = _padded_quote(self.delimiter).sub(rb'\1"', span.data)
+        return Span(data, span.line, span.lines)
+
+    def rows(self, span: Span) -> list[Row]:
+        """The rows that hold something."""
+        if self.gap is None:
+            records = Records(span, self.delimiter)
+            rows = [records.row(index) for index in range(len(records.ends))]
+        else:
+            lines = enumerate(span.data.decode().split("\n")[:-1], span.line)
+            split = re.compile(self.gap).split
+            rows = [Row(line, split(text.strip(), MOST_CUTS), text) for line, text in lines]
+        return [row for row in rows if row.filled]
+
+
+@dataclass(frozen=True)
+class Grid:
+    dialect: Dialect
+    rows: list[Row]  # without blank lines and drawn rules
+    width: int
+    na: tuple[str, ...]
+    notices: tuple[Notice, ...] = ()
+
+    @staticmethod
+    def split(sample: Span, delimiter: str, na: tuple[str, ...]) -> Grid:
+        dialect = Dialect(delimiter, padded_quotes=_has_padded_quotes(sample, delimiter))
+        rows = dialect.rows(dialect.tightened(sample))
+        if delimiter != ONE_COLUMN:
+            rows = [row for row in rows if not row.is_rule]
+        return Grid(dialect, rows, usual_width(rows), na)
+
+    def spans_table(self, row: Row) -> bool:
+        """Whether the row splits like the table's rows, give or take one cell left off."""
+        return len(row.cells) >= max(self.width - 1, min(self.width, 2))
+
+    def has_row_under(self, row: Row) -> bool:
+        return any(below.adjoins(row) for below in self.rows)
+
+    @lazy
+    def table(self) -> list[Row]:
+        return [row for row in self.rows if self.spans_table(row)]
+
+    @lazy
+    def body(self) -> list[Row]:
+        """The rows of the table's own width, the header among them."""
+        if self.dialect.gap:
+            return [row for row in self.rows if len(row.cells) >= self.width]
+        return [row for row in self.rows if len(row.cells) == self.width]
+
+    @lazy
+    def reach(self) -> int:
+        """The number of columns that a typical row uses."""
+        used = sorted(row.used for row in self.body or self.rows)
+        return min(used[len(used) // 2], self.width)
+
+    @lazy
+    def kinds(self) -> list[Counter[Kind]]:
+        """What each column holds, judged at the bottom, furthest from titles and the header."""
+        rows = [row for row in self.body if row.filled > 1] or self.body
+        columns = zip(*(row.cells[: self.width] for row in rows[1:] or rows), strict=True)
+        return [tally([*filter(None, cells)][-_CELLS_JUDGED:], self.na) for cells in columns]
+
+    @lazy
+    def numeric(self) -> dict[int, Kind]:
+        """The places of the columns that hold numbers, bare or with units."""
+        return {
+            place: "units" if seen["units"] > seen["number"] else "number"
+            for place, seen in enumerate(self.kinds)
+            if seen["number"] + seen["units"] >= max(seen["text"] + seen["date"], 1)
+        }
+
+    def over_numbers(self, row: Row) -> tuple[list[str], list[str]]:
+        """The row's cells in numeric columns: those that could be values, and the words."""
+        values, words = [], []
+        for place, column_kind in self.numeric.items():
+            kind = cell_kind(row.cell(place), self.na)
+            if kind in ("number", column_kind):
+                values.append(row.cell(place))
+            elif kind not in ("missing", "junk"):
+                words.append(row.cell(place))
+        return values, words
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells in rows that split, the larger on a tie."""
+    voters = [row for row in rows if not row.is_comment] or rows
+    widths = Counter(len(row.cells) for row in voters if len(row.cells) > 1)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _padded_quote(delimiter: str) -> re.Pattern[bytes]:
+    return re.compile(rb"(^|%s) +\"" % re.escape(delimiter.encode()), re.M)
+
+
+def _has_padded_quotes(sample: Span, delimiter: str) -> bool:
+    if delimiter == " " or b' "' not in sample.data:
+        return False
+    spaces = [found.end(1) for found in _padded_quote(delimiter).finditer(sample.data)]
+    return bool(Records(sample, delimiter).is_outside_quotes(np.array(spaces, int)).any())

@@ -1,0 +1,168 @@
+"""Opening a source: files and pipes, decompression, and telling the formats apart."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, islice
+from typing import IO, Any, cast
+
+import pyarrow as pa
+
+from mlfit.errors import InputError
+from mlfit.reading.formats.table import Table
+from mlfit.reading.formats.text_table import DelimitedTable
+from mlfit.reading.layout.preamble import below_preamble
+from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.lines import Span, text_spans
+
+_MAGIC_BYTES = 16
+_MOST_WRAPPERS = 3
+_OBJECT_START = rb'\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})'
+_JSON_OBJECT = re.compile(rb"\s*" + _OBJECT_START)
+_JSON_ARRAY = re.compile(rb"\s*\[(?:\s*%s|[-+\d.eE,\s]+(?:\]\s*)?\Z)" % _OBJECT_START)
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def source_name(source: Any) -> str:
+    if not is_path(source):
+        return "data"
+    return "stdin" if source == "-" else str(os.fspath(source))
+
+
+def file_size(source: Any) -> int:
+    """0 for anything but a regular file."""
+    return os.path.getsize(source) if is_path(source) and os.path.isfile(source) else 0
+
+
+class Files(ExitStack):
+    """What is open for the source being read."""
+
+    def open(self, source: Any) -> IO[bytes]:
+        self._source = source
+        self._stream = open_stdin() if source == "-" else self.enter_context(open(source, "rb"))  # noqa: SIM115
+        return self._stream
+
+    def offset(self) -> int:
+        return file_size(self._source) if self._stream.closed else self._stream.tell()
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading into an InputError that starts with the source."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except (OSError, EOFError, UnicodeDecodeError, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or f"the data is cut short or damaged ({error})"
+        raise InputError(f"{name}: {reason}") from None
+
+
+def open_table(source: Any, options: ReadOptions, hints: Hints, files: Files) -> Table:
+    """`source` is a path, "-", or data in memory. `files` closes what is opened."""
+    if not is_path(source):
+        from mlfit.reading.formats.parquet import MemoryTable
+
+        return MemoryTable(source, options)
+    stream, magic = _unwrapped(files.open(source))
+    kind = options.input_format
+    if kind == "parquet" or (kind is None and magic.startswith((b"PAR1\x15", b"PAR1\x00"))):
+        from mlfit.reading.formats.parquet import ParquetTable
+
+        return ParquetTable(_seekable(stream, files), options)
+    if kind == "xlsx" or (kind is None and magic.startswith(b"PK\x03\x04")):
+        from mlfit.reading.formats.xlsx import workbook_table
+
+        return workbook_table(_seekable(stream, files), options, hints)
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("this is an old or encrypted Excel file; save it as plain .xlsx or CSV")
+    return _text_table(text_spans(stream, options), options, hints)
+
+
+def _text_table(spans: Iterator[Span], options: ReadOptions, hints: Hints) -> Table:
+    first = list(islice(spans, 1))
+    content = [below_preamble(span, Hints())[0] for span in first]
+    start = content[0].data[:4096] if content else b""
+    kind = options.input_format
+    if kind == "jsonl" or (kind is None and _JSON_OBJECT.match(start)):
+        from mlfit.reading.formats.jsonl import JsonLinesTable
+
+        return JsonLinesTable(chain(content, spans), options)
+    if kind is None and _JSON_ARRAY.match(start):
+        raise InputError(
+            "this is a JSON array, and JSON Lines has an object on each line; "
+            "jq -c '.[]' unpacks it, and --input-format csv reads it as it is"
+        )
+    return DelimitedTable(chain(first, spans), options, hints)
+
+
+def open_stdin() -> IO[bytes]:
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
+    with suppress(ImportError, AttributeError, OSError):
+        import fcntl
+
+        # A larger pipe lets the writer run ahead while the threads are busy.
+        fcntl.fcntl(sys.stdin.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
+    return sys.stdin.buffer
+
+
+def _unwrapped(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
+    """The stream with any compression undone, and its first bytes."""
+    for _ in range(_MOST_WRAPPERS):
+        magic = stream.read(_MAGIC_BYTES)
+        stream = _rewound(stream, magic)
+        if magic.startswith(b"\x1f\x8b"):
+            codec = "gzip"
+        elif magic.startswith(b"BZh") and magic[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
+            codec = "bz2"
+        elif magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
+            codec = "zstd"
+        else:
+            return stream, magic
+        inflated = pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
+        stream = _rewound(inflated, b"")
+    raise InputError("the data is compressed over and over; decompress it first")
+
+
+def _rewound(stream: IO[bytes], taken: bytes) -> IO[bytes]:
+    if taken and stream.seekable():
+        stream.seek(-len(taken), os.SEEK_CUR)
+        return stream
+    return cast(IO[bytes], _Replayed(taken, stream))
+
+
+class _Replayed(io.RawIOBase):
+    """A pipe with the bytes that were taken from it put back."""
+
+    def __init__(self, taken: bytes, stream: IO[bytes]) -> None:
+        self._taken, self._stream = taken, stream
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        size = sys.maxsize if size < 0 else size
+        head, self._taken = self._taken[:size], self._taken[size:]
+        return head + self._stream.read(size - len(head))
+
+
+def _seekable(stream: IO[bytes], files: Files) -> IO[bytes]:
+    """Parquet and xlsx keep their index at the end, so a pipe goes to a temporary file."""
+    if stream.seekable():
+        return stream
+    import shutil
+    import tempfile
+
+    spool = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, spool)
+    spool.seek(0)
+    return spool

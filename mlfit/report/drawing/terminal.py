@@ -1,0 +1,159 @@
+"""Drawing panels in the terminal, with plotext."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotext
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.panels import Field, Panel, Series
+from mlfit.report.pages.parts import Grid, Heading, Note, Part
+from mlfit.report.pages.terminal import Terminal
+from mlfit.report.text import clipped, rounded, shown
+
+_COLOURS = (32, 166, 36, 175, 214, 74, 252, 227)  # the nearest of 256 to Okabe and Ito's
+_GREY = 245
+# Every series has a mark of its own, so that a chart reads without colour.
+_MARKS = {"bars": "░▒▓█", "points": "o+x*#%@&", "markers": "●■▲◆", "line": "•*+x", "dashed": "-"}
+_REGION_MARKS = ".:'`,;^~"
+_WIDEST, _HEIGHT, _STACKED_HEIGHT = 100, 18, 11
+
+
+def charts_text(panels: Sequence[Panel], terminal: Terminal) -> str:
+    return "".join("\n" + _panel_text(panel, terminal) for panel in panels)
+
+
+def _panel_text(panel: Panel, terminal: Terminal) -> str:
+    heading = Heading(panel.title, f"↑ {panel.y_label}   → {panel.x_label}")
+    notes: list[Part] = [Note(panel.note)] if panel.note else []
+    if panel.field and panel.field.kind == "shades":
+        return terminal.render([Heading(panel.title), _matrix(panel, panel.field), *notes])
+    width = max(min(terminal.width, _WIDEST), 30)
+    plotext.clear_figure()
+    plotext.limit_size(False, False)
+    plotext.plot_size(width, _STACKED_HEIGHT if panel.stacked else _HEIGHT)
+    plotext.theme("clear")
+    if panel.field:
+        _draw_regions(panel.field, width)
+    marks = [_draw(each, panel, width) for each in panel.series]
+    _set_axes(panel, width)
+    chart = plotext.build() if terminal.colour else plotext.uncolorize(plotext.build())
+    lines = [line.rstrip() for line in chart.rstrip().split("\n")]
+    lines += [
+        f"  {mark} {shown(each.label)}"
+        for mark, each in zip(marks, panel.series, strict=True)
+        if each.label
+    ]
+    return terminal.render([heading]) + "\n".join(lines) + "\n" + terminal.render(notes)
+
+
+def _matrix(panel: Panel, field: Field) -> Grid:
+    rows = [
+        [name, *(rounded(None if np.isnan(value) else value, 3) for value in row)]
+        for name, row in zip(panel.y_ticks, field.values.tolist(), strict=True)
+    ]
+    return Grid([f"{panel.y_label} ↓  {panel.x_label} →", *panel.x_ticks], rows)
+
+
+def _draw(series: Series, panel: Panel, width: int) -> str:
+    """Returns the series' mark, for the key."""
+    place, marks = series.colour or 0, _MARKS[series.kind]
+    mark = marks[place % len(marks)]
+    colour = _GREY if series.colour is None else _COLOURS[place % len(_COLOURS)]
+    x, y = np.log10(series.x) if panel.log_x else series.x.astype(float), series.y
+    if series.kind == "bars":
+        half = 0.3 if panel.x_ticks else (x[1] - x[0]) / 2 if len(x) > 1 else 0.5
+        across = np.linspace(-half, half, 2 * width // len(x) + 2)
+        tall = y > 0
+        _plot(
+            np.add.outer(x[tall], across).ravel(),
+            y[tall].repeat(len(across)),
+            panel,
+            mark,
+            colour,
+            fillx=True,
+        )
+    if series.lower is not None and series.upper is not None:
+        if series.kind == "line":
+            _plot(np.r_[x, x], np.r_[series.lower, series.upper], panel, "·", colour)
+        else:
+            _plot(
+                np.tile(x, 2 * _HEIGHT),
+                np.linspace(series.lower, series.upper, 2 * _HEIGHT).ravel(),
+                panel,
+                "│",
+                colour,
+            )
+    if series.kind in ("line", "dashed") and (np.diff(x) >= 0).all():
+        dense = np.linspace(x[0], x[-1], 3 * width)
+        x, y = dense, np.interp(dense, x, y)
+    if series.kind != "bars":
+        _plot(x, y, panel, mark, colour)
+    return mark
+
+
+def _plot(x: Array, y: Array, panel: Panel, mark: str, colour: int, fillx: bool = False) -> None:
+    low, high = panel.y_range or (-np.inf, np.inf)
+    kept = np.isfinite(x) & np.isfinite(y) & (y >= low) & (y <= high)
+    if kept.any():
+        plotext.scatter(x[kept].tolist(), y[kept].tolist(), marker=mark, color=colour, fillx=fillx)
+
+
+def _draw_regions(field: Field, width: int) -> None:
+    columns = np.linspace(0, len(field.x) - 1, width // 3).astype(int)
+    rows = np.linspace(0, len(field.y) - 1, _HEIGHT).astype(int)
+    x, y = np.meshgrid(field.x[columns], field.y[rows])
+    regions = field.values[np.ix_(rows, columns)]
+    for region in np.unique(regions).tolist():
+        inside = regions == region
+        plotext.scatter(
+            x[inside].tolist(),
+            y[inside].tolist(),
+            marker=_REGION_MARKS[region],
+            color=_COLOURS[region],
+        )
+
+
+def _set_axes(panel: Panel, width: int) -> None:
+    """plotext writes every digit of a tick, so the ticks are chosen and written here."""
+    xs, ys = ([getattr(each, name) for each in panel.series] for name in "xy")
+    ys += [
+        bound for each in panel.series for bound in (each.lower, each.upper) if bound is not None
+    ]
+    ys += [np.zeros(1)] * any(each.kind == "bars" for each in panel.series)
+    xs, ys = ([panel.field.x], [panel.field.y]) if panel.field else (xs, ys)
+    low, high = (0, panel.y_range[1]) if panel.y_range else _extent(ys)
+    plotext.ylim(low, high)
+    plotext.yticks(*_ticks(low, high))
+    if panel.x_ticks:
+        room = max((width - 10) // len(panel.x_ticks) - 1, 3)
+        plotext.xlim(-0.5, len(panel.x_ticks) - 0.5)
+        plotext.xticks(range(len(panel.x_ticks)), [clipped(each, room) for each in panel.x_ticks])
+    elif panel.log_x:
+        sizes = np.unique(
+            np.concatenate([each.x for each in panel.series if each.kind == "markers"])
+        )
+        plotext.xticks(np.log10(sizes).tolist(), [f"{each:.0f}" for each in sizes])
+    else:
+        low, high = _extent(xs)
+        plotext.xlim(low, high)
+        plotext.xticks(*_ticks(low, high))
+
+
+def _extent(arrays: Sequence[Array]) -> tuple[float, float]:
+    values = np.concatenate(arrays)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    margin = 0.0 if high > low else max(abs(low) / 2, 0.5)
+    return low - margin, high + margin
+
+
+def _ticks(low: float, high: float) -> tuple[list[float], list[str]]:
+    """Three to six round numbers."""
+    unit = 10.0 ** np.floor(np.log10((high - low) / 5))
+    step = next(each * unit for each in (1, 2, 5, 10) if (high - low) / (each * unit) <= 6)
+    ticks = (step * (np.ceil(low / step) + np.arange(7)) + 0.0).tolist()
+    ticks = [each for each in ticks if each <= high]
+    return ticks, [rounded(each, 10) for each in ticks]

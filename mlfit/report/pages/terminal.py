@@ -1,0 +1,125 @@
+"""Setting a page as plain text. What does not fit moves to another line, and nothing is cut.
+
+rich's tables are not used: they crop cells, and take minutes over a hundred thousand rows.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part, paragraphs
+from mlfit.report.text import shown
+
+_GAP = 2
+_WIDEST_KEY = 40  # a longer label gets a line of its own, so that it does not widen every row
+_STYLES = {"plain": "1", "good": "1;32", "bad": "1;31", "faint": "2", "key": "36"}
+
+
+@dataclass(frozen=True)
+class Terminal:
+    width: int = 80
+    colour: bool = False
+
+    def render(self, parts: Iterable[Part]) -> str:
+        return paragraphs("\n".join(self._lines(part)) for part in parts)
+
+    def _lines(self, part: Part) -> Iterable[str]:
+        match part:
+            case Heading(title, detail, tone):
+                lines = [self._styled(line, tone) for line in self._wrapped(title)]
+                if detail and _width(shown(title + detail)) + 3 <= self.width:
+                    return [f"{lines[0]} · {shown(detail)}"]
+                return lines + self._wrapped(detail)
+            case Note(text):
+                return self._wrapped(text)
+            case Facts(pairs):
+                return self._facts([(shown(name), value) for name, value in pairs])
+            case Grid():
+                return self._grid(part)
+
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and text.strip() else text
+
+    def _wrapped(self, text: str) -> list[str]:
+        return textwrap.wrap(
+            shown(text), min(self.width, 100), break_long_words=False, break_on_hyphens=False
+        )
+
+    def _facts(self, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
+        for across in (3, 2, 1):
+            columns = [pairs[at::across] for at in range(min(across, len(pairs)))]
+            widths = [
+                [max(_width(pair[side]) for pair in each) for side in (0, 1)] for each in columns
+            ]
+            if sum(map(sum, widths)) + 3 * _GAP * across - 2 * _GAP <= self.width:
+                break
+        for start in range(0, len(pairs), across):
+            yield (" " * 2 * _GAP).join(
+                self._styled(_left(name, left + _GAP), "faint") + _right(value, right)
+                for (name, value), (left, right) in zip(
+                    pairs[start : start + across], widths, strict=False
+                )
+            )
+
+    def _grid(self, grid: Grid) -> Iterator[str]:
+        if not grid.rows:
+            return
+        headers = [list(map(shown, each.split("\n"))) for each in grid.header]
+        depth = max(map(len, headers))
+        header_rows = list(
+            zip(*([""] * (depth - len(each)) + each for each in headers), strict=True)
+        )
+        rows = [[*map(shown, row[: grid.keys]), *row[grid.keys :]] for row in grid.rows]
+        widths = [max(map(_width, column)) for column in zip(*header_rows, *rows, strict=True)]
+        widths[: grid.keys] = [
+            min(each, _WIDEST_KEY, self.width // 2) for each in widths[: grid.keys]
+        ]
+        for place, panel in enumerate(self._panels(widths, grid.keys)):
+            if place:
+                yield ""
+            for row in header_rows:
+                if any(row[at] for at in panel):
+                    yield self._styled(self._row(row, panel, widths, grid.keys, False), "plain")
+            yield self._styled((" " * _GAP).join("─" * widths[at] for at in panel), "faint")
+            yield from (self._row(row, panel, widths, grid.keys, True) for row in rows)
+
+    def _panels(self, widths: Sequence[int], keys: int) -> list[list[int]]:
+        """Runs of columns that each fit the width, and each start with the keys."""
+        panels = [list(range(keys))]
+        for at in range(keys, len(widths)):
+            used = sum(widths[each] + _GAP for each in panels[-1])
+            if len(panels[-1]) > keys and used + widths[at] > self.width:
+                panels.append(list(range(keys)))
+            panels[-1].append(at)
+        return panels
+
+    def _row(
+        self, row: Sequence[str], panel: Sequence[int], widths: Sequence[int], keys: int, tint: bool
+    ) -> str:
+        cells, indent = [], 0
+        for at in panel[:keys]:
+            indent += widths[at]
+            text = self._styled(row[at], "key") if tint else row[at]
+            spare = widths[at] - _width(row[at])
+            cells.append(text + (" " * spare if spare >= 0 else "\n" + " " * indent))
+            indent += _GAP
+        cells += [_right(row[at], widths[at]) for at in panel[keys:]]
+        return (" " * _GAP).join(cells).rstrip()
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _left(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
+
+
+def _right(text: str, width: int) -> str:
+    return " " * (width - _width(text)) + text

@@ -1,0 +1,158 @@
+"""Model files, their schema, and the promise that old ones keep opening."""
+
+import json
+from importlib.resources import files
+
+import jsonschema
+import pytest
+
+from mlfit.catalogue import CLASSIFIERS, FAMILIES, REGRESSIONS
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+# How each file in fixtures/format-1 was made: the command, its sample, and its options.
+SAVED = {
+    "gaussian": ("fit", "penguins", "-c body_mass_g -g sex --where 'year>2007' --quantiles 0.5"),
+    "gaussian-fixed": ("fit", "morley", "-c Speed -w Expt --fix mean=792.458"),
+    "categorical": ("fit", "penguins", "-c island --smoothing 0.5"),
+    "multivariate": ("fit", "iris", "-c 1-3 -m multivariate"),
+    "markov": ("fit", "penguins", "-c island -m markov --sequence year"),
+    **{
+        name: ("fit", "ethanol", f"-c NOx -m {name}")
+        for name in ("lognormal", "exponential", "gamma", "weibull")
+    },
+    "beta": ("fit", "iris", "-c Petal.Width --where Species=setosa -m beta"),
+    "student-t": ("fit", "iris", "-c Sepal.Width -m student-t"),
+    **{
+        name: ("fit", "faithful", f"-c waiting -m {name}")
+        for name in ("poisson", "negative-binomial", "mixture")
+    },
+    "compare": ("compare", "ethanol", "-c NOx -m gamma,weibull"),
+    "linear": ("regress", "iris", "-y 1,2 -x 3,5 --degree 2"),
+    "formula": ("regress", "faithful", "-y waiting --formula a*eruptions^b --start a=30,b=1"),
+    **{
+        name: ("classify", "iris", f"-y Species -x 1,2 -m {name}")
+        for name in ("qda", "lda", "naive")
+    },
+    "softmax": ("classify", "penguins", "-y sex -x body_mass_g,species -m softmax --folds 3"),
+}
+SCHEMA = json.loads(files("mlfit").joinpath("document.schema.json").read_text())
+
+
+def made(cli, kind):
+    command, sample, options = SAVED[kind]
+    return cli(f"{command} samples/{sample}.csv {options} --save fresh.json -f json")
+
+
+def numbers(ran):
+    assert ran.status == 0, ran.err
+    return [float(row["estimate"] or "nan") for row in ran.rows]
+
+
+def test_every_kind_of_model_has_a_fixture(root):
+    assert {*FAMILIES, *REGRESSIONS, *CLASSIFIERS} <= SAVED.keys()
+    assert {*SAVED, "merge"} == {
+        each.stem for each in (root / "tests/fixtures/format-1").glob("*.json")
+    }
+
+
+@pytest.mark.parametrize("kind", SAVED)
+def test_a_file_of_format_1_opens_whole_and_works_like_a_fresh_fit(cli, root, kind):
+    path, data = root / f"tests/fixtures/format-1/{kind}.json", f"samples/{SAVED[kind][1]}.csv"
+    made(cli, kind)
+    assert cli(["show", path, "-f", "json"]).document == json.loads(path.read_bytes())
+    assert cli(["show", path]).out == cli("show fresh.json").out
+    old, fresh = (numbers(cli(["score", each, data, "-f", "csv"])) for each in (path, "fresh.json"))
+    assert old == pytest.approx(fresh, rel=1e-7)
+    assert cli(["predict", path, data]).out.count("\n") == (root / data).read_text().count("\n")
+    if cli("merge fresh.json fresh.json").status == 0:
+        old, fresh = (
+            numbers(cli(["merge", each, "fresh.json", "-f", "csv"]))
+            for each in (path, "fresh.json")
+        )
+        assert old == pytest.approx(fresh, rel=1e-9, nan_ok=True)
+
+
+def test_a_merged_file_of_format_1_merges_again(cli, root):
+    path = root / "tests/fixtures/format-1/merge.json"
+    assert cli(["merge", path, path, "--get", "n", "--get", "mean"]).values == [400, 852.4]
+
+
+@pytest.mark.parametrize("kind", SAVED)
+def test_every_model_and_its_score_follow_the_schema(cli, kind):
+    jsonschema.validate(made(cli, kind).document, SCHEMA)
+    jsonschema.validate(
+        cli(f"score fresh.json samples/{SAVED[kind][1]}.csv -f json").document, SCHEMA
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "show fresh.json",
+        "merge fresh.json fresh.json",
+        "check fresh.json samples/penguins.csv --where sex=male",
+        "simulate --from fresh.json --trials 10",
+        "simulate -m student-t -n 10 --trials 10",
+        "loss squared samples/morley.csv -y Speed --predicted Run",
+        "fit samples/morley.csv -c Expt -g Expt -m gamma",
+    ],
+)
+def test_the_other_commands_and_failures_follow_the_schema(cli, line):
+    made(cli, "gaussian")
+    jsonschema.validate(cli(f"{line} -f json").document, SCHEMA)
+
+
+def first(document):
+    return document["results"][0]
+
+
+EDITS = {
+    "a later format": lambda each: each.update(format_version=2),
+    "another command": lambda each: each.update(command="simulate"),
+    "no results": lambda each: each.update(results=[]),
+    "a bad level": lambda each: each.update(level="high"),
+    "a bad option": lambda each: each["options"].update(group_by=3),
+    "a new model option": lambda each: each["options"].update(fix={"mean": 1}),
+    "an unknown model": lambda each: first(each).update(model="pickle"),
+    "a negative n": lambda each: first(each).update(n=-1),
+    "a lost group": lambda each: first(each).update(group={}),
+    "a lost state": lambda each: first(each).update(state={}),
+    "a lost field": lambda each: first(each).pop("parameters"),
+    "an edited estimate": lambda each: first(each)["parameters"]["variance"].update(estimate=-4),
+    "an edited summary": lambda each: first(each)["state"].update(m2="x"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_file_edited_into_nonsense_is_refused(cli, folder, edit):
+    document = made(cli, "gaussian").document
+    EDITS[edit](document)
+    (folder / "edited.json").write_text(json.dumps(document))
+    ran = cli("show edited.json")
+    assert (ran.status, ran.out) == (3, "")
+    assert "edited.json" in ran.err
+
+
+def test_a_file_cut_anywhere_or_of_another_kind_is_refused(cli):
+    text = made(cli, "categorical").out.rstrip()
+    for data in [
+        *(text[:end] for end in range(0, len(text), 37)),
+        "x\n1\n",
+        "{}",
+        '{"a":' * 100_000,
+    ]:
+        assert cli("show -", data).status == 3
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["categorical", "multivariate", "markov", "mixture", "linear", "formula", "qda", "softmax"],
+)
+def test_a_reformatted_file_gives_the_same_predictions(cli, folder, kind):
+    document = json.loads(made(cli, kind).out, parse_int=float) | {"comment": "checked in by CI"}
+    (folder / "sorted.json").write_text(
+        json.dumps(document, sort_keys=True, indent=8), encoding="utf-16"
+    )
+    data = f"samples/{SAVED[kind][1]}.csv"
+    assert cli(f"predict sorted.json {data}").out == cli(f"predict fresh.json {data}").out != ""
