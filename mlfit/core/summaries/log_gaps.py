@@ -14,7 +14,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.special_functions import log1p_rest, log_ratio
+from mlfit.core.numerics.special_functions import count_gap, log_gap
 from mlfit.core.summaries.base import Batched
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class LogGap(Divergence):
 
     @staticmethod
     def between(x: Array, mean: Array) -> Array:
-        return log1p_rest((x - mean) / mean, log_ratio(x, mean))
+        return log_gap(x, mean)
 
 
 class CountGap(Divergence):
@@ -66,4 +66,4 @@ class CountGap(Divergence):
 
     @staticmethod
     def between(x: Array, mean: Array) -> Array:
-        return np.where(x > 0, x * LogGap.between(np.broadcast_to(mean, x.shape), x), mean)
+        return count_gap(x, mean)

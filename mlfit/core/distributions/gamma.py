@@ -1,0 +1,43 @@
+"""The gamma: a density in proportion to x^(shape − 1) exp(−x / scale)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.distributions.common import mean_and_deviation, positive
+from mlfit.core.distributions.family import (
+    POSITIVE,
+    Family,
+    Parameter,
+    Values,
+)
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.special_functions import gamma_constant, gamma_kernel, log_gamma_tails
+
+log_constant = gamma_constant
+
+
+@dataclass(frozen=True)
+class Gamma(Family):
+    name = "gamma"
+    support = POSITIVE
+    parameters = (Parameter("shape", POSITIVE, 2.0), Parameter("scale", POSITIVE, 1.0))
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        return np.asarray(gamma_kernel(at["shape"], x, at["scale"]) - np.log(x))
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return log_gamma_tails(at["shape"], np.maximum(x, 0), at["scale"])
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        from scipy.special import gammaincinv
+
+        return np.asarray(gammaincinv(at["shape"], share) * at["scale"])
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        return random.gamma(at["shape"], at["scale"], size)
+
+    def start(self, rows: Block) -> Values:
+        mean, sd = mean_and_deviation(rows)
+        return {"shape": positive((mean / sd) ** 2), "scale": positive(sd * (sd / mean))}

@@ -1,0 +1,47 @@
+"""The Weibull: P(X > x) = exp(−(x / scale)^shape)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.distributions.common import mean_and_deviation, positive
+from mlfit.core.distributions.family import (
+    POSITIVE,
+    Family,
+    Parameter,
+    Values,
+)
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.special_functions import log_complement, log_ratio
+
+
+@dataclass(frozen=True)
+class Weibull(Family):
+    name = "weibull"
+    support = POSITIVE
+    parameters = (Parameter("shape", POSITIVE, 2.0), Parameter("scale", POSITIVE, 1.0))
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        power = at["shape"] * log_ratio(x, at["scale"])
+        return np.asarray(np.log(at["shape"]) - np.log(x) + power - np.exp(power))
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        power = at["shape"] * log_ratio(np.maximum(x, 0), at["scale"])
+        upper = -np.exp(power)
+        return np.where(power < -40, power, log_complement(upper)), upper
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        return np.asarray(at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"]))
+
+    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+        return np.asarray(at["scale"] * random.weibull(at["shape"], size))
+
+    def start(self, rows: Block) -> Values:
+        """From the moments of log x, which is a Gumbel."""
+        largest = rows.segments.max(rows.x[0])
+        logs = log_ratio(rows.x[0], rows.segments.spread(largest))
+        mean, sd = mean_and_deviation(rows.with_values(logs))
+        shape = positive(np.pi / np.sqrt(6) / sd)
+        scale = np.exp(np.log(largest) + mean + np.euler_gamma / shape)
+        return {"shape": shape, "scale": positive(scale)}

@@ -1,0 +1,248 @@
+"""One contract for every family, against scipy.stats and against sums and integrals."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import integrate, special, stats
+
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.distributions.beta import Beta
+from mlfit.core.distributions.exponential import Exponential
+from mlfit.core.distributions.gamma import Gamma
+from mlfit.core.distributions.gaussian import Gaussian
+from mlfit.core.distributions.lognormal import Lognormal
+from mlfit.core.distributions.mixture import Mixture
+from mlfit.core.distributions.negative_binomial import NegativeBinomial
+from mlfit.core.distributions.poisson import Poisson
+from mlfit.core.distributions.student_t import StudentT
+from mlfit.core.distributions.weibull import Weibull
+
+INF = np.inf
+KINDS = Gaussian, Lognormal, Exponential, Gamma, Weibull, StudentT, Beta, Poisson, NegativeBinomial
+FAMILIES = {kind.name: kind() for kind in (*KINDS, Mixture)}
+
+
+def two_gaussians(*point):
+    weights, means, variances = np.reshape(point, (3, 2, 1))
+    parts = stats.norm(means, variances**0.5)
+
+    def summed(logs):
+        return lambda x: special.logsumexp(logs(x), 0, weights)
+
+    return SimpleNamespace(
+        logpdf=summed(parts.logpdf),
+        cdf=lambda x: np.exp(summed(parts.logcdf)(x)),
+        sf=lambda x: np.exp(summed(parts.logsf)(x)),
+    )
+
+
+ORACLES = {
+    "gaussian": lambda mean, variance: stats.norm(mean, variance**0.5),
+    "lognormal": lambda mean, variance: stats.lognorm(variance**0.5, scale=np.exp(mean)),
+    "exponential": lambda rate: stats.expon(scale=1 / rate),
+    "gamma": lambda shape, scale: stats.gamma(shape, scale=scale),
+    "weibull": lambda shape, scale: stats.weibull_min(shape, scale=scale),
+    "student-t": lambda location, scale, df: stats.t(df, location, scale),
+    "beta": stats.beta,
+    "poisson": stats.poisson,
+    "negative-binomial": lambda mean, size: (
+        stats.nbinom(size, size / (size + mean)) if size < INF else stats.poisson(mean)
+    ),
+    "mixture": two_gaussians,
+}
+POINTS = {
+    "gaussian": [(3, 4), (-1e6, 1e-3)],
+    "lognormal": [(1, 0.25), (-20, 30)],
+    "exponential": [(2.5,), (1e-9,)],
+    "gamma": [(2.5, 3), (0.05, 1e5), (4e3, 1e-6)],
+    "weibull": [(1.5, 4), (0.1, 1e-3), (300, 1e7)],
+    "student-t": [(1, 2, 4), (0, 1e-4, 0.7), (5, 1, 900), (1, 2, INF)],
+    "beta": [(2, 5), (0.3, 0.8), (3e3, 40)],
+    "poisson": [(4.5,), (0.01,), (1e4,), (0,)],
+    "negative-binomial": [(6, 2), (300, 0.2), (2, 5e3), (3, INF), (0, 2), (0, INF)],
+    "mixture": [(0.3, 0.7, 0, 4, 1, 2), (0.99, 0.01, -5, 1e3, 1e-2, 9)],
+}
+SHARES = np.array([1e-9, 1e-3, 0.1, 0.5, 0.77, 0.999, 1 - 1e-7])
+every_family = pytest.mark.parametrize("name", FAMILIES)
+every_point = pytest.mark.parametrize(
+    ("name", "point"), [(n, p) for n in POINTS for p in POINTS[n]], ids=str
+)
+
+
+def named(name, point):
+    values = (each if np.ndim(each) else float(each) for each in point)
+    return dict(zip((each.name for each in FAMILIES[name].parameters), values, strict=True))
+
+
+def log_p(name, point, x):
+    oracle = ORACLES[name](*point)
+    return oracle.logpmf(x) if FAMILIES[name].support.discrete else oracle.logpdf(x)
+
+
+@every_point
+def test_densities_tails_quantiles_and_draws_match_scipy(random, name, point):
+    family, oracle, at = FAMILIES[name], ORACLES[name](*point), named(name, point)
+    if name == "mixture":
+        x = family.quantile(SHARES, at)
+        assert_allclose([oracle.cdf(x), oracle.sf(x)], [SHARES, 1 - SHARES], 1e-9)
+    else:
+        x = oracle.ppf(SHARES)
+        assert_allclose(family.quantile(SHARES, at), x, 1e-7, 1e-15)
+    assert_allclose(family.log_density(x, at), log_p(name, point, x), 1e-9, 1e-9)
+    assert_allclose(np.exp(family.log_tails(x, at)), [oracle.cdf(x), oracle.sf(x)], 1e-8)
+    drawn = family.draw(random, 20_000, at)
+    assert (drawn[:, None] <= x).mean(axis=0) == pytest.approx(oracle.cdf(x), abs=0.015)
+
+
+@every_point
+def test_tails_are_nothing_and_everything_at_the_ends(name, point):
+    family = FAMILIES[name]
+    low, high = family.support.low - family.support.discrete, family.support.high
+    x = np.array([-INF, low - 1, low, high, high + 1, INF])
+    lower, upper = family.log_tails(x, named(name, point))
+    assert lower.tolist() == upper.tolist()[::-1] == [-INF] * 3 + [0] * 3
+
+
+@every_family
+@pytest.mark.parametrize("function", ["log_density", "log_tails", "quantile"])
+def test_broadcasting_equals_a_call_for_each_point(name, function):
+    family, points = FAMILIES[name], np.array(POINTS[name], float)
+    call, x = getattr(family, function), SHARES
+    if function != "quantile":
+        x = np.concatenate([family.quantile(SHARES, named(name, each)) for each in points])
+    apart = np.stack([call(x, named(name, each)) for each in points], axis=-2)
+    assert_allclose(call(x, named(name, points.T[:, :, None])), apart, 1e-13)
+    by_row = call(np.tile(x, len(points)), named(name, np.repeat(points.T, len(x), axis=1)))
+    assert_allclose(np.reshape(by_row, apart.shape), apart, 1e-13)
+    assert_allclose(call(np.array(x[0]), named(name, points.T)), apart[..., 0], 1e-13)
+    assert_allclose(call(np.array(x[0]), named(name, points[0])), apart[..., 0, 0], 1e-13)
+
+
+@every_family
+def test_each_draw_follows_its_own_parameters(random, name):
+    family, points = FAMILIES[name], np.array(POINTS[name], float)
+    drawn = family.draw(random, 5_000 * len(points), named(name, np.tile(points.T, 5_000)))
+    for values, point in zip(drawn.reshape(5_000, -1).T, points, strict=True):
+        x = family.quantile(SHARES, named(name, point))
+        wanted = ORACLES[name](*point).cdf(x)
+        assert (values[:, None] <= x).mean(axis=0) == pytest.approx(wanted, abs=0.03)
+
+
+def outward(name, point, x, step):
+    """The log of the tail from `x` on, in the direction of `step`, which is about its width."""
+    if FAMILIES[name].support.discrete:
+        counts = np.arange(x + 1, x + step) if step > 0 else np.arange(max(x + step, 0), x + 1)
+        return special.logsumexp(log_p(name, point, counts))
+
+    def log_density(t):
+        return log_p(name, point, np.array([x + step * t]))[0]
+
+    peak = log_density(0)
+    area = integrate.quad(lambda t: np.exp(log_density(t) - peak), 0, 60, epsrel=1e-10)[0]
+    return peak + np.log(area * abs(step))
+
+
+@pytest.mark.parametrize(
+    ("name", "point", "x", "step"),
+    [
+        ("gaussian", (1, 4), 21, 0.2),
+        ("gaussian", (1, 4), -200, -0.02),
+        ("lognormal", (0, 1), 1e22, 1e21),
+        ("exponential", (2,), 20, 1),
+        ("weibull", (2, 1), 6, 0.1),
+        ("gamma", (2.5, 2), 3e3, 2),
+        ("gamma", (101, 1), 60, -0.9),
+        ("gamma", (101, 1), 152, 3),
+        ("gamma", (4e3, 1), 1e3, -0.3),
+        ("student-t", (0, 1, 900), 100, 0.1),
+        ("student-t", (0, 1, 1e9), -40, -0.03),
+        ("student-t", (0, 1, INF), 50, 0.02),
+        ("beta", (3e3, 40), 0.5, -2e-4),
+        ("beta", (2.5, 4e3), 0.3, 2e-4),
+        ("beta", (2.5, 1e12), 1e-9, 1e-12),
+        ("beta", (1e5, 2e5), 0.36, 1e-5),
+        ("poisson", (4.5,), 400, 100),
+        ("poisson", (1e4,), 0, -1),
+        ("poisson", (1e4,), 5e3, -200),
+        ("negative-binomial", (6, 2), 5e3, 300),
+        ("negative-binomial", (300, 0.2), 2e6, 60_000),
+        ("negative-binomial", (1e4, 5e3), 2e3, -200),
+        ("negative-binomial", (3, INF), 400, 100),
+        ("mixture", (0.3, 0.7, 0, 4, 1, 2), 100, 0.02),
+        ("mixture", (0.3, 0.7, 0, 4, 1, 2), -12, -0.1),
+    ],
+    ids=str,
+)
+def test_far_tails_match_sums_and_integrals_of_scipys_density(name, point, x, step):
+    far = outward(name, point, x, step)
+    found = FAMILIES[name].log_tails(np.array([float(x)]), named(name, point))
+    assert_allclose(
+        np.ravel(found)[:: -np.sign(step).astype(int)], [far, np.log1p(-np.exp(far))], 1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "point", "x", "wanted"),
+    [
+        ("exponential", (1e-200,), 1e-200, (-400 * np.log(10), 0)),
+        ("weibull", (200, 1), 1e-3, (200 * np.log(1e-3), 0)),
+        ("gamma", (3, 2), 2e3, (0, np.log(1 + 1e3 + 1e6 / 2) - 1e3)),
+        ("gamma", (3, 1e200), 1e-200, (-1200 * np.log(10) - np.log(6), 0)),
+        (
+            "gamma",
+            (1e-14, 1),
+            1e-15,
+            (-1e-14 * special.exp1(1e-15), np.log(1e-14 * special.exp1(1e-15))),
+        ),
+        ("student-t", (0, 1, 1), 1e200, (-1e-200 / np.pi, -np.log(1e200 * np.pi))),
+        ("student-t", (0, 1, 2), -1e200, (-400 * np.log(10) - np.log(2), 0)),
+        ("student-t", (0, 1, 1e200), 50, (0, stats.norm.logsf(50))),
+        ("beta", (3, 1), 1e-200, (-600 * np.log(10), 0)),
+        ("beta", (1, 1e200), 3e-200, (np.log1p(-np.exp(-3)), -3)),
+        ("beta", (1, 1e200), 3e-197, (0, -3e3)),
+        ("negative-binomial", (1, 1), 1e15, (0, -(1e15 + 1) * np.log(2))),
+        ("negative-binomial", (2, 1e20), 0, (-2, np.log1p(-np.exp(-2)))),
+    ],
+    ids=str,
+)
+def test_far_tails_match_closed_forms(name, point, x, wanted):
+    found = FAMILIES[name].log_tails(np.array([float(x)]), named(name, point))
+    assert_allclose(np.ravel(found), wanted, 1e-9)
+
+
+@pytest.mark.parametrize("deviations", [-30, -5, -4.3, -4, 4, 4.3, 5, 30])
+def test_tails_of_a_vast_rate_are_the_sums_of_its_terms(deviations):
+    """scipy's own incomplete gamma function is wrong here."""
+    x, at, outwards = 1e8 + round(1e4 * deviations), {"rate": 1e8}, np.arange(1e5)
+    counts = x + 1 + outwards if deviations > 0 else x - outwards
+    wanted = special.logsumexp(Poisson().log_density(counts, at))
+    assert_allclose(min(Poisson().log_tails(np.array(x), at)), wanted, 1e-11)
+
+
+def test_a_count_whose_tail_is_exactly_the_share_is_the_quantile():
+    found = NegativeBinomial().quantile(1 - 0.5 ** np.arange(1, 20), {"mean": 1.0, "size": 1.0})
+    assert found.tolist() == list(range(19))
+
+
+@every_family
+def test_a_start_is_inside_the_domain_at_any_scale(name):
+    family = FAMILIES[name]
+    samples = [np.array([1.0, 1, 1, 1, 1, 2]) * 10.0**power for power in (-320, -300, -9, 0, 300)]
+    samples += [[0, 1], [0, 1e308], [-1.7e308, 1.7e308], [1e-300, 1e300], [1e-300, 1 - 1e-16]]
+    samples += [[each, np.nextafter(each, INF)] for each in (0.5, 1e300)]
+    kept = [np.array(x, float) for x in samples if family.support.holds(np.array(x)).all()]
+    start = family.start(Block(Segments(np.array([len(x) for x in kept])), (np.concatenate(kept),)))
+    for each in family.parameters:
+        assert each.domain.holds(start[each.name]).tolist() == [True] * len(kept)
+
+
+@every_family
+def test_a_start_is_near_the_truth_and_counts_weights_as_repeats(random, name):
+    family, at = FAMILIES[name], named(name, POINTS[name][0])
+    x, repeats = family.draw(random, 500, at), random.integers(1, 4, 500)
+    start = family.start(Block.single((x,), weights=repeats.astype(float)))
+    repeated = family.start(Block.single((np.repeat(x, repeats),)))
+    assert_allclose(list(start.values()), list(repeated.values()), 1e-9)
+    assert (family.log_density(x, at) - family.log_density(x, start)).mean() < 0.3
