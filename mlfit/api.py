@@ -7,37 +7,43 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from inspect import signature
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
 
 from mlfit import modelfile
-from mlfit.core.models.estimator import Coded
+from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Notice, Report
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
-from mlfit.core.results.select import ABSENT, Path
+from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
-from mlfit.pipeline import saved_models as _saved
+from mlfit.pipeline.look_up import look_up
+from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.saved_models import ModelSource
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import Style
 from mlfit.report.pages.terminal import Terminal
-from mlfit.report.tables.long_and_wide import long_table
+from mlfit.report.tables.long_and_wide import long_table, rows_of
 from mlfit.tasks import check as _check
+from mlfit.tasks import classify as _classify
 from mlfit.tasks import compare as _compare
 from mlfit.tasks import fit as _fit
+from mlfit.tasks import loss as _loss
 from mlfit.tasks import merge as _merge
 from mlfit.tasks import predict as _predict
-from mlfit.tasks import regress as _supervised
+from mlfit.tasks import regress as _regress
 from mlfit.tasks import sample as _sample
 from mlfit.tasks import score as _score
+from mlfit.tasks import show as _show
 from mlfit.tasks import simulate as _simulate
 
 if TYPE_CHECKING:
     import pandas as pd
     from typing_extensions import Unpack
 
-    from mlfit.pipeline.choose_columns import DataOptions
+    from mlfit.pipeline.data_options import DataOptions
 
 P = ParamSpec("P")
 
@@ -50,7 +56,7 @@ class Document:
 
     def get(self, path: str) -> Any:
         """The value at a path such as `variance.unbiased`; a list, for several results."""
-        found, notices = Path.parse(str(path)).values(self._report)
+        found, notices = look_up(Path.parse(str(path)), self._report)
         _warn(notices)
         values = [None if value is ABSENT else value for value in found]
         return values[0] if len(values) == 1 else values
@@ -59,8 +65,8 @@ class Document:
         """The long table of `-f csv`: a row for each parameter and statistic."""
         import pandas as pd
 
-        header, rows = long_table(self._report)
-        return pd.DataFrame(list(rows), columns=header)
+        table = long_table(self._report)
+        return pd.DataFrame(list(rows_of(table)), columns=table.names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON document, whole or not at all."""
@@ -69,18 +75,25 @@ class Document:
             staging.commit()
 
     def __repr__(self) -> str:
-        return Style("table", 6, False, Terminal(), False).whole(self._report)[0].decode().rstrip()
+        pieces, _ = Style("table", 6, False, Terminal(), False).whole(self._report)
+        return b"".join(pieces).decode().rstrip()
 
 
-def _documented(task: Callable[P, Report], name: str) -> Callable[P, Document]:
+def _documented(
+    task: Callable[Concatenate[Settings, P], Report], name: str
+) -> Callable[P, Document]:
+    public = signature(task).replace(parameters=list(signature(task).parameters.values())[1:])
+
     @wraps(task)
     def function(*args: P.args, **kwargs: P.kwargs) -> Document:
         try:
-            signature(task).bind(*args, **kwargs)
+            public.bind(*args, **kwargs)
         except TypeError as error:
             raise UsageError(f"{name}: {error}") from None
-        report = task(*args, **kwargs)
-        errors = [Notice(each.error.code, each.failure) for each in report.results if each.error]
+        report = task(Settings(), *args, **kwargs)
+        errors = [
+            Notice(each.error.code, each.failure) for each in report.table.failures() if each.error
+        ]
         if len(errors) == len(report.results):
             raise InputError(errors[0].message)
         _warn([*report.warnings, *errors])
@@ -88,6 +101,7 @@ def _documented(task: Callable[P, Report], name: str) -> Callable[P, Document]:
 
     function.__name__ = function.__qualname__ = name
     function.__module__ = "mlfit"
+    function.__signature__ = public  # type: ignore[attr-defined]
     return function
 
 
@@ -97,9 +111,9 @@ def _measured(plan: Callable[P, _simulate.Plan]) -> Callable[P, Report]:
 
 fit = _documented(_fit.fit, "fit")
 compare = _documented(_compare.compare, "compare")
-regress = _documented(_supervised.regress, "regress")
-classify = _documented(_supervised.classify, "classify")
-loss = _documented(_supervised.loss, "loss")
+regress = _documented(_regress.regress, "regress")
+classify = _documented(_classify.classify, "classify")
+loss = _documented(_loss.loss, "loss")
 simulate = _documented(_measured(_simulate.plan), "simulate")
 merge = _documented(_merge.merge, "merge")
 score = _documented(_score.score, "score")
@@ -108,16 +122,16 @@ check = _documented(_check.check, "check")
 
 def load(path: str | os.PathLike[str]) -> Document:
     """Read a saved model."""
-    return Document(_saved.show(path))
+    return Document(_show.show(path))
 
 
-def predict(model: _saved.ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.DataFrame:
+def predict(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.DataFrame:
     """Each input row, followed by the model's outputs for it. A DataFrame keeps its index."""
     import pandas as pd
 
     if not isinstance(data, pd.DataFrame | pd.Series):
-        return _frame(_predict.predict(model, data, shared))
-    outputs = _frame(_predict.predict(model, data, shared, copy=False))
+        return _frame(_predict.predict(Settings(), model, data, shared))
+    outputs = _frame(_predict.predict(Settings(), model, data, shared, copy=False))
     inputs = (
         data
         if isinstance(data, pd.DataFrame)
@@ -126,9 +140,9 @@ def predict(model: _saved.ModelSource, data: Any, **shared: Unpack[DataOptions])
     return pd.concat([inputs, outputs.set_axis(data.index)], axis=1)
 
 
-def sample(model: _saved.ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
+def sample(model: ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
     """`n` rows drawn from a saved distribution, under its column names."""
-    return _frame(_sample.sample(model, n, seed))
+    return _frame(_sample.sample(Settings(), model, n, seed))
 
 
 @quietly

@@ -20,8 +20,11 @@ class FitError(InputError):
     """One column or group has no estimate, though others may."""
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+        super().__init__(code, message)  # both, so that it pickles
         self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 def quoted(text: str, most: int = 60) -> str:

@@ -15,3 +15,7 @@ DRAWS = 10**11
 # Not a refusal: a column with more labels is left out unless it is asked for by name.
 UNASKED_LABELS = 1_000
 WEIGHT = 1e50  # so that powers of a total of weights stay finite
+
+
+# Not a refusal: a saved fit with more parameters leaves out their covariance.
+SAVED_COVARIANCE = 200

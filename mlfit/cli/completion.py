@@ -7,6 +7,7 @@ import os
 import click
 
 from mlfit.errors import MlfitError
+from mlfit.pipeline.choose_columns import Input
 
 _LAYOUT = ("delimiter", "header", "skip_rows", "encoding", "sheet", "input_format")
 
@@ -21,13 +22,13 @@ def complete_columns(context: click.Context, parameter: click.Parameter, typed: 
     ]
     if not files:
         return []
-    from mlfit.pipeline.choose_columns import Reading
+    from mlfit.pipeline.data_options import Reading
 
     layout = {
         name: context.params[name] for name in _LAYOUT if context.params.get(name) is not None
     }
     try:
-        with Reading.of(layout).open(files[-1:], (), several=True) as source:
+        with Input(Reading.of(layout), files[-1:], (), several=True) as source:
             names = [column.name for column in source.dataset.columns]
     except MlfitError:
         return []

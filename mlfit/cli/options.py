@@ -17,22 +17,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 
 FORMATS = ("table", "json", "csv", "tsv", "markdown")
-# Repeats the registry's names, which would cost `--help` the import of numpy. A test compares them.
-UNIVARIATE = (
-    "gaussian",
-    "lognormal",
-    "exponential",
-    "gamma",
-    "weibull",
-    "student-t",
-    "beta",
-    "poisson",
-    "negative-binomial",
-    "mixture",
-)
-FAMILIES = (*UNIVARIATE, "categorical", "multivariate", "markov")
-CLASSIFIERS = ("qda", "lda", "naive", "softmax")
-LOSSES = ("squared", "cross-entropy", "density")
 
 
 def command(name: str, examples: str) -> Callable[[Callable[..., Any]], Command]:

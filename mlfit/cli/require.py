@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlfit.core.results.result import Result, Value
-from mlfit.core.results.select import ABSENT, Path
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import ABSENT
+from mlfit.core.results.select import Path
+from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted
 from mlfit.pipeline.arguments import finite
 from mlfit.reading.columns.row_filter import ORDERINGS
@@ -34,13 +35,13 @@ class Gate:
             )
         return Gate(text.strip(), Path.parse(found[1]), found[2], finite(found[3], "--require"))
 
-    def failures(self, results: Sequence[Result], values: Sequence[Value]) -> list[str]:
+    def failures(self, results: ResultTable, values: Array) -> list[str]:
         if any(isinstance(value, str) for value in values):
             raise UsageError(f"--require: {quoted(self.path.text)} is text, not a number")
         return [
-            f"{self.text} does not hold for {result.subject}: {self.path.text} is"
+            f"{self.text} does not hold for {results.bare(at).subject}: {self.path.text} is"
             f" {exact(value, 'null')}"
-            for result, value in zip(results, values, strict=True)
+            for at, value in enumerate(values)
             if value is not ABSENT
             and (value is None or not _OPERATORS[self.operator](value, self.limit))
         ]

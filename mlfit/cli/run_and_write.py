@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from mlfit import modelfile
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.file_checks import refuse_overwriting, sources
@@ -15,12 +17,14 @@ from mlfit.cli.plotting import drawn, require_drawable
 from mlfit.cli.progress import ProgressBar
 from mlfit.cli.require import Gate
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Notice, Report
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Stream
-from mlfit.core.results.select import ABSENT, Path
+from mlfit.core.results.select import Path
 from mlfit.errors import UsageError
 from mlfit.pipeline.arguments import texts, threads
-from mlfit.pipeline.run_settings import Wishes, wishing
+from mlfit.pipeline.look_up import look_up
+from mlfit.pipeline.run_settings import Settings
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import DELIMITERS, Style
 from mlfit.report.pages.terminal import Terminal
@@ -54,7 +58,10 @@ class Delivery:
         return Delivery(**{**taken, "output": None if taken["output"] == "-" else taken["output"]})
 
     def report(
-        self, task: Callable[[], Report], reads: Sequence[str], replaceable: Sequence[str] = ()
+        self,
+        task: Callable[[Settings], Report],
+        reads: Sequence[str],
+        replaceable: Sequence[str] = (),
     ) -> int:
         """`reads` may not be overwritten, and `replaceable` only by --save."""
         paths, gates = (
@@ -66,21 +73,19 @@ class Delivery:
         require_drawable(self.plot)
         everything = not paths or bool(self.save or self.plot)
         intervals = everything or any(path.needs_intervals for path in asked)
-        with self._progress() as bar, wishing(Wishes(intervals, bool(self.plot), bar.update)):
-            report = task()
+        with self._progress() as bar:
+            report = task(Settings(intervals, bool(self.plot), bar.update))
 
-        found = {path: path.values(report) for path in asked}
+        found = {path: look_up(path, report) for path in asked}
         failures = [
-            each for gate in gates for each in gate.failures(report.results, found[gate.path][0])
+            each for gate in gates for each in gate.failures(report.table, found[gate.path][0])
         ]
         style = self._style("table")
         if paths:
             columns = [
-                [None if each is ABSENT else each for each in found[path][0]] for path in paths
+                np.where(found[path][0] == ABSENT, np.array(None), found[path][0]) for path in paths
             ]
-            text, notices = style.values(
-                report, [path.text for path in paths], list(zip(*columns, strict=True))
-            )
+            text, notices = style.values(report, [path.text for path in paths], columns)
         else:
             text, notices = style.whole(report)
         picture = b""
@@ -94,7 +99,7 @@ class Delivery:
             picture, doubts = drawn(report.panels, self.plot, terminal)
             notices += doubts
             if self.plot == "-" and beside_table:
-                text += picture
+                text = [*text, picture]
             elif self.plot == "-":
                 to_stderr(picture.decode())
         warnings = [
@@ -102,7 +107,7 @@ class Delivery:
             *(each for _, unseen in found.values() for each in unseen),
             *notices,
         ]
-        errors = [result.failure for result in report.results if result.error]
+        errors = [result.failure for result in report.table.failures()]
         failed = bool(errors) or (self.strict and bool(warnings))
         try:
             self._write(report, text, picture, failed)
@@ -115,12 +120,11 @@ class Delivery:
     @quietly
     def stream(
         self,
-        task: Callable[[], Stream],
+        task: Callable[[Settings], Stream],
         reads: Sequence[str],
         jobs: int | None,
         seed_given: bool = True,
     ) -> int:
-        from mlfit.report.tables.streams import stream_bytes
 
         if (
             self.get
@@ -136,21 +140,21 @@ class Delivery:
         style, workers = self._style("csv"), threads(jobs)
         writer = style.writer()
         with Staging() as staging:
-            with self._progress(style.on_terminal) as bar, wishing(Wishes(progress=bar.update)):
-                stream = task()
+            with self._progress(style.on_terminal) as bar:
+                stream = task(Settings(progress=bar.update))
                 if not seed_given and not self.quiet:
                     say("seed", str(stream.seed))
-                self._send(stream_bytes(stream, writer, workers), staging)
-            warnings = [*stream.warnings, *writer.notices()]
+                self._send(writer.pieces(stream, workers), staging)
+            warnings = [*stream.warnings, *writer.notices]
             failed = self.strict and bool(warnings)
             if not failed:
                 staging.commit()
         self._tell(warnings, [], failed)
         return 3 if failed else 0
 
-    def _write(self, report: Report, text: bytes, picture: bytes, failed: bool) -> None:
+    def _write(self, report: Report, text: Iterable[bytes], picture: bytes, failed: bool) -> None:
         if failed:
-            to_stdout([] if self.output else [text])
+            to_stdout([] if self.output else text)
             return
         with Staging() as staging:
             if self.save:
@@ -158,7 +162,7 @@ class Delivery:
             if self.plot and self.plot != "-":
                 staging.write(self.plot, [picture])
             try:
-                self._send([text], staging)
+                self._send(text, staging)
             except BrokenPipeError:
                 staging.commit()  # `| head` is no reason to lose the model
                 raise
@@ -222,4 +226,6 @@ def deliver(
 ) -> int:
     """For a task whose one argument left is its data. It may also read `models`."""
     data = sources(files, models)
-    return Delivery.taken_from(options).report(lambda: task(data, **options), [*models, *data])
+    return Delivery.taken_from(options).report(
+        lambda settings: task(settings, data, **options), [*models, *data]
+    )

@@ -8,8 +8,9 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
-from mlfit.catalogue import ESTIMATORS
-from mlfit.core.results.result import Notice, Report, Result
+from mlfit.catalogue import MODELS
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result
 from mlfit.errors import InputError, quoted
 
 FORMAT_VERSION = 1
@@ -119,7 +120,7 @@ def _loaded(fields: Any, place: int, options: Mapping[str, Any]) -> Result:
         state=state,
         error=error and Notice(error["code"], error["message"]),
     )
-    if result.model not in ESTIMATORS:
+    if result.model not in MODELS:
         raise InputError(f"result {place} is of an unknown kind of model, {quoted(result.model)}")
     if sorted(result.group) != sorted(options.get("group_by", [])):
         raise InputError(f"the group of result {place} does not match the model's group_by")

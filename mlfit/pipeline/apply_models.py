@@ -18,7 +18,7 @@ from mlfit.pipeline.saved_models import GroupKey, Member, Saved
 
 
 @dataclass(frozen=True)
-class Part:
+class Answered:
     """The rows of one group that its model has an answer for."""
 
     group: int
@@ -37,14 +37,13 @@ class Applied:
         self.models: Mapping[GroupKey, Model | FitError] = member.models(schema)
         ids = saved.group_ids(source, member)
         self._keys = None if ids is None else {group: key for key, group in ids.items()}
-        self._link = member.estimator.linker()
 
     def key(self, group: int) -> GroupKey | None:
         """The saved group that serves a group of the new data."""
         return () if self._keys is None else self._keys.get(group)
 
-    def parts(self, block: Block) -> Iterator[Part]:
-        block = self._link(block)
+    def parts(self, block: Block) -> Iterator[Answered]:
+        """A sequential model's `block` must be linked."""
         for group in block.segments.filled.tolist():
             key = self.key(group)
             if key is not None and isinstance(model := self.models[key], Model):
@@ -52,4 +51,4 @@ class Applied:
                 covered, rows = model.covers(own), np.arange(span.start, span.stop)
                 if not covered.all():
                     own, rows = own.where(covered), rows[covered]
-                yield Part(group, model, own, rows)
+                yield Answered(group, model, own, rows)

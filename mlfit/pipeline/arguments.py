@@ -9,12 +9,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from mlfit.catalogue import option_names
+from mlfit import limits
+from mlfit.core.models.distribution_fit import Density
+from mlfit.core.models.registry import build, option_names
 from mlfit.core.results.parameter_names import indexed, split_name
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.reading.cells.kinds import normal_label
 
-Names: TypeAlias = str | int | Sequence[str | int] | None
+Specs: TypeAlias = str | int | Sequence[str | int] | None
 Numbers: TypeAlias = str | float | Sequence[str | float] | None
 Assignments: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
@@ -88,7 +90,7 @@ def assignments(value: Assignments, option: str) -> dict[str, float]:
     return assigned
 
 
-def parameter_names(value: Names, option: str) -> list[str]:
+def parameter_names(value: Specs, option: str) -> list[str]:
     """Repeated or comma-separated, though a comma may also stand inside brackets."""
     return [
         _parameter_name(name, option) for text in texts(value) for name in re.findall(_NAME, text)
@@ -133,3 +135,16 @@ def threads(jobs: int | None) -> int:
 def seed_or_fresh(seed: int | None) -> int:
     """A fresh seed stays below 2⁵³, so that any JSON reader keeps it exactly."""
     return int.from_bytes(os.urandom(7), "big") >> 3 if seed is None else whole(seed, "--seed", 0)
+
+
+def mixture_options(components: int | None, seed: int | None) -> dict[str, Any]:
+    return given(
+        components=components is not None and whole(components, "-k", 1, limits.COMPONENTS),
+        seed=seed is not None and whole(seed, "--seed", 0),
+    )
+
+
+def density(name: str, options: Mapping[str, Any]) -> Density[Any]:
+    estimator = build(name, options)
+    assert isinstance(estimator, Density)
+    return estimator

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.data.variables import Schema, Variable
-from mlfit.core.models.estimator import Cells, Estimator
+from mlfit.core.data.variables import Cells, Schema, Variable
+from mlfit.core.models.estimator import Estimator
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError
@@ -28,6 +28,8 @@ class Binding:
     schema: Schema
     context: int = 0
     keeps_gaps: bool = False  # whether rows that lack x[0] stay, to break a chain
+    # Columns that share x[0]'s variable. Each group then has a dataset for x[0] and each of these.
+    alike: tuple[Column, ...] = ()
 
     @staticmethod
     def of(
@@ -59,6 +61,16 @@ class Binding:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.x[: len(self.x) - self.context]]
+
+    @property
+    def width(self) -> int:
+        """Datasets in each group."""
+        return 1 + len(self.alike)
+
+    @property
+    def columns(self) -> list[list[str]]:
+        """The `names` behind each of a group's datasets."""
+        return [self.names, *([column.name] for column in self.alike)]
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -95,6 +107,8 @@ class SortedRows:
         self._weights = None if rows.weights is None else self._sorted(rows.weights)
 
     def select(self, binding: Binding) -> Selection:
+        if binding.alike:
+            return SortedRows(self._stacked(binding)).select(replace(binding, alike=()))
         columns = [
             self._sorted(
                 (self.rows.numbers if variable.labels is None else self.rows.codes)[column]
@@ -121,6 +135,20 @@ class SortedRows:
             kept, Segments(self._segments.counts - np.bincount(groups, None, len(missing)))
         )
         return Selection(complete, complete.n, missing, self._order, kept)
+
+    def _stacked(self, binding: Binding) -> Rows:
+        """The columns end to end, as one whose groups are the datasets."""
+        rows, width = self.rows, binding.width
+        values = np.concatenate([rows.numbers[each] for each in (binding.x[0], *binding.alike)])
+        groups = np.zeros(rows.size, int) if rows.group_ids is None else rows.group_ids
+        return replace(
+            rows,
+            size=len(values),
+            numbers={binding.x[0]: values},
+            group_ids=(groups * width + np.arange(width)[:, None]).ravel(),
+            group_count=len(self._segments) * width,
+            weights=None if rows.weights is None else np.tile(rows.weights, width),
+        )
 
     def _sorted(self, values: Array) -> Array:
         return values if self._order is None else values.take(self._order)

@@ -1,98 +1,40 @@
-"""The options shared by every task that reads data, and the choice of columns."""
+"""An open dataset, and the choice of its columns."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any
 
-from mlfit.core.data.variables import Labels, Variable
-from mlfit.core.models.estimator import Cells
+import numpy as np
+
+from mlfit.core.data.variables import Cells, Labels, Variable
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, listed, quoted, suggestion
-from mlfit.pipeline.arguments import Names, flag, given, share, texts, threads, whole
-from mlfit.reading.cells.kinds import normal_label
+from mlfit.errors import InputError, UsageError, listed
+from mlfit.pipeline.arguments import given
+from mlfit.pipeline.data_options import Reading
 from mlfit.reading.columns.column_types import Profile
-from mlfit.reading.columns.label_codes import Dictionary, Groups
+from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Column, Dataset, Request
-from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.options import Hints
 from mlfit.reading.text.streams import is_path
-
-
-class DataOptions(TypedDict, total=False):
-    """The long options of the same names."""
-
-    group_by: Names
-    weights: str | int | None
-    where: str | Sequence[str] | Mapping[str, object] | None
-    na: str | Sequence[str] | None
-    skip_bad: bool
-    delimiter: str | None
-    header: bool | None
-    skip_rows: int | None
-    skip_footer: int | None
-    decimal: str | None
-    thousands: str | None
-    encoding: str | None
-    sheet: str | int | None
-    input_format: str | None
-    level: float | None
-    jobs: int | None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """`DataOptions`, checked before anything is opened."""
-
-    options: ReadOptions
-    group_by: tuple[str, ...]
-    weights: tuple[str, ...]
-    where: tuple[Condition, ...]
-    level: float
-    threads: int
-
-    @staticmethod
-    def of(shared: Mapping[str, Any]) -> Reading:
-        known = DataOptions.__annotations__
-        for name in shared.keys() - known.keys():
-            raise UsageError(f"there is no option {quoted(name)}.{suggestion(name, known)}")
-        layout = {
-            each.name: shared[each.name] for each in fields(ReadOptions) if each.name in shared
-        }
-        layout["na"] = tuple(sorted({normal_label(each) for each in texts(shared.get("na"))}))
-        layout["sheet"] = next(iter(texts(shared.get("sheet"))), None)
-        for name in layout.keys() & {"skip_rows", "skip_footer"}:
-            layout[name] = None if layout[name] is None else whole(layout[name], flag(name), 0)
-        if len(weights := texts(shared.get("weights"))) > 1:
-            raise UsageError("-w takes the name or number of one column")
-        where = shared.get("where")
-        if isinstance(where, Mapping):
-            where = [f"`{column}`={value}" for column, value in where.items()]
-        return Reading(
-            ReadOptions(**layout),
-            texts(shared.get("group_by")),
-            weights,
-            tuple(map(Condition.parse, texts(where))),
-            share(0.95 if shared.get("level") is None else shared["level"], "--level"),
-            threads(shared.get("jobs")),
-        )
-
-    def open(self, data: Any, columns: Sequence[str], several: bool = False) -> Input:
-        """`columns` are the ones that will be asked for, as typed."""
-        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
-        named = (*columns, *self.group_by, *self.weights)
-        hints = Hints(named, several or bool(self.group_by or self.weights))
-        return Input(self, Dataset(data if many else [data], self.options, self.where, hints))
 
 
 class Input:
     """An open dataset, which gathers the columns that a task needs into one request."""
 
-    def __init__(self, reading: Reading, dataset: Dataset) -> None:
-        self.reading, self.dataset = reading, dataset
+    def __init__(
+        self, reading: Reading, data: Any, columns: Sequence[str], several: bool = False
+    ) -> None:
+        """`columns` are the ones that will be asked for, as typed."""
+        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
+        named = (*columns, *reading.group_by, *reading.weights)
+        hints = Hints(named, several or bool(reading.group_by or reading.weights))
+        self.reading = reading
+        self.dataset = Dataset(data if many else [data], reading.options, reading.where, hints)
         self.notices: list[Notice] = []
         self.dictionaries: dict[Column, Dictionary] = {}
         self._numbers: dict[Column, None] = {}
@@ -117,6 +59,11 @@ class Input:
     @lazy
     def groups(self) -> Groups:
         return Groups([self._dictionary(column, Labels()) for column in self.group_by])
+
+    @lazy
+    def sorted_groups(self) -> Array:
+        """Their ids, once every row has been read."""
+        return np.array(group_order(self.groups.labels()), np.intp)
 
     def variable(
         self, column: Column, cells: Cells, *, optional: bool = False, labels: Labels | None = None

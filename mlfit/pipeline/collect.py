@@ -4,55 +4,68 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mlfit.core.models.estimator import NO_VALUES
+from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.panels import Panel
-from mlfit.core.results.result import Fit, Notice, Report, Result, count
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result, counts
+from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.run_settings import wishes
-from mlfit.pipeline.summarise import Outcome
-from mlfit.reading.columns.label_codes import group_order
+from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.run_settings import Settings
 
 _MOST_OF_A_KIND = 5
 _ONLY_MISSING = Notice("no-values", "the rows with no group label have no values either")
 
 
-def fitted(source: Input, outcome: Outcome, which: int = 0) -> dict[int, Result]:
-    """The results of one of a job's estimators, by group id, in the order of their labels."""
-    binding, estimator = outcome.job.binding, outcome.job.estimators[which]
-    level = source.reading.level if wishes().intervals else None
-    fits = estimator.fit(outcome.summaries[which], binding.schema, level)
-    labels, names = source.groups.labels(), [column.name for column in source.group_by]
-    n, missing = outcome.n.tolist(), outcome.missing.tolist()
-    columns, targets = binding.names, binding.schema.targets
-    results = {}
-    for group in group_order(labels):
-        fit = fits[group]
-        if group in outcome.errors[which]:
-            fit = Fit(error=outcome.errors[which][group])
-        elif not n[group]:
-            # Rows that are blank or unreadable throughout are counted, but are no failed fit.
-            blank = all(label is None for label in labels[group]) and any(n)
-            fit = Fit(warnings=[_ONLY_MISSING]) if blank else Fit(error=NO_VALUES)
-        results[group] = Result(
-            **vars(fit),
-            model=estimator.name,
-            columns=columns,
-            targets=targets,
-            group=dict(zip(names, labels[group], strict=True)),
-            n=count(n[group]),
-            missing=count(missing[group]),
-        )
-    return results
+def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) -> ResultTable:
+    """The results of one of a job's estimators, in the order of the datasets."""
+    binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
+    level = source.reading.level if settings.intervals else None
+    fits = estimator.fit(part.summaries[which], binding.schema, level)
+    labels = np.array(source.groups.labels(), object).repeat(binding.width, axis=0)
+    # Rows that are blank or unreadable throughout are counted, but are no failed fit.
+    empty, has_values = part.n == 0, part.n.reshape(-1, binding.width).any(axis=0)
+    blank = empty & ~labels.astype(bool).any(axis=1) & np.resize(has_values, len(empty))
+    errors = np.where(empty & ~blank, np.array(NO_VALUES), np.array(None))
+    errors[list(outcome.errors[which])] = list(outcome.errors[which].values())
+    fits = fits.without(empty | errors.astype(bool), errors)
+    return ResultTable(
+        fits.flagged(warnings=[(blank, _ONLY_MISSING)]),
+        np.full(len(fits), estimator.name, object),
+        np.resize(objects(binding.columns), len(fits)),
+        objects([binding.schema.targets]).repeat(len(fits)),
+        counts(part.n),
+        counts(part.missing),
+        {column.name: labels[:, at] for at, column in enumerate(source.group_by)},
+    )
+
+
+def shown_order(source: Input, outcome: Outcome) -> Array:
+    """A job's datasets column by column, with the groups sorted."""
+    width = outcome.job.binding.width
+    return np.asarray((source.sorted_groups * width + np.arange(width)[:, None]).ravel())
+
+
+def in_shown_order(
+    source: Input, outcomes: Sequence[Outcome], tables: Sequence[ResultTable]
+) -> ResultTable:
+    starts = np.cumsum([0, *map(len, tables)])
+    orders = [
+        start + shown_order(source, each) for start, each in zip(starts, outcomes, strict=False)
+    ]
+    return ResultTable.joined(tables, np.concatenate(orders))
 
 
 def report_on(
     source: Input,
     command: str,
     options: Mapping[str, Any],
-    results: Iterable[Result],
+    results: Sequence[Result],
     panels: Sequence[Panel] = (),
 ) -> Report:
     notices = [*source.dataset.notices, *source.notices]
@@ -65,17 +78,11 @@ def report(
     level: float,
     options: Mapping[str, Any],
     notices: Iterable[Notice],
-    results: Iterable[Result],
+    results: Sequence[Result],
     panels: Sequence[Panel] = (),
 ) -> Report:
     """Gathers the results' own warnings, each under the name of its column and group."""
-    results = list(results)
-    own = (
-        replace(notice, message=f"{result.subject}: {notice.message}")
-        for result in results
-        for notice in result.warnings
-    )
-    warnings = abridged([*notices, *own])
+    warnings = abridged([*notices, *ResultTable.of(results).warnings()])
     return Report(
         command=command,
         level=level,

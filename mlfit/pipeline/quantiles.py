@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import quantiles_of
 from mlfit.core.models.estimator import Estimator, require_option
-from mlfit.core.models.univariate import Family
-from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Result, numbers
+from mlfit.core.models.univariate import Univariate
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names
 from mlfit.pipeline.arguments import Numbers, comma_separated, finite
 
 
@@ -26,16 +26,15 @@ def parsed_shares(quantiles: Numbers) -> list[float]:
 
 
 def with_quantiles(
-    result: Result, estimator: Estimator[Any], shares: Sequence[float], observed: Array | None
-) -> Result:
-    """`observed` are the data's quantiles, or None where the rows are gone."""
-    if not (shares and result.parameters and isinstance(estimator, Family)):
-        return result
-    modelled = numbers(estimator.quantile(np.array(shares, float), estimator.values(result)))
-    statistics = dict(result.statistics)
-    for place, share in enumerate(shares):
-        statistics[indexed("quantile", f"{share:.15g}")] = (
-            None if observed is None else float(observed[place])
-        )
-        statistics[indexed("fitted_quantile", f"{share:.15g}")] = modelled[place]
-    return replace(result, statistics=statistics)
+    fits: Fits, estimator: Estimator[Any], shares: Sequence[float], rows: Block | None
+) -> Fits:
+    """`rows` are from `distinct`, or None where they are gone."""
+    if not (shares and isinstance(estimator, Univariate)):
+        return fits
+    observed = quantiles_of(rows, shares) if rows else np.full((len(fits), len(shares)), np.nan)
+    modelled = estimator.family.quantile(np.array(shares)[:, None], estimator.values(fits.numbers))
+    statistics = {}
+    for share, own, of_model in zip(shares, observed.T, modelled, strict=True):
+        statistics[Names.every("quantile", [f"{share:.15g}"])] = own
+        statistics[Names.every("fitted_quantile", [f"{share:.15g}"])] = of_model
+    return fits.with_statistics(statistics, fits.fitted)

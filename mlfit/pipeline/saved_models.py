@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from mlfit import modelfile
-from mlfit.catalogue import build
-from mlfit.core.data.variables import Labels, Schema, Variable
-from mlfit.core.models.estimator import Cells, Estimator, Model
+from mlfit.core.data.variables import Cells, Labels, Schema, Variable
+from mlfit.core.models.estimator import Estimator, Model
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.results.result import Report, Result
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Result
 from mlfit.errors import FitError, InputError, UsageError, counted
 from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import Binding
-from mlfit.pipeline.choose_columns import Input, Reading
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.data_options import Reading
 from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
 
 
@@ -158,7 +160,7 @@ class Saved:
             )
         ]
         with ExitStack() as on_failure:
-            source = on_failure.enter_context(reading.open(data, needed, several=len(needed) > 1))
+            source = on_failure.enter_context(Input(reading, data, needed, several=len(needed) > 1))
             try:
                 source.dataset.select(reading.weights)
             except InputError as error:
@@ -179,8 +181,3 @@ class Saved:
 
     def refusal(self, message: str) -> InputError:
         return InputError(f"{self.name}: {message}")
-
-
-def show(model: ModelSource) -> Report:
-    """The saved model, as the command that made it reported it."""
-    return Saved.load(model).report

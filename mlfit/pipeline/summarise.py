@@ -1,31 +1,19 @@
-"""One pass over the input, summarising it for any number of models at once."""
+"""A pure function from a plan and a chunk of rows to what the models need of them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfit import limits
-from mlfit.core.data.block import Block
 from mlfit.core.models.estimator import Estimator, Rejection
 from mlfit.core.numerics.arrays import Array, grown
-from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.row_sample import Reservoir
-from mlfit.errors import InputError, quoted
 from mlfit.pipeline.bind_columns import Binding, Selection, SortedRows
-from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.run_settings import wishes
 from mlfit.reading.dataset import Rows
-
-_MOST_SAMPLED_JOBS = 16
-
-# A dataset, and how to word its first rejected row. Wording needs the line, which is slow to find.
-Refusal = tuple[int, Callable[[], Notice]]
 
 
 @dataclass(frozen=True)
@@ -35,127 +23,88 @@ class Job:
     binding: Binding
     estimators: Sequence[Estimator[Any]]
     keeps_rows: bool = False  # for statistics that need the rows after the fit
+    sampled: bool = False  # for a picture
 
-    @property
-    def holds_rows(self) -> bool:
-        return self.keeps_rows or any(each.holds_rows for each in self.estimators)
+
+class Refusal(NamedTuple):
+    """A dataset's first rejected row. Its line is slow to find, so that waits until it is told."""
+
+    row: int  # in its chunk
+    column: str
+    value: float | str
+    reason: str
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
+    """What one job has of some rows, for each dataset."""
+
     n: Array
     missing: Array
-    summaries: list[Any]  # the estimators', then the held rows and the sample, or None for those
-    refusals: list[list[Refusal]]
-    cells: int
+    summaries: Sequence[Any]  # by estimator
+    refusals: Sequence[Mapping[int, Refusal]]  # by estimator, then by dataset
+    rows: Held | None
+    sample: Reservoir | None
+    held_values: int
+
+    def merge(self, later: Part) -> Part:
+        size = max(len(self.n), len(later.n))
+        return Part(
+            grown(self.n, size) + grown(later.n, size),
+            grown(self.missing, size) + grown(later.missing, size),
+            [a.merge(b) for a, b in zip(self.summaries, later.summaries, strict=True)],
+            [{**b, **a} for a, b in zip(self.refusals, later.refusals, strict=True)],
+            self.rows and later.rows and self.rows.merge(later.rows),
+            self.sample and later.sample and self.sample.merge(later.sample),
+            self.held_values + later.held_values,
+        )
 
 
-@dataclass
-class Outcome:
-    """What a job has gathered, for each group."""
-
-    job: Job
-    n: Array = field(default_factory=lambda: np.zeros(0))
-    missing: Array = field(default_factory=lambda: np.zeros(0))
-    summaries: list[Any] = field(default_factory=list)
-    errors: list[dict[int, Notice]] = field(default_factory=list)  # by estimator, then by group
-
-    @lazy
-    def rows(self) -> Block:
-        held: Held = self.summaries[-2]
-        return held.gather()
-
-    @property
-    def sample(self) -> Block | None:
-        reservoir: Reservoir | None = self.summaries[-1]
-        return reservoir.rows if reservoir else None
-
-    def add(self, part: _Part) -> None:
-        self.n = grown(self.n, len(part.n)) + part.n
-        self.missing = grown(self.missing, len(part.n)) + part.missing
-        if self.summaries:
-            pairs = zip(self.summaries, part.summaries, strict=True)
-            self.summaries = [None if a is None else a.merge(b) for a, b in pairs]
-        else:
-            self.summaries, self.errors = part.summaries, [{} for _ in part.refusals]
-        for errors, refusals in zip(self.errors, part.refusals, strict=True):
-            errors.update(
-                {group: worded() for group, worded in reversed(refusals) if group not in errors}
-            )
+def summarise(plan: Sequence[Job], chunk: Rows) -> list[Part]:
+    by_group = SortedRows(chunk)
+    return [_part(job, by_group.select(job.binding), chunk) for job in plan]
 
 
-def scan(source: Input, jobs: Sequence[Job], *, in_sequence: bool = False) -> list[Outcome]:
-    """`in_sequence` summarises on one thread, for estimators that remember the last block."""
-    wanted = wishes()
-
-    def work(rows: Rows) -> tuple[int, list[_Part]]:
-        by_group = SortedRows(rows)
-        return rows.size, [
-            _summarise(job, by_group, wanted.panels and place < _MOST_SAMPLED_JOBS)
-            for place, job in enumerate(jobs)
-        ]
-
-    outcomes = [Outcome(job) for job in jobs]
-    held = read = 0
-    threads = 1 if in_sequence else source.reading.threads
-    for size, parts in source.dataset.scan(source.request(), work, threads):
-        for outcome, part in zip(outcomes, parts, strict=True):
-            outcome.add(part)
-            held += part.cells
-        if held > limits.HELD_VALUES:
-            raise InputError(
-                f"this needs every value in memory, and they are past the limit of "
-                f"{limits.HELD_VALUES:,}. Fit a sample, or counts with -w"
-            )
-        read += size
-        wanted.progress(read, "rows", source.dataset.share_read())
-    return outcomes
-
-
-def _summarise(job: Job, by_group: SortedRows, sampled: bool) -> _Part:
-    selection = by_group.select(job.binding)
+def _part(job: Job, selection: Selection, chunk: Rows) -> Part:
     block, schema = selection.block, job.binding.schema
-    summaries: list[Any] = []
-    refusals: list[list[Refusal]] = []
+    summaries, refusals = [], []
     for estimator in job.estimators:
         rejections = [each for each in estimator.rejections(block, schema) if each.rows.any()]
-        refusals.append(list(_refusals(rejections, selection, job.binding, by_group.rows)))
-        taken = (
-            block.where(~np.any([each.rows for each in rejections], axis=0))
-            if rejections
-            else block
+        refusals.append(dict(_refusals(rejections, selection, job.binding, chunk.size)))
+        rejected = np.any([each.rows for each in rejections], axis=0)
+        summaries.append(
+            estimator.summarise(block.where(~rejected) if rejections else block, schema)
         )
-        summaries.append(estimator.summarise(taken, schema))
-    summaries.append(Held.of(block) if job.keeps_rows else None)
-    summaries.append(Reservoir.of(block, by_group.rows.index) if sampled else None)
-    cells = len(block) * len(job.binding.variables) * job.holds_rows
-    return _Part(selection.n, selection.missing, summaries, refusals, cells)
+    holds = job.keeps_rows or any(each.holds_rows for each in job.estimators)
+    return Part(
+        selection.n,
+        selection.missing,
+        summaries,
+        refusals,
+        Held.of(block) if job.keeps_rows else None,
+        Reservoir.of(block, chunk.index) if job.sampled else None,
+        len(block) * len(job.binding.variables) * holds,
+    )
 
 
 def _refusals(
-    rejections: Sequence[Rejection], selection: Selection, binding: Binding, rows: Rows
-) -> Iterator[Refusal]:
-    """The first rejected row of each group."""
+    rejections: Sequence[Rejection], selection: Selection, binding: Binding, size: int
+) -> Iterator[tuple[int, Refusal]]:
     if not rejections:
         return
-    block = selection.block
+    block, columns = selection.block, binding.columns
     rejected = np.flatnonzero(np.any([each.rows for each in rejections], axis=0))
-    groups, firsts = np.unique(block.segments.ids()[rejected], return_index=True)
-
-    def wording(row: int) -> Callable[[], Notice]:
-        def worded() -> Notice:
-            rejection = next(each for each in rejections if each.rows[row])
-            variable, value = (
-                binding.variables[rejection.column],
-                (block.x + block.y)[rejection.column][row],
-            )
-            text = (
-                f"{value:.15g}" if variable.labels is None else quoted(variable.labels.names[value])
-            )
-            place = rows.place(int(selection.origins[row]))
-            message = f"{place}, column {quoted(variable.name)}: {text} {rejection.reason}"
-            return Notice("outside-support", message, rows.source)
-
-        return worded
-
-    yield from zip(groups.tolist(), map(wording, rejected[firsts].tolist()), strict=True)
+    datasets, firsts = np.unique(block.segments.ids()[rejected], return_index=True)
+    for dataset, row in zip(datasets.tolist(), rejected[firsts].tolist(), strict=True):
+        rejection = next(each for each in rejections if each.rows[row])
+        variable = binding.variables[rejection.column]
+        value = (block.x + block.y)[rejection.column].item(row)
+        yield (
+            dataset,
+            Refusal(
+                selection.origins.item(row) % size,
+                columns[dataset % binding.width][0] if binding.alike else variable.name,
+                value if variable.labels is None else variable.labels.names[value],
+                rejection.reason,
+            ),
+        )

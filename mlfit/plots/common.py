@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -15,9 +15,12 @@ from mlfit.core.models.estimator import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.result import Result
+from mlfit.core.results.table import ResultTable
 from mlfit.core.summaries.row_sample import SAMPLE_SEED
 from mlfit.errors import FitError, InputError
-from mlfit.pipeline.summarise import Outcome
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.collect import shown_order
+from mlfit.pipeline.execute import Outcome
 
 T = TypeVar("T")
 
@@ -56,22 +59,25 @@ class Subject:
         )
 
 
-def subjects(outcome: Outcome, results: Mapping[int, Result]) -> Iterator[Subject]:
-    """`results` are by group id."""
-    sample, schema = outcome.sample, outcome.job.binding.schema
-    estimators = {each.name: each for each in outcome.job.estimators}
-    for group, result in results.items():
-        if sample is not None and result.parameters:
-            rows = sample.dataset(group)
-            if any(np.abs(each).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y):
-                raise InputError(
-                    f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"
-                )
-            try:
-                model = estimators[result.model].model(result, schema)
-            except FitError:
-                model = None
-            yield Subject(result, model, schema, rows)
+def subjects(source: Input, outcome: Outcome, results: ResultTable) -> Iterator[Subject]:
+    """Those that can be drawn, in the order that they are shown."""
+    for dataset in shown_order(source, outcome).tolist() if outcome.part.sample else ():
+        if results.fits.fitted[dataset]:
+            yield subject_of(outcome, dataset, results[dataset])
+
+
+def subject_of(outcome: Outcome, dataset: int, result: Result) -> Subject:
+    assert outcome.part.sample
+    rows, schema = outcome.part.sample.rows.dataset(dataset), outcome.job.binding.schema
+    if any(np.abs(each).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y):
+        raise InputError(
+            f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"
+        )
+    estimator = next(each for each in outcome.job.estimators if each.name == result.model)
+    try:
+        return Subject(result, estimator.model(result, schema), schema, rows)
+    except FitError:
+        return Subject(result, None, schema, rows)
 
 
 def first_few(every: Iterable[T], total: int, draw: Callable[[T], Iterable[Panel]]) -> list[Panel]:

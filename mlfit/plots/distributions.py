@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 
@@ -16,8 +16,7 @@ from mlfit.core.models.multivariate import Joint
 from mlfit.core.models.univariate import Distribution
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Field, Panel, Series
-from mlfit.core.results.result import Result, as_float
-from mlfit.pipeline.summarise import Outcome
+from mlfit.core.results.result import as_float
 from mlfit.plots.common import (
     CURVE_POINTS,
     Subject,
@@ -26,7 +25,6 @@ from mlfit.plots.common import (
     heaviest,
     histogram,
     histogram_edges,
-    subjects,
     with_note,
 )
 
@@ -50,13 +48,9 @@ def fit_panels(subject: Subject) -> Iterator[Panel]:
             yield densities_panel([subject])
 
 
-def ranking_panels(rankings: Sequence[tuple[Outcome, int, Sequence[Result]]]) -> list[Panel]:
-    """Each ranking is of one group of one outcome."""
-    best = (
-        [each for result in ranked[:_BEST_FEW] for each in subjects(outcome, {group: result})]
-        for outcome, group, ranked in rankings
-    )
-    return first_few(filter(None, best), len(rankings), lambda few: [densities_panel(few)])
+def ranking_panels(rankings: Iterable[Sequence[Subject]], total: int) -> list[Panel]:
+    """Each ranking has the fits to one dataset, best first."""
+    return first_few(filter(None, rankings), total, lambda few: [densities_panel(few[:_BEST_FEW])])
 
 
 def densities_panel(ranked: Sequence[Subject]) -> Panel:

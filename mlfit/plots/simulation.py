@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.core.models.simulation import Experiment
-from mlfit.core.models.univariate import Distribution, Family
+from mlfit.core.models.univariate import Distribution, Univariate
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.result import Result, as_float
 from mlfit.errors import FitError
@@ -30,7 +30,7 @@ def simulation_panels(experiment: Experiment, results: Sequence[Result]) -> list
 def _examples(experiment: Experiment) -> Iterator[Panel]:
     """Tiny datasets, each under its own fit and the truth."""
     family, truth = experiment.estimator, experiment.truth
-    if not (isinstance(family, Family) and isinstance(truth.model, Distribution)):
+    if not (isinstance(family, Univariate) and isinstance(truth.model, Distribution)):
         return
     n = max(family.default_sizes[0], 3)
     block = replace(experiment, n=n).datasets(0, 4 * _EXAMPLES)

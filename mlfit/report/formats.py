@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from mlfit import modelfile
-from mlfit.core.results.result import Notice, Report
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice
+from mlfit.core.results.row_stream import Stream
 from mlfit.report.pages import markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts
@@ -16,9 +19,11 @@ from mlfit.report.pages.fit import fit_parts
 from mlfit.report.pages.parts import Grid, Part
 from mlfit.report.pages.simulate import simulation_parts
 from mlfit.report.pages.terminal import Terminal
-from mlfit.report.tables.csv import DelimitedWriter
-from mlfit.report.tables.long_and_wide import long_table, wide_table
+from mlfit.report.tables.long_and_wide import long_table, rows_of, wide_table
 from mlfit.report.text import exact, rounded
+
+if TYPE_CHECKING:
+    from mlfit.report.tables.csv import DelimitedWriter
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 
@@ -32,29 +37,33 @@ class Style:
     on_terminal: bool
 
     def writer(self) -> DelimitedWriter:
+        from mlfit.report.tables.csv import DelimitedWriter
+
         return DelimitedWriter(DELIMITERS[self.format], self.raw, self.on_terminal)
 
-    def whole(self, report: Report) -> tuple[bytes, list[Notice]]:
+    def whole(self, report: Report) -> tuple[Iterable[bytes], list[Notice]]:
         if self.format == "json":
-            return modelfile.dumps(report), []
+            return [modelfile.dumps(report)], []
         if self.format in DELIMITERS:
-            return self._delimited(*long_table(report))
+            return self._delimited(long_table(report))
         return self._set(_parts(report, self.digits)), []
 
     def values(
-        self, report: Report, paths: Sequence[str], values: Sequence[Sequence[Any]]
-    ) -> tuple[bytes, list[Notice]]:
-        """`values` has a row for each result, and a column for each path."""
+        self, report: Report, paths: Sequence[str], values: Sequence[Array]
+    ) -> tuple[Iterable[bytes], list[Notice]]:
+        """`values` has a column for each path."""
         if self.format == "table":
-            return "".join("\t".join(map(exact, row)) + "\n" for row in values).encode(), []
-        header, rows = wide_table(report, paths, values)
+            lines = map("\t".join, zip(*(map(exact, each) for each in values), strict=True))
+            return ["".join(line + "\n" for line in lines).encode()], []
+        table = wide_table(report, paths, values)
         if self.format in DELIMITERS:
-            return self._delimited(header, rows)
+            return self._delimited(table)
+        header, rows = table.names, rows_of(table)
         if self.format == "json":
             objects = (
                 json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows
             )
-            return modelfile.safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n"), []
+            return [modelfile.safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n")], []
         counts = [name in ("n", "missing") or name.endswith(".count") for name in header]
         cells = [
             [
@@ -68,20 +77,19 @@ class Style:
             [],
         )
 
-    def _delimited(
-        self, header: Sequence[str], rows: Iterable[Sequence[Any]]
-    ) -> tuple[bytes, list[Notice]]:
+    def _delimited(self, table: Stream) -> tuple[Iterable[bytes], list[Notice]]:
         writer = self.writer()
-        return b"".join(writer.table(header, rows)), writer.notices()
+        return list(writer.pieces(table)), writer.notices
 
-    def _set(self, parts: Iterable[Part]) -> bytes:
-        return (markdown.render if self.format == "markdown" else self.terminal.render)(
-            parts
-        ).encode()
+    def _set(self, parts: Iterable[Part]) -> list[bytes]:
+        render = markdown.render if self.format == "markdown" else self.terminal.render
+        return [render(parts).encode()]
 
 
 def _parts(report: Report, digits: int) -> Iterable[Part]:
-    return _PAGES.get(report.command, fit_parts)(report, digits)
+    return _PAGES.get(report.command, fit_parts)(
+        replace(report, results=list(report.results)), digits
+    )
 
 
 _PAGES = {"simulate": simulation_parts, "compare": ranking_parts, "check": check_parts}

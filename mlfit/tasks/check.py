@@ -11,15 +11,17 @@ from mlfit.core.inference.drift.verdicts import Comparison, judged
 from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import require_option
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Notice, Report, Result
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile import ROW_OPTIONS
-from mlfit.pipeline.arguments import Names, choice, finite, flag, given, parameter_names, share
-from mlfit.pipeline.choose_columns import DataOptions, Reading
+from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, parameter_names, share
 from mlfit.pipeline.collect import fitted, report
-from mlfit.pipeline.run_settings import wishes, wishing
+from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.execute import scan
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
-from mlfit.pipeline.summarise import Job, scan
+from mlfit.pipeline.summarise import Job
 from mlfit.plots.drift import check_panels
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class _NewFits:
 
 @quietly
 def check(
+    settings: Settings,
+    /,
     model: ModelSource,
     data: Any = None,
     *,
@@ -44,7 +48,7 @@ def check(
     alpha: float = 0.01,
     tolerance: float | str = 0.0,
     direction: str = "both",
-    only: Names = None,
+    only: Specs = None,
     **shared: Unpack[DataOptions],
 ) -> Report:
     """Test new data, or the saved model `from_`, against a baseline; see `drifted`."""
@@ -69,11 +73,12 @@ def check(
                 )
     names = _parameter_names(only, saved)
     reading = saved.reading(shared, list(ROW_OPTIONS))
-    with wishing(replace(wishes(), intervals=wishes().panels, panels=False)):
-        new = (
-            _refitted(saved, reading, data) if from_ is None else _loaded(saved, Saved.load(from_))
-        )
-
+    fitting = replace(settings, intervals=settings.panels, panels=False)
+    new = (
+        _refitted(saved, reading, data, fitting)
+        if from_ is None
+        else _loaded(saved, Saved.load(from_))
+    )
     unseen = _unseen_labels(names, new)
     comparisons = [
         each
@@ -89,7 +94,7 @@ def check(
         alpha=alpha, tolerance=question.tolerance, direction=question.direction, only=names
     )
     options = {**new.options, **saved.model_options, **asked}
-    panels = check_panels(comparisons, results, reading.level) if wishes().panels else []
+    panels = check_panels(comparisons, results, reading.level) if settings.panels else []
     return report("check", reading.level, options, new.notices, results, panels)
 
 
@@ -104,7 +109,7 @@ def _tolerance(value: float | str) -> float:
     return amount / 100 if text.endswith("%") else amount
 
 
-def _parameter_names(only: Names, saved: Saved) -> list[str]:
+def _parameter_names(only: Specs, saved: Saved) -> list[str]:
     names = parameter_names(only, "--only")
     known = {name: None for result in saved.report.results for name in result.parameters}
     stems = {name.partition("[")[0] for name in known}
@@ -130,7 +135,7 @@ def _unseen_labels(names: Sequence[str], new: _NewFits) -> list[str]:
     return unseen
 
 
-def _refitted(saved: Saved, reading: Reading, data: Any) -> _NewFits:
+def _refitted(saved: Saved, reading: Reading, data: Any, settings: Settings) -> _NewFits:
     with saved.open(reading, data) as source:
         jobs = [
             Job(member.bind(source), list(member.estimators.values())) for member in saved.members
@@ -140,15 +145,18 @@ def _refitted(saved: Saved, reading: Reading, data: Any) -> _NewFits:
                 member.models(job.binding.schema)  # tells the reader the baseline's labels
         ids = [saved.group_ids(source, member) for member in saved.members]
         pairs = []
-        for member, known, outcome in zip(saved.members, ids, scan(source, jobs), strict=True):
+        for member, known, outcome in zip(
+            saved.members, ids, scan(source, jobs, settings), strict=True
+        ):
             by_family = {
-                name: fitted(source, outcome, at) for at, name in enumerate(member.estimators)
+                name: list(fitted(source, outcome, settings, at))
+                for at, name in enumerate(member.estimators)
             }
             baselines = {group: member.fitted.get(key) for key, group in (known or {}).items()}
             own = []
-            for group, result in by_family[member.first.model].items():
+            for group in source.sorted_groups.tolist():
                 baseline = member.fitted.get(()) if known is None else baselines.get(group)
-                own.append((baseline, by_family[baseline.model][group] if baseline else result))
+                own.append((baseline, by_family[(baseline or member.first).model][group]))
             pairs.append(own)
         return _NewFits(pairs, source.recorded(), list(source.dataset.notices))
 
@@ -218,12 +226,12 @@ def _compared(
         elif at not in p_values:
             yield Comparison(baseline, new if new.n else replace(new, error=_NO_NEW_DATA), {})
         else:
-            every = p_values[at] | dict.fromkeys(unseen if "levels" in new.statistics else (), 1.0)
+            estimator = member.estimators[baseline.model]
+            assert isinstance(estimator, Density)
+            every = p_values[at] | dict.fromkeys(unseen if estimator.open_stem else (), 1.0)
             if tests := {
                 name: p
                 for name, p in every.items()
                 if not only or {name, name.partition("[")[0]} & {*only}
             }:
-                estimator = member.estimators[baseline.model]
-                assert isinstance(estimator, Density)
-                yield Comparison(baseline, new, tests, estimator.logarithms)
+                yield Comparison(baseline, new, tests, estimator.logarithms, estimator.described_by)

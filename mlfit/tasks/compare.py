@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlfit.catalogue import FAMILIES, estimator_class
-from mlfit.core.data.block import Block
-from mlfit.core.data.order_statistics import distances, distinct, quantiles_of
+from mlfit.catalogue import FAMILIES, UNIVARIATE
+from mlfit.core.data.order_statistics import distinct
+from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
 from mlfit.core.models.estimator import require_option
-from mlfit.core.models.univariate import Family
-from mlfit.core.numerics.arrays import quietly
+from mlfit.core.models.univariate import Univariate
+from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
-from mlfit.core.results.result import Notice, Report, Result, as_float, number
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice
+from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.arguments import (
-    Names,
     Numbers,
+    Specs,
     choice,
     comma_separated,
+    density,
     given,
+    mixture_options,
     require_taken,
     texts,
 )
 from mlfit.pipeline.bind_columns import Binding
-from mlfit.pipeline.choose_columns import DataOptions, Input, Reading
-from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.collect import fitted, report_on, shown_order
+from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.execute import Outcome, batched, scan
 from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
-from mlfit.pipeline.run_settings import wishes, wishing
-from mlfit.pipeline.summarise import Job, Outcome, scan
+from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.summarise import Job
+from mlfit.plots.common import Subject, subject_of
 from mlfit.plots.distributions import ranking_panels
-from mlfit.tasks.fit import family, mixture_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -42,9 +49,11 @@ _NO_LIKELIHOOD = Notice("no-likelihood", "its likelihood is not finite, so it ca
 
 @quietly
 def compare(
+    settings: Settings,
+    /,
     data: Any,
     *,
-    columns: Names = None,
+    columns: Specs = None,
     model: str | Sequence[str] | None = None,
     counts: bool = False,
     components: int | None = None,
@@ -57,7 +66,7 @@ def compare(
     names = list(dict.fromkeys(choice(each, FAMILIES, "-m") for each in comma_separated(model)))
     options, shares = mixture_options(components, seed), parsed_shares(quantiles)
     candidates = _candidates(names, counts, options)
-    with reading.open(data, specs) as source:
+    with Input(reading, data, specs) as source:
         chosen = source.dataset.select(specs) or source.other_columns((), "numbers", together=False)
         source.prepare(chosen)
         jobs = [
@@ -65,108 +74,102 @@ def compare(
             for column in chosen
         ]
         rankings = [
-            (outcome, group, ranked)
-            for outcome in scan(source, jobs)
-            for group, ranked in _rankings(source, outcome, shares, asked=bool(names))
+            _ranking(source, outcome, settings, shares, asked=bool(names))
+            for outcome in scan(source, batched(jobs), settings)
         ]
-        results = [result for *_, ranked in rankings for result in ranked]
-        panels = ranking_panels(rankings) if wishes().panels else []
+        results = ResultTable.joined([each.results() for each in rankings])
+        drawn = chain.from_iterable(each.subjects() for each in rankings)
+        total = sum(len(each.datasets) for each in rankings)
+        panels = ranking_panels(drawn, total) if settings.panels else []
         return report_on(source, "compare", options | given(quantiles=shares), results, panels)
 
 
-def _candidates(names: Sequence[str], counts: bool, options: dict[str, Any]) -> list[Family[Any]]:
-    classes = {name: estimator_class(name) for name in names or FAMILIES}
-    univariate = {name: each for name, each in classes.items() if issubclass(each, Family)}
+def _candidates(
+    names: Sequence[str], counts: bool, options: dict[str, Any]
+) -> list[Univariate[Any]]:
     for name in names:
         require_option(
-            name in univariate,
+            name in UNIVARIATE,
             f"compare ranks families for one column of numbers, which {name} is not",
         )
-    chosen = names or [
-        name for name, each in univariate.items() if each.ranked and each.support.discrete == counts
+    chosen = [
+        each
+        for name in names or UNIVARIATE
+        if isinstance(each := density(name, options), Univariate)
+        and (names or (each.ranked and each.family.support.discrete == counts))
     ]
-    kinds = {univariate[name].support.discrete for name in chosen} | ({True} if counts else set())
     require_option(
-        len(kinds) == 1,
+        len({each.family.support.discrete for each in chosen} | ({True} if counts else set())) == 1,
         "densities and counts have likelihoods on different scales, so they cannot be ranked"
         " together",
     )
-    require_taken(options.keys() - {"seed"}, chosen)
-    return [each for name in chosen if isinstance(each := family(name, options), Family)]
+    require_taken(options.keys() - {"seed"}, [each.name for each in chosen])
+    return chosen
 
 
-def _rankings(
-    source: Input, outcome: Outcome, shares: Sequence[float], asked: bool
-) -> Iterator[tuple[int, list[Result]]]:
-    rows, wanted = distinct(outcome.rows), wishes()
-    observed = quantiles_of(rows, shares)
+@dataclass(frozen=True)
+class _Ranking:
+    outcome: Outcome
+    tables: Sequence[ResultTable]  # by candidate
+    datasets: Array  # in the order that they are shown
+    ranks: Array  # for each of those, the candidates from the best on; -1 for one left out
 
-    def assessed(which: int) -> dict[int, Result]:
-        candidate = outcome.job.estimators[which]
-        assert isinstance(candidate, Family)
-        with wishing(wanted):  # a thread starts with none
-            results = fitted(source, outcome, which)
-        return {
-            group: with_quantiles(
-                _with_distances(result, candidate, rows, group), candidate, shares, observed[group]
-            )
-            for group, result in results.items()
-        }
+    def results(self) -> ResultTable:
+        rows = self.ranks * len(self.datasets) + self.datasets[:, None]
+        return ResultTable.joined(self.tables, rows[self.ranks >= 0])
 
-    by_family = list(in_order(assessed, range(len(outcome.job.estimators)), source.reading.threads))
-    for group in by_family[0]:
-        entrants = [each[group] for each in by_family]
-        ranked = _by_aic([each for each in entrants if each.parameters])
-        failed = [each for each in entrants if not each.parameters]
-        if not ranked:
-            yield group, failed if asked and failed[0].n else failed[:1]
-        elif asked:
-            yield group, ranked + failed
-        else:
-            source.notices += (
-                Notice(
-                    "candidate-dropped",
-                    f"{each.subject}: {each.model} was dropped: {each.error.message}",
-                )
-                for each in failed
-                if each.error and each.error.code != "outside-support"
-            )
-            yield group, ranked
+    def subjects(self) -> Iterator[list[Subject]]:
+        for dataset, ranks in zip(self.datasets, self.ranks, strict=True):
+            tables = (self.tables[at] for at in ranks[ranks >= 0] if self.outcome.part.sample)
+            yield [
+                subject_of(self.outcome, dataset, t[dataset])
+                for t in tables
+                if t.fits.fitted[dataset]
+            ]
 
 
-def _by_aic(results: Sequence[Result]) -> list[Result]:
-    aics = np.array([as_float(each.statistics["aic"]) for each in results])
-    deltas = aics - aics.min(initial=np.inf)
-    weights = np.exp(-deltas / 2) / np.exp(-deltas / 2).sum()
-    ranked = [
-        replace(
-            result,
-            statistics={**result.statistics, "delta_aic": delta, "akaike_weight": weight},
-            warnings=[
-                replace(each, message=f"{result.model}: {each.message}") for each in result.warnings
-            ],
+def _ranking(
+    source: Input, outcome: Outcome, settings: Settings, shares: Sequence[float], asked: bool
+) -> _Ranking:
+    rows = distinct(outcome.rows)
+
+    def assessed(which: int) -> ResultTable:
+        candidate, table = outcome.job.estimators[which], fitted(source, outcome, settings, which)
+        assert isinstance(candidate, Univariate)
+        fits = table.fits
+        fits = fits.flagged([(fits.fitted & np.isnan(fits.numbers("aic")), _NO_LIKELIHOOD)])
+        found, at = np.flatnonzero(fits.fitted), candidate.values(fits.numbers)
+        gaps = np.full((2, len(fits)), np.nan)
+        gaps[:, found] = distances(
+            rows.only(found), candidate.family, {k: at[k][found] for k in at}
         )
-        for result, delta, weight in zip(results, deltas.tolist(), weights.tolist(), strict=True)
-    ]
-    return [ranked[place] for place in np.argsort(aics, kind="stable").tolist()]
+        fits = fits.with_statistics({"ks": gaps[0], "anderson_darling": gaps[1]}, fits.fitted)
+        return replace(table, fits=with_quantiles(fits, candidate, shares, rows))
+
+    tables = list(in_order(assessed, range(len(outcome.job.estimators)), source.reading.threads))
+    ranked = np.array([each.fits.fitted for each in tables])
+    aics = np.where(ranked, [each.fits.numbers("aic") for each in tables], np.inf)
+    tables = list(map(_weighed, tables, *akaike_weights(aics)))
+    shown = ranked | (asked & (outcome.part.n > 0))
+    shown[0] |= ~ranked.any(axis=0)
+    datasets = shown_order(source, outcome)
+    for place, which in np.argwhere((~shown & ranked.any(axis=0))[:, datasets].T).tolist():
+        each = tables[which].bare(datasets[place])
+        if each.error and each.error.code != "outside-support":
+            message = f"{each.subject}: {each.model} was dropped: {each.error.message}"
+            source.notices.append(Notice("candidate-dropped", message))
+    ranks = np.argsort(aics, axis=0, kind="stable")
+    ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
+    return _Ranking(outcome, tables, datasets, ranks.T[datasets])
 
 
-def _with_distances(result: Result, candidate: Family[Any], rows: Block, group: int) -> Result:
-    if not result.parameters:
-        return result
-    if result.statistics["aic"] is None:
-        return replace(
-            result, parameters={}, statistics={}, state={}, warnings=(), error=_NO_LIKELIHOOD
-        )
-    values = candidate.values(result)
-    ks, anderson_darling = distances(
-        rows.dataset(group), lambda x: candidate.tails(x, values), candidate.support.discrete
-    )
-    return replace(
-        result,
-        statistics={
-            **result.statistics,
-            "ks": number(ks),
-            "anderson_darling": number(anderson_darling),
-        },
-    )
+def _weighed(table: ResultTable, deltas: Array, weights: Array) -> ResultTable:
+    """Its warnings name the family, as they stand among those of others."""
+    fits = table.fits
+    warnings = []
+    for about, notice in fits.warnings:
+        if fits.fitted[about].any():
+            notice = replace(notice, message=f"{table.model[0]}: {notice.message}")
+        warnings.append((about, notice))
+    fits = fits.with_statistics({"delta_aic": deltas, "akaike_weight": weights}, fits.fitted)
+    return replace(table, fits=replace(fits, warnings=warnings))

@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
-from mlfit.catalogue import FAMILIES, FOR_LABELS, FOR_NUMBERS, build, option_names
-from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.catalogue import FAMILIES, FOR_LABELS, FOR_NUMBERS
+from mlfit.core.data.order_statistics import distinct
 from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import Estimator, require_option
-from mlfit.core.models.univariate import Family
+from mlfit.core.models.registry import option_names
+from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.panels import Panel
-from mlfit.core.results.result import Report, Result
+from mlfit.core.results.report import Report
+from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.arguments import (
     Assignments,
-    Names,
     Numbers,
+    Specs,
     assignments,
     choice,
+    density,
     finite,
     given,
+    mixture_options,
     require_taken,
     texts,
-    whole,
 )
 from mlfit.pipeline.bind_columns import Binding
-from mlfit.pipeline.choose_columns import DataOptions, Input, Reading, left_out
-from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.choose_columns import Input, left_out
+from mlfit.pipeline.collect import fitted, in_shown_order, report_on
+from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.execute import Outcome, batched, scan
 from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
-from mlfit.pipeline.run_settings import wishes
-from mlfit.pipeline.summarise import Job, Outcome, scan
+from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.summarise import Job
 from mlfit.reading.dataset import Column
 
 if TYPE_CHECKING:
@@ -41,9 +48,11 @@ if TYPE_CHECKING:
 
 @quietly
 def fit(
+    settings: Settings,
+    /,
     data: Any,
     *,
-    columns: Names = None,
+    columns: Specs = None,
     model: str | None = None,
     fix: Assignments = None,
     smoothing: float = 0.0,
@@ -59,24 +68,17 @@ def fit(
     options |= given(sequence=next(iter(texts(sequence)), None)) | mixture_options(components, seed)
     names = [choice(model, FAMILIES, "-m")] if model else [FOR_NUMBERS, FOR_LABELS]
     shares = parsed_shares(quantiles)
-    options = _applicable(options, [family(name, options) for name in names], shares)
-    with reading.open(data, (*specs, *texts(sequence)), several=sequence is not None) as source:
+    options = _applicable(options, [density(name, options) for name in names], shares)
+    with Input(reading, data, (*specs, *texts(sequence)), several=sequence is not None) as source:
         if sequence is not None:
             options["sequence"] = source.dataset.select(texts(sequence))[0].name
-        jobs = _jobs(source, specs, [family(name, options) for name in names], bool(shares))
+        jobs = _jobs(source, specs, [density(name, options) for name in names], bool(shares))
         _applicable(options, [job.estimators[0] for job in jobs], shares)
-        outcomes = _without_label_floods(source, scan(source, jobs))
-        by_group = [_results(source, outcome, shares) for outcome in outcomes]
-        results = [result for each in by_group for result in each.values()]
-        panels = _panels(outcomes, by_group) if wishes().panels else []
+        outcomes = _without_label_floods(source, scan(source, batched(jobs), settings))
+        tables = [_results(source, outcome, settings, shares) for outcome in outcomes]
+        results = in_shown_order(source, outcomes, tables)
+        panels = _panels(source, outcomes, tables) if settings.panels else []
         return report_on(source, "fit", options | given(quantiles=shares), results, panels)
-
-
-def mixture_options(components: int | None, seed: int | None) -> dict[str, Any]:
-    return given(
-        components=components is not None and whole(components, "-k", 1, limits.COMPONENTS),
-        seed=seed is not None and whole(seed, "--seed", 0),
-    )
 
 
 def _applicable(
@@ -85,7 +87,7 @@ def _applicable(
     """Refuses an option that no estimator takes, but for a seed, which is simply not needed."""
     names = dict.fromkeys(each.name for each in estimators)
     require_taken(options.keys() - {"seed"}, names)
-    has_quantiles = any(isinstance(each, Family) for each in estimators)
+    has_quantiles = any(isinstance(each, Univariate) for each in estimators)
     require_option(
         has_quantiles or not shares, f"--quantiles does not apply to the {' or '.join(names)} model"
     )
@@ -96,29 +98,24 @@ def _applicable(
     }
 
 
-def _results(source: Input, outcome: Outcome, shares: Sequence[float]) -> dict[int, Result]:
-    results = fitted(source, outcome)
-    if not outcome.job.keeps_rows:
-        return results
-    observed, estimator = quantiles_of(distinct(outcome.rows), shares), outcome.job.estimators[0]
-    return {
-        group: with_quantiles(result, estimator, shares, observed[group])
-        for group, result in results.items()
-    }
+def _results(
+    source: Input, outcome: Outcome, settings: Settings, shares: Sequence[float]
+) -> ResultTable:
+    table, job = fitted(source, outcome, settings), outcome.job
+    if not job.keeps_rows:
+        return table
+    fits = with_quantiles(table.fits, job.estimators[0], shares, distinct(outcome.rows))
+    return replace(table, fits=fits)
 
 
-def _panels(outcomes: Sequence[Outcome], results: Sequence[Mapping[int, Result]]) -> list[Panel]:
+def _panels(
+    source: Input, outcomes: Sequence[Outcome], results: Sequence[ResultTable]
+) -> list[Panel]:
     from mlfit.plots.common import first_few, subjects
     from mlfit.plots.distributions import fit_panels
 
-    every = chain.from_iterable(map(subjects, outcomes, results))
+    every = chain.from_iterable(map(partial(subjects, source), outcomes, results))
     return first_few(every, sum(map(len, results)), fit_panels)
-
-
-def family(name: str, options: Mapping[str, Any]) -> Density[Any]:
-    estimator = build(name, options)
-    assert isinstance(estimator, Density)
-    return estimator
 
 
 def _jobs(
@@ -136,7 +133,7 @@ def _jobs(
     def job(columns: Sequence[Column]) -> Job:
         estimator = estimators[-1] if profiles[columns[0]].kind in ("text", "date") else first
         binding = Binding.of(source, estimator, columns, optional=not specs)
-        return Job(binding, [estimator], keeps_rows=quantiles and isinstance(estimator, Family))
+        return Job(binding, [estimator], keeps_rows=quantiles and isinstance(estimator, Univariate))
 
     return [job(chosen)] if first.joint else [job([column]) for column in chosen]
 

@@ -10,12 +10,13 @@ from typing import Any
 from mlfit import limits
 from mlfit.core.models.estimator import Restorable, require_option
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Fit, Notice, Report, Result, count
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Fit, Notice, Result, count
 from mlfit.errors import InputError, listed, quoted
 from mlfit.pipeline.arguments import flag, share
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.quantiles import with_quantiles
-from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.reading.columns.label_codes import group_order
 
@@ -27,7 +28,9 @@ _WINNER_ONLY = Notice(
 
 
 @quietly
-def merge(*models: ModelSource | Sequence[ModelSource], level: float | None = None) -> Report:
+def merge(
+    settings: Settings, /, *models: ModelSource | Sequence[ModelSource], level: float | None = None
+) -> Report:
     """What one fit over all the shards' rows, in this order, would have given."""
     sources: list[Any] = [
         each for model in models for each in (model if isinstance(model, list | tuple) else [model])
@@ -42,7 +45,7 @@ def merge(*models: ModelSource | Sequence[ModelSource], level: float | None = No
     results = [
         each
         for members in zip(*aligned, strict=True)
-        for each in _merged(members, first.group_by, level)
+        for each in _merged(members, first.group_by, level if settings.intervals else None)
     ]
     ranked = any(shard.report.command == "compare" for shard in shards)
     return report("merge", level, first.report.options, [_WINNER_ONLY] * ranked, results)
@@ -91,7 +94,9 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
     return [by_columns[key] for key in wanted]
 
 
-def _merged(members: Sequence[Member], group_by: Sequence[str], level: float) -> Iterator[Result]:
+def _merged(
+    members: Sequence[Member], group_by: Sequence[str], level: float | None
+) -> Iterator[Result]:
     keys = list(dict.fromkeys(key for member in members for key in member.results))
     if len(keys) > limits.GROUPS:
         raise InputError(f"the shards have more groups than the limit of {limits.GROUPS:,}")
@@ -106,7 +111,8 @@ def _merged(members: Sequence[Member], group_by: Sequence[str], level: float) ->
             if each.fitted
         )
         summary = reduce(lambda a, b: a.merge(b), summaries)
-        fits = estimator.fit(summary, schema, level if wishes().intervals else None)
+        shares = lead.options.get("quantiles", ())
+        fits = list(with_quantiles(estimator.fit(summary, schema, level), estimator, shares, None))
     for place in group_order(keys):
         parts = [member.results[keys[place]] for member in members if keys[place] in member.results]
         n, missing = (
@@ -121,12 +127,7 @@ def _merged(members: Sequence[Member], group_by: Sequence[str], level: float) ->
             group=dict(zip(group_by, keys[place], strict=True)),
         )
         if n:
-            result = with_quantiles(
-                replace(result, **vars(fits[place])),
-                estimator,
-                lead.options.get("quantiles", ()),
-                None,
-            )
+            result = replace(result, **vars(fits[place]))
             # Whatever else the shards measured, they measured on their rows.
             lost = {
                 name: None

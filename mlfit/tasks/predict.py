@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import MISSING, Labels
-from mlfit.core.models.estimator import Coded, Model, require_option
+from mlfit.core.data.variables import MISSING, Coded, Labels
+from mlfit.core.models.estimator import Model, require_option
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
@@ -20,14 +20,19 @@ from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import SortedRows
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.dataset import Rows
 
 
 @quietly
 def predict(
-    model: ModelSource, data: Any, shared: Mapping[str, Any], *, copy: bool = True
+    settings: Settings,
+    model: ModelSource,
+    data: Any,
+    shared: Mapping[str, Any],
+    *,
+    copy: bool = True,
 ) -> Stream:
     """`copy` puts the input's own cells before the predictions."""
     require_option(
@@ -54,7 +59,7 @@ def predict(
                     f"the input has {listed(repeated)} too, so the name comes twice",
                 )
             )
-        blocks = _blocks(files.pop_all(), source, predictors, copy, warnings)
+        blocks = _blocks(files.pop_all(), source, predictors, copy, warnings, settings)
     return Stream([*inputs, *outputs] if copy else outputs, blocks, warnings)
 
 
@@ -64,6 +69,7 @@ def _blocks(
     predictors: Sequence[_Predictor],
     copy: bool,
     warnings: list[Notice],
+    settings: Settings,
 ) -> Iterator[Sequence[StreamColumn]]:
     def work(rows: Rows) -> tuple[int, int, list[StreamColumn]]:
         by_group = SortedRows(rows)
@@ -82,7 +88,7 @@ def _blocks(
             source.request(copy), work, 1 if in_sequence else source.reading.threads
         ):
             done, unanswered = done + size, unanswered + lacking
-            wishes().progress(done, "rows", source.dataset.share_read())
+            settings.progress(done, "rows", source.dataset.share_read())
             yield columns
     warnings += source.dataset.notices
     if unanswered and not in_sequence:
@@ -98,6 +104,7 @@ class _Predictor:
 
     def __init__(self, saved: Saved, applied: Applied, source: Input) -> None:
         self.applied, self._level = applied, source.reading.level
+        self._link = applied.member.estimator.linker()
         models = [each for each in applied.models.values() if isinstance(each, Model)]
         if not models:
             raise saved.refusal(f"{applied.member.name}: {next(iter(applied.models.values()))}")
@@ -125,7 +132,7 @@ class _Predictor:
             name: np.full(size, np.nan if labels is None else MISSING)
             for name, labels in self._labels.items()
         }
-        for part in self.applied.parts(selection.block):
+        for part in self.applied.parts(self._link(selection.block)):
             for name, column in part.model.predict(part.block, self._level).items():
                 labels = self._labels[name]
                 if isinstance(column, Coded) and labels is not None:

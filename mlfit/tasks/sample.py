@@ -7,22 +7,22 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from mlfit.core.data.block import Segments
-from mlfit.core.data.variables import MISSING, Labels
-from mlfit.core.models.estimator import Coded, Sampling
+from mlfit.core.data.variables import MISSING, Coded, Labels
+from mlfit.core.models.estimator import Sampling
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.errors import FitError
 from mlfit.pipeline.arguments import seed_or_fresh, whole
 from mlfit.pipeline.collect import abridged
-from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import GroupKey, Member, ModelSource, Saved
 
 _CELLS_IN_BLOCK = 1 << 18
 
 
 @quietly
-def sample(model: ModelSource, rows: int, seed: int | None) -> Stream:
+def sample(settings: Settings, model: ModelSource, rows: int, seed: int | None) -> Stream:
     """Each row draws its group, in proportion to the groups' sizes, and then its values."""
     total, seed = whole(rows, "-n", 1), seed_or_fresh(seed)
     saved = Saved.load(model)
@@ -49,7 +49,7 @@ def sample(model: ModelSource, rows: int, seed: int | None) -> Stream:
             order, segments = Segments.sorting(ids, len(keys))
             groups = [Coded(own[ids], each.names) for own, each in zip(codes, labels, strict=True)]
             yield [*groups, *(column for draw in drawers for column in draw(order, segments))]
-            wishes().progress(done + size, "rows", (done + size) / total)
+            settings.progress(done + size, "rows", (done + size) / total)
 
     unfitted = abridged(
         Notice("no-model", f"{result.subject} has no fit, so nothing was drawn for it")

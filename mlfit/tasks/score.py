@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -12,23 +13,32 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.models.estimator import Estimator, Model, Rejection
 from mlfit.core.models.losses import INFINITE_LOSS
-from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Fit, Notice, Report, Result, count, number
+from mlfit.core.numerics.arrays import Array, quietly
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result, count
 from mlfit.core.summaries.base import Sums
 from mlfit.errors import FitError, counted
 from mlfit.modelfile import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
-from mlfit.pipeline.choose_columns import DataOptions
 from mlfit.pipeline.collect import fitted, report_on
+from mlfit.pipeline.data_options import DataOptions
+from mlfit.pipeline.execute import scan
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
-from mlfit.pipeline.summarise import Job, scan
+from mlfit.pipeline.summarise import Job
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+_NEW_GROUP = FitError("new-group", "the model has no such group")
+
+
 @quietly
-def score(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> Report:
+def score(
+    settings: Settings, /, model: ModelSource, data: Any, **shared: Unpack[DataOptions]
+) -> Report:
     """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
     saved = Saved.load(model, shared)
     with saved.open(saved.reading(shared, list(ROW_OPTIONS)), data) as source:
@@ -36,12 +46,15 @@ def score(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> Repor
             _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
         ]
         jobs = [Job(scorer.applied.binding, [scorer]) for scorer in scorers]
-        outcomes = scan(source, jobs, in_sequence=any(job.binding.keeps_gaps for job in jobs))
         results = []
-        for scorer, outcome in zip(scorers, outcomes, strict=True):
-            for group, result in fitted(source, outcome).items():
-                if result.n or result.missing:
-                    results.append(scorer.completed(result, group, outcome.summaries[0].n[group]))
+        for scorer, outcome in zip(scorers, scan(source, jobs, settings), strict=True):
+            every, covered = (
+                list(fitted(source, outcome, settings)),
+                scorer.sums(outcome.part.summaries[0]).n,
+            )
+            for group in source.sorted_groups.tolist():
+                if (result := every[group]).n or result.missing:
+                    results.append(scorer.completed(result, group, covered[group]))
                 else:
                     source.notices.append(
                         Notice("group-absent", f"{result.subject}: there are no new rows to score")
@@ -50,7 +63,7 @@ def score(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> Repor
 
 
 @dataclass(frozen=True)
-class _Scorer(Estimator[Sums]):
+class _Scorer(Estimator[Any]):
     """Adds up a model's losses in the way that an estimator adds up its summary."""
 
     name = "score"
@@ -60,7 +73,16 @@ class _Scorer(Estimator[Sums]):
         # A density answers for a value outside its support, with 0. A bad target has no answer.
         return self.applied.member.estimator.rejections(block, schema) if block.y else iter(())
 
-    def summarise(self, block: Block, schema: Schema) -> Sums:
+    def summarise(self, block: Block, schema: Schema) -> Any:
+        """A sequence's losses wait for its own summary, which joins one chunk to the next."""
+        estimator = self.applied.member.estimator
+        return estimator.summarise(block, schema) if estimator.sequential else self._sums(block)
+
+    def sums(self, summary: Any) -> Sums:
+        estimator = self.applied.member.estimator
+        return self._sums(estimator.linked(summary)) if estimator.sequential else summary
+
+    def _sums(self, block: Block) -> Sums:
         n, totals = np.zeros(len(block.segments)), np.zeros((len(block.segments), 2))
         for part in self.applied.parts(block):
             n[part.group] = part.block.n[0]
@@ -68,11 +90,22 @@ class _Scorer(Estimator[Sums]):
                 totals[part.group, place] = part.block.weighted(losses).sum()
         return Sums(n, totals)
 
-    def fit(self, summary: Sums, schema: Schema, level: float | None) -> list[Fit]:
-        return [
-            self._scored(group, n, totals)
-            for group, (n, totals) in enumerate(zip(summary.n, summary.totals, strict=True))
-        ]
+    def fit(self, summary: Any, schema: Schema, level: float | None) -> Fits:
+        sums = self.sums(summary)
+        errors = np.full(len(sums.n), None)
+        scores: dict[str, Array] = defaultdict(lambda: np.zeros(len(sums.n)))
+        for group, (n, totals) in enumerate(zip(sums.n, sums.totals, strict=True)):
+            key = self.applied.key(group)
+            model = _NEW_GROUP if key is None else self.applied.models[key]
+            if not isinstance(model, Model):
+                errors[group] = Notice(model.code, str(model))
+            elif not n:
+                errors[group] = Notice("no-values", "the model has an answer for none of the rows")
+            else:
+                for name, value in model.scores(totals, n).items():
+                    scores[name][group] = value
+        fits = Fits(errors).with_statistics(scores)
+        return fits.flagged(warnings=[(~np.isfinite(scores["loss"]), INFINITE_LOSS)])
 
     def completed(self, result: Result, group: int, covered: float) -> Result:
         """Under the saved model's name, with the rows that it had no answer for as missing."""
@@ -89,17 +122,3 @@ class _Scorer(Estimator[Sums]):
         return replace(
             result, n=count(covered), missing=count(result.missing + uncovered), warnings=warnings
         )
-
-    def _scored(self, group: int, n: float, totals: Any) -> Fit:
-        key = self.applied.key(group)
-        model = (
-            FitError("new-group", "the model has no such group")
-            if key is None
-            else self.applied.models[key]
-        )
-        if not isinstance(model, Model):
-            return Fit(error=Notice(model.code, str(model)))
-        if not n:
-            return Fit(error=Notice("no-values", "the model has an answer for none of the rows"))
-        statistics = {name: number(value) for name, value in model.scores(totals, n).items()}
-        return Fit(statistics=statistics, warnings=[INFINITE_LOSS] * (statistics["loss"] is None))

@@ -15,7 +15,8 @@ from mlfit.core.models.distribution_fit import Density, Truth
 from mlfit.core.models.estimator import require_option
 from mlfit.core.models.simulation import Experiment
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.result import Notice, Report, Result
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result
 from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.errors import UsageError
 from mlfit.pipeline.arguments import (
@@ -24,7 +25,9 @@ from mlfit.pipeline.arguments import (
     assignments,
     choice,
     comma_separated,
+    density,
     given,
+    mixture_options,
     require_taken,
     seed_or_fresh,
     share,
@@ -32,9 +35,8 @@ from mlfit.pipeline.arguments import (
     whole,
 )
 from mlfit.pipeline.collect import report
-from mlfit.pipeline.run_settings import wishes
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
-from mlfit.tasks.fit import family, mixture_options
 
 _KEPT = {"fix", "components", "group_by"}  # of a saved model's options
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
@@ -49,18 +51,20 @@ class Plan:
     options: dict[str, Any]
     level: float
     threads: int
+    settings: Settings
 
     def batches(self, place: int) -> Iterator[Estimates]:
         draws = [each.n * each.trials for each in self.experiments]
         experiment, done = self.experiments[place], sum(draws[:place])
-        progress = wishes().progress
         for estimates in experiment.batches(self.threads):
             yield estimates
             done += len(estimates.failed()) * experiment.n
-            progress(done, "draws", done / sum(draws))
+            self.settings.progress(done, "draws", done / sum(draws))
 
 
 def plan(
+    settings: Settings,
+    /,
     *,
     model: str | None = None,
     parameters: Assignments = None,
@@ -100,7 +104,7 @@ def plan(
 
     experiments = []
     for origin in origins:
-        estimator = family(origin.model, options)
+        estimator = density(origin.model, options)
         truth = (
             estimator.truth(true) if from_ is None else _saved_truth(saved, origin, estimator, true)
         )
@@ -125,6 +129,7 @@ def plan(
         options,
         level,
         workers,
+        settings,
     )
 
 
@@ -147,7 +152,7 @@ def _saved_truth(
 
 @quietly
 def measure(planned: Plan) -> Report:
-    level = planned.level if wishes().intervals else None
+    level = planned.level if planned.settings.intervals else None
     results = [
         replace(
             experiment.measure(planned.batches(place), level),
@@ -159,7 +164,7 @@ def measure(planned: Plan) -> Report:
         )
     ]
     panels = []
-    if wishes().panels:
+    if planned.settings.panels:
         from mlfit.plots.simulation import simulation_panels
 
         first = [
@@ -193,7 +198,7 @@ def each_dataset(planned: Plan) -> Stream:
                 failed = estimates.failed()
                 columns = [np.full(len(failed), experiment.n), done + 1 + np.arange(len(failed))]
                 for name, unbiased in paths:
-                    estimate = estimates.parameters[name]
+                    estimate = estimates.by_name[name]
                     values = estimate.unbiased if unbiased else estimate.value
                     columns.append(np.where(failed, np.nan, np.nan if values is None else values))
                 yield columns

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mlfit.catalogue import build
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.variables import MISSING, Labels, Schema, Variable
 from mlfit.core.inference.drift.p_values import Question
+from mlfit.core.models.registry import build
 from mlfit.core.results.result import Result, as_float
 
 

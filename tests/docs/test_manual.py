@@ -9,9 +9,7 @@ import pytest
 
 import mlfit
 from mlfit import catalogue
-from mlfit.cli import options
 from mlfit.cli.main import COMMANDS, cli
-from mlfit.core.models.univariate import Family
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -78,19 +76,12 @@ def test_the_manual_and_the_help_list_the_same_options(name):
     assert shared - {"-h", "--version"} <= set().union(*map(flags, COMMANDS))
 
 
-def test_the_help_and_the_manual_name_every_model():
-    univariate = {
-        name for name in catalogue.FAMILIES if issubclass(catalogue.estimator_class(name), Family)
-    }
-    assert set(options.UNIVARIATE) == univariate
-    assert set(options.FAMILIES) == set(catalogue.FAMILIES)
-    assert (tuple(catalogue.CLASSIFIERS), tuple(catalogue.LOSSES)) == (
-        options.CLASSIFIERS,
-        options.LOSSES,
-    )
-    assert all(
-        f"| `{name}` |" in PAGES["models.md"] for name in (*options.FAMILIES, *options.CLASSIFIERS)
-    )
+def test_the_help_and_the_manual_name_every_model(cli):
+    for name, each in catalogue.MODELS.items():
+        if each.command != "regress":
+            assert name in re.sub(r"-\n +", "-", cli([each.command, "--help"]).out)
+        if each.command in ("fit", "classify"):
+            assert f"| `{name}` |" in PAGES["models.md"]
 
 
 @pytest.mark.parametrize("name", [name for name in mlfit.__all__ if name.islower()])

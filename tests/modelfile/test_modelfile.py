@@ -6,7 +6,7 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from mlfit.catalogue import CLASSIFIERS, FAMILIES, REGRESSIONS
+from mlfit.catalogue import LOSSES, MODELS
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -50,7 +50,7 @@ def numbers(ran):
 
 
 def test_every_kind_of_model_has_a_fixture(root):
-    assert {*FAMILIES, *REGRESSIONS, *CLASSIFIERS} <= SAVED.keys()
+    assert MODELS.keys() - {*LOSSES} <= SAVED.keys()
     assert {*SAVED, "merge"} == {
         each.stem for each in (root / "tests/fixtures/format-1").glob("*.json")
     }

@@ -3,7 +3,7 @@ from xml.dom import minidom
 import numpy as np
 import pytest
 
-from mlfit.pipeline.run_settings import Wishes, wishing
+from mlfit.pipeline.run_settings import Settings
 from mlfit.tasks.fit import fit
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -61,15 +61,15 @@ def test_a_missing_matplotlib_is_explained(cli, monkeypatch):
 
 
 def test_a_large_input_is_drawn_from_a_fair_sample_that_is_declared():
-    with wishing(Wishes(panels=True)):
-        histogram, _ = fit(np.arange(300_000.0)).panels
+    histogram, _ = fit(Settings(panels=True), np.arange(300_000.0)).panels
     assert "20,000 rows (seed 0)" in histogram.note
     assert histogram.series[0].y[:-1] == pytest.approx(1 / 300_000, rel=0.2)
 
 
 def test_a_picture_says_what_it_leaves_out():
-    with wishing(Wishes(panels=True)):
-        panels = fit("samples/morley.csv", columns="Speed", group_by="Run").panels
+    panels = fit(
+        Settings(panels=True), "samples/morley.csv", columns="Speed", group_by="Run"
+    ).panels
     assert len(panels) == 24
     assert "12 of 20" in panels[-1].note
 

@@ -51,4 +51,6 @@ def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
         raise UsageError("standard input can be read only once")
     data = list(files) if other else sources(files, [saved])
     reads = [saved, *data, *filter(None, [other])]
-    return Delivery.taken_from(given).report(lambda: check(saved, data or None, **given), reads)
+    return Delivery.taken_from(given).report(
+        lambda settings: check(settings, saved, data or None, **given), reads
+    )

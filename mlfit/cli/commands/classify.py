@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.catalogue import CLASSIFIERS
 from mlfit.cli import options
 
 
@@ -15,7 +16,7 @@ from mlfit.cli import options
     "-y", "--target", required=True, help="The class or, for softmax, a probability for each class."
 )
 @options.inputs
-@options.model_option(options.CLASSIFIERS, "KIND", "By default qda. One of")
+@options.model_option(CLASSIFIERS, "KIND", "By default qda. One of")
 @options.option(
     "--shrinkage",
     type=float,
@@ -35,6 +36,6 @@ from mlfit.cli import options
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit the probability of each class."""
     from mlfit.cli.run_and_write import deliver
-    from mlfit.tasks.regress import classify
+    from mlfit.tasks.classify import classify
 
     return deliver(classify, files, given)

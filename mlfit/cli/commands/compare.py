@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.catalogue import UNIVARIATE
 from mlfit.cli import options
 
 
@@ -13,7 +14,7 @@ from mlfit.cli import options
 @options.files
 @options.columns
 @options.model_option(
-    options.UNIVARIATE,
+    UNIVARIATE,
     "FAMILY,...",
     "The candidates, by default every density but the mixture",
     multiple=True,

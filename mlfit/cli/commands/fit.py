@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.catalogue import FAMILIES
 from mlfit.cli import options
 from mlfit.cli.completion import complete_columns
 
@@ -15,7 +16,7 @@ from mlfit.cli.completion import complete_columns
 @options.files
 @options.columns
 @options.model_option(
-    options.FAMILIES, "FAMILY", "By default gaussian for numbers and categorical for text. One of"
+    FAMILIES, "FAMILY", "By default gaussian for numbers and categorical for text. One of"
 )
 @options.fix
 @options.option(

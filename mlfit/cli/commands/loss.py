@@ -1,8 +1,8 @@
-from functools import partial
 from typing import Any
 
 import click
 
+from mlfit.catalogue import LOSSES
 from mlfit.cli import options
 
 
@@ -13,7 +13,7 @@ from mlfit.cli import options
     printf 'y,cat,dog\\ncat,.9,.1\\n' | mlfit loss cross-entropy -y y --predicted cat,dog
     """,
 )
-@click.argument("kind", type=click.Choice(options.LOSSES, case_sensitive=False), metavar="KIND")
+@click.argument("kind", type=click.Choice(LOSSES, case_sensitive=False), metavar="KIND")
 @options.files
 @options.columns_option("-y", "--target", help="What happened. The density loss has none.")
 @options.columns_option(
@@ -27,6 +27,6 @@ def command(kind: str, files: tuple[str, ...], **given: Any) -> int:
     KIND is squared, cross-entropy or density.
     """
     from mlfit.cli.run_and_write import deliver
-    from mlfit.tasks.regress import loss
+    from mlfit.tasks.loss import loss
 
-    return deliver(partial(loss, kind), files, given)
+    return deliver(lambda settings, data, **rest: loss(settings, kind, data, **rest), files, given)

@@ -26,5 +26,5 @@ def command(models: tuple[str, ...], **given: Any) -> int:
     from mlfit.tasks.merge import merge
 
     return Delivery.taken_from(given).report(
-        lambda: merge(*models, **given), [], replaceable=models
+        lambda settings: merge(settings, *models, **given), [], replaceable=models
     )

@@ -25,4 +25,6 @@ def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     from mlfit.tasks.predict import predict
 
     data, delivery = sources(files, [saved]), Delivery.taken_from(given)
-    return delivery.stream(lambda: predict(saved, data, given), [saved, *data], given["jobs"])
+    return delivery.stream(
+        lambda settings: predict(settings, saved, data, given), [saved, *data], given["jobs"]
+    )

@@ -14,4 +14,6 @@ def command(saved: str, rows: int, seed: int | None, jobs: int | None, **given: 
     from mlfit.cli.run_and_write import Delivery
     from mlfit.tasks.sample import sample
 
-    return Delivery.taken_from(given).stream(lambda: sample(saved, rows, seed), [saved], jobs)
+    return Delivery.taken_from(given).stream(
+        lambda settings: sample(settings, saved, rows, seed), [saved], jobs
+    )

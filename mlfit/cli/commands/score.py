@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Any
 
 from mlfit.cli import options
@@ -23,4 +22,6 @@ def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.score import score
 
-    return deliver(partial(score, saved), files, given, [saved])
+    return deliver(
+        lambda settings, data, **rest: score(settings, saved, data, **rest), files, given, [saved]
+    )

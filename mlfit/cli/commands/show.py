@@ -9,6 +9,6 @@ from mlfit.cli import options
 def command(saved: str, **given: Any) -> int:
     """Print a saved model."""
     from mlfit.cli.run_and_write import Delivery
-    from mlfit.pipeline.saved_models import show
+    from mlfit.tasks.show import show
 
-    return Delivery.taken_from(given).report(lambda: show(saved), [], replaceable=[saved])
+    return Delivery.taken_from(given).report(lambda settings: show(saved), [], replaceable=[saved])

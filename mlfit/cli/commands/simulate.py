@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.catalogue import FAMILIES
 from mlfit.cli import options
 from mlfit.cli.help import OUTPUT
 
@@ -11,7 +12,7 @@ from mlfit.cli.help import OUTPUT
     mlfit simulate -n 4 --each | mlfit fit -c variance,variance.unbiased
     """,
 )
-@options.model_option(options.FAMILIES, "FAMILY", "By default a standard gaussian. One of")
+@options.model_option(FAMILIES, "FAMILY", "By default a standard gaussian. One of")
 @options.option(
     "-p", "--parameters", multiple=True, metavar="NAME=VALUE", help="A true parameter. Repeatable."
 )
@@ -47,6 +48,9 @@ def command(each: bool, **given: Any) -> int:
     delivery, reads = Delivery.taken_from(given), [given["from_"]] if given["from_"] else []
     if each:
         return delivery.stream(
-            lambda: each_dataset(plan(**given)), reads, given["jobs"], given["seed"] is not None
+            lambda settings: each_dataset(plan(settings, **given)),
+            reads,
+            given["jobs"],
+            given["seed"] is not None,
         )
-    return delivery.report(lambda: measure(plan(**given)), reads)
+    return delivery.report(lambda settings: measure(plan(settings, **given)), reads)

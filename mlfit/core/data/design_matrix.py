@@ -9,12 +9,8 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema, places
-from mlfit.core.models.estimator import Cells
+from mlfit.core.data.variables import Cells, Schema, places
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.result import Notice
-
-SAME_NAME = Notice("same-name", "two terms have one name; rename a column")
 
 
 @dataclass(frozen=True)

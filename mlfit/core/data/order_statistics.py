@@ -1,15 +1,13 @@
-"""The data's own distribution: distinct values, quantiles, and distance from a model."""
+"""The data's own distribution: distinct values, quantiles and bins."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
-
-Tails = Callable[[Array], tuple[Array, Array]]
 
 
 def distinct(block: Block) -> Block:
@@ -62,31 +60,6 @@ def binned(rows: Block, most: int) -> Block:
     weights = np.add.reduceat(rows.row_weights, starts)
     means = np.add.reduceat(rows.weighted(values), starts) / weights
     return Block(_runs_in(segments, starts), (means,), (), weights)
-
-
-def distances(
-    rows: Block, tails: Tails, discrete: bool, log_tails: Tails | None = None
-) -> tuple[float, float]:
-    """Kolmogorov and Smirnov's D, and Anderson and Darling's A², which counts do not have.
-
-    `rows` is one dataset from `distinct`. `log_tails` serves where `tails` underflow.
-    """
-    values, weights, n = rows.x[0], rows.row_weights, rows.n[0]
-    through = np.cumsum(weights)
-    before = through - weights
-    lower, upper = tails(values)
-    just_below = (
-        np.where(values > 0, tails(np.maximum(values - 1, 0))[0], 0.0) if discrete else lower
-    )
-    ks = max(np.abs(through / n - lower).max(), np.abs(before / n - just_below).max())
-    if discrete:
-        return float(ks), np.nan
-    log_lower, log_upper = np.log(lower), np.log(upper)
-    if log_tails:
-        far = np.minimum(lower, upper) < 1e-300
-        log_lower[far], log_upper[far] = log_tails(values[far])
-    ranks = (through + before) / n
-    return float(ks), float(-np.sum(weights * (1 + ranks * log_lower + (2 - ranks) * log_upper)))
 
 
 def _runs_in(segments: Segments, starts: Array) -> Segments:

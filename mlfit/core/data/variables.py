@@ -1,14 +1,18 @@
 """What the columns of a block mean."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from mlfit.core.data.block import Segments
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.parameter_names import label_order
 
 MISSING = -1  # the code of a missing label
+Cells = Literal["numbers", "labels", "either"]
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 class Labels:
@@ -40,6 +44,17 @@ class Labels:
     def order(self, codes: Array) -> Array:
         """The indices that put `codes` in the sorted order of their labels."""
         return np.array(label_order(self.named(codes)), np.intp)
+
+    def order_within(self, codes: Array, segments: Segments) -> Array:
+        """`order` for the codes of each dataset in turn."""
+        is_number = np.array([bool(_NUMBER.fullmatch(name)) for name in self.names], bool)
+        ranks = np.argsort(self.order(np.arange(len(self))))[codes]
+        if is_number.any() and not is_number.all():
+            by_value = np.zeros(len(self), np.intp)
+            by_value[is_number] = np.argsort(self.order(np.flatnonzero(is_number)))
+            all_numbers = segments.spread(segments.min(is_number[codes]))
+            ranks = np.where(all_numbers, by_value[codes], ranks)
+        return np.lexsort((ranks, segments.ids()))
 
     def present(self, column: Array) -> Array:
         """The codes that occur in `column`, in the sorted order of their labels."""
@@ -80,3 +95,19 @@ def places(known: Array, codes: Array) -> Array:
     table[known] = np.arange(len(known))
     found: Array = table[np.minimum(codes, len(table) - 1)]
     return found
+
+
+def label_order(labels: Sequence[str]) -> list[int]:
+    """The indices that sort `labels`: as numbers where all are, and otherwise as text."""
+    order = sorted(range(len(labels)), key=labels.__getitem__)
+    if all(map(_NUMBER.fullmatch, labels)):
+        order.sort(key=lambda index: float(labels[index]))
+    return order
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of labels, as places in `names`; -1 is empty."""
+
+    codes: Array
+    names: Sequence[str]

@@ -14,9 +14,7 @@ from mlfit.core.distributions.family import (
     Values,
 )
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.special_functions import beta_constant, beta_kernel, log_beta_tails
-
-log_constant = beta_constant
+from mlfit.core.numerics.special_functions import beta_kernel, log_beta_tails
 
 
 @dataclass(frozen=True)

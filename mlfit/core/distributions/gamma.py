@@ -13,9 +13,7 @@ from mlfit.core.distributions.family import (
     Values,
 )
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.special_functions import gamma_constant, gamma_kernel, log_gamma_tails
-
-log_constant = gamma_constant
+from mlfit.core.numerics.special_functions import gamma_kernel, log_gamma_tails
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
-"""Estimates as arrays over a batch, and their conversion to one `Fit` for each dataset."""
+"""Estimates as arrays over a batch, with their errors, intervals and covariance."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
+from mlfit import limits
 from mlfit.core.inference.intervals import (
     Interval,
     positive_interval,
@@ -17,13 +18,13 @@ from mlfit.core.inference.intervals import (
     wald_interval,
     wilson_interval,
 )
-from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.result import Entry, Fit, Notice, count, numbers
+from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.fits import Entries, Fits, Flags
+from mlfit.core.results.result import Notice, counts, numbers
 
 Correction = Literal["not-needed", "exact", "first-order"]
-Flags = Sequence[tuple[Any, Notice]]  # each notice with a mask of the datasets it is about
 
-LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
 OUT_OF_RANGE = Notice(
     "out-of-range", "a variance is beyond the range of a double, so it is null; rescale the data"
 )
@@ -41,35 +42,25 @@ class Estimate:
     interval: Interval | None = None
     counts: Array | None = None
 
-    def entries(self, level: float | None) -> list[Entry]:
-        """The fields of each value. With no `level`, intervals are not computed."""
-        bounds = self.interval(level) if self.interval and level else (None, None)
-        size = self.value.size
-        columns = [
-            [None] * size if column is None else numbers(column.ravel())
-            for column in (self.value, self.unbiased, self.std_error, *bounds)
-        ]
-        entries = [
-            {
-                "estimate": value,
-                "unbiased": unbiased,
-                "correction": None if unbiased is None else self.correction,
-                "std_error": std_error,
-                "lower": lower,
-                "upper": upper,
-            }
-            for value, unbiased, std_error, lower, upper in zip(*columns, strict=True)
-        ]
-        if self.counts is not None:
-            for entry, each in zip(entries, self.counts.tolist(), strict=True):
-                entry["count"] = count(each)
-        return list(entries)
+    def fields(self, level: float | None) -> dict[str, Array]:
+        """As a result has them. With no `level`, intervals are not computed."""
+        null = np.broadcast_to(np.nan, self.value.shape)
+        unbiased, std_error = (null if x is None else x for x in (self.unbiased, self.std_error))
+        lower, upper = self.interval(level) if self.interval and level else (null, null)
+        return {
+            "estimate": self.value,
+            "unbiased": unbiased,
+            "correction": objects([None, self.correction])[1 * np.isfinite(unbiased)],
+            "std_error": std_error,
+            "lower": lower,
+            "upper": upper,
+        } | ({} if self.counts is None else {"count": counts(self.counts)})
 
     def penalised(self, applies: bool) -> Estimate:
         """A penalty voids the corrections and the intervals."""
         return Estimate(self.value, counts=self.counts) if applies else self
 
-    def split(self, names: Sequence[str]) -> dict[str, Estimate]:
+    def split(self, names: Iterable[str]) -> dict[str, Estimate]:
         """From (datasets, parameters) to an estimate for each parameter."""
         interval = self.interval and lru_cache(self.interval)
 
@@ -87,44 +78,87 @@ class Estimate:
 
         return {name: column(at) for at, name in enumerate(names)}
 
-    def named(self, names: Sequence[str], level: float | None) -> dict[str, Entry]:
-        return dict(zip(names, self.entries(level), strict=True))
+    def as_one(self) -> Estimate:
+        """All its values as those of a single dataset."""
+        value, unbiased, std_error = (
+            None if each is None else each[None]
+            for each in (self.value, self.unbiased, self.std_error)
+        )
+        assert value is not None
+        return replace(self, value=value, unbiased=unbiased, std_error=std_error)
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """Everything fitted to a batch of datasets."""
+    """Everything fitted to a batch of datasets. Under `Names`, arrays are (datasets, names)."""
 
-    parameters: Mapping[str, Estimate]
-    statistics: Mapping[str, Array]
+    parameters: Mapping[Any, Estimate]
+    statistics: Mapping[Any, Any]
     errors: Flags = ()
     warnings: Flags = ()
+    # Of one dataset's parameters, unless they are independent. Unlike a covariance, it cannot
+    # overflow.
+    correlation: Callable[[int], Array] | None = None
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.parameters.values())).value)
+
+    @lazy
+    def by_name(self) -> dict[str, Estimate]:
+        named: dict[str, Estimate] = {}
+        for names, estimate in self.parameters.items():
+            named |= {names: estimate} if isinstance(names, str) else estimate.split(names)
+        return named
 
     def failed(self) -> Array:
-        size = len(next(iter(self.parameters.values())).value)
-        return np.asarray(
-            np.any([np.zeros(size, bool), *(mask for mask, _ in self.errors)], axis=0)
-        )
+        masks = [np.zeros(self.size, bool), *(mask for mask, _ in self.errors)]
+        return np.asarray(np.any(masks, axis=0))
 
-    def fits(self, level: float | None, state: Callable[[int], Mapping[str, Any]]) -> list[Fit]:
-        parameters = {name: each.entries(level) for name, each in self.parameters.items()}
-        statistics = {name: numbers(each) for name, each in self.statistics.items()}
+    def covariance(self, index: int) -> Array:
+        """Of one dataset's parameters, with the squared standard errors on its diagonal."""
+        errors = np.concatenate([each[index] for each in self._std_errors])
+        correlation = self.correlation(index) if self.correlation else np.eye(len(errors))
+        return representable(errors[:, None] * correlation * errors, correlation * errors)
+
+    def fits(
+        self,
+        level: float | None,
+        state: Callable[[int], Mapping[str, Any]],
+        covariance: bool = True,
+    ) -> Fits:
+        """`covariance` is whether the state needs it, which it does not if the rest gives it."""
+        count = sum(each.value[:1].size for each in self.parameters.values())
+        has_errors = any(each.std_error is not None for each in self.parameters.values())
+
+        def with_covariance(index: int) -> Mapping[str, Any]:
+            rows = numbers(self.covariance(index))
+            return {**state(index), "covariance": [row[at:] for at, row in enumerate(rows)]}
+
+        fits = Fits(
+            np.full(self.size, None),
+            [
+                Entries.alike(names, self.size, each.fields(level))
+                for names, each in self.parameters.items()
+            ],
+            state=with_covariance
+            if covariance and has_errors and count <= limits.SAVED_COVARIANCE
+            else state,
+        )
+        return fits.with_statistics(self.statistics).flagged(self.errors, self.warnings)
+
+    @lazy
+    def _std_errors(self) -> list[Array]:
+        """A parameter with none is fixed, and so does not vary."""
         return [
-            (
-                Fit(error=next(notice for mask, notice in self.errors if mask[index]))
-                if failed
-                else Fit(
-                    parameters={name: each[index] for name, each in parameters.items()},
-                    statistics={name: each[index] for name, each in statistics.items()},
-                    state=state(index),
-                    warnings=[notice for mask, notice in self.warnings if mask[index]],
-                )
+            (np.zeros(each.value.shape) if each.std_error is None else each.std_error).reshape(
+                self.size, -1
             )
-            for index, failed in enumerate(self.failed().tolist())
+            for each in self.parameters.values()
         ]
 
 
-def likelihood_statistics(log_likelihood: Any, free: Any, n: Any) -> dict[str, Any]:
+def likelihood_statistics(log_likelihood: Any, free: Any, n: Any) -> dict[Any, Any]:
     """The likelihood with its AIC and BIC. A penalised fit passes NaN for `free`."""
     return {
         "log_likelihood": log_likelihood,

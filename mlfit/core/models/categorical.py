@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Labels, Schema, Variable, places
+from mlfit.core.inference.correlations import apart
 from mlfit.core.inference.drift.p_values import Question, share_p_values
 from mlfit.core.inference.estimates import (
     Estimate,
@@ -19,8 +21,9 @@ from mlfit.core.inference.estimates import (
 from mlfit.core.models.distribution_fit import Density, Truth, as_fit
 from mlfit.core.models.estimator import NO_VALUES, Model, require_option
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.parameter_names import indexed, split_name
-from mlfit.core.results.result import Fit, Result, numbers
+from mlfit.core.results.fits import Entries, Fits
+from mlfit.core.results.parameter_names import Names, indexed, split_name
+from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import quoted
 
@@ -29,6 +32,8 @@ from mlfit.errors import quoted
 class Categorical(Density[Counts]):
     name = "categorical"
     inputs = "labels"
+    open_stem = "p"
+    described_by = ("levels",)
 
     smoothing: float = 0.0
 
@@ -42,28 +47,26 @@ class Categorical(Density[Counts]):
     def summarise(self, block: Block, schema: Schema) -> Counts:
         return Counts.of(block)
 
-    def fit(self, summary: Counts, schema: Schema, level: float | None) -> list[Fit]:
-        labels, cells, counts = schema.x[0].dictionary, summary.segments, summary.counts
-        n, levels, datasets = cells.sum(counts), cells.counts, summary.field(0)
+    def fit(self, summary: Counts, schema: Schema, level: float | None) -> Fits:
+        labels, cells, datasets = schema.x[0].dictionary, summary.segments, summary.field(0)
+        order = labels.order_within(summary.field(1), cells)
+        codes, counts = summary.field(1)[order], summary.counts[order]
+        n, levels = cells.sum(counts), cells.counts
         estimate = self._shares(counts, n[datasets], levels[datasets])
         log_shares = np.log(estimate.value)
         free = np.nan if self.smoothing else levels - 1
         statistics = likelihood_statistics(cells.sum(counts * log_shares), free, n)
-        statistics["entropy"] = -cells.sum(estimate.value * log_shares)
-        columns = {name: numbers(values) for name, values in statistics.items()}
-        entries, codes = estimate.entries(level), summary.field(1)
+        statistics |= {"entropy": -cells.sum(estimate.value * log_shares), "levels": levels}
+        shares = Entries(datasets, Names("p", [labels.names], codes), estimate.fields(level))
+        fits = Fits(np.full(summary.size, None), [shares]).flagged([(levels == 0, NO_VALUES)])
+        return fits.with_statistics(statistics)
 
-        def fit_of(index: int, start: int, end: int) -> Fit:
-            order = start + labels.order(codes[start:end])
-            cells = zip(labels.named(codes[order]), order.tolist(), strict=True)
-            return Fit(
-                parameters={indexed("p", label): entries[cell] for label, cell in cells},
-                statistics={name: each[index] for name, each in columns.items()}
-                | {"levels": end - start},
-            )
+    def covariance(self, fit: Fit) -> Array | None:
+        return None if self.smoothing else shares_covariance(fit, len(fit.parameters))
 
-        spans = enumerate(zip(cells.starts.tolist(), cells.ends.tolist(), strict=True))
-        return [fit_of(i, a, b) if b > a else Fit(error=NO_VALUES) for i, (a, b) in spans]
+    def unseen(self, n: Array) -> Estimate:
+        none = np.zeros(len(n))
+        return proportion_estimate(none, n).penalised(bool(self.smoothing))
 
     def estimate(self, summary: Counts, schema: Schema) -> Estimates:
         labels = schema.x[0].dictionary
@@ -135,3 +138,12 @@ def restored_counts(fits: Sequence[Fit | None], labels: Labels, depth: int) -> C
             counts.append(entry["count"])
     fields = np.array(cells, np.int64).reshape(-1, depth + 1).T
     return Counts.from_cells(len(fits), list(fields), np.array(counts, float))
+
+
+def shares_covariance(fit: Fit, run: int) -> Array | None:
+    """From the saved counts, of which each `run` make one total."""
+    if len(fit.parameters) > limits.SAVED_COVARIANCE:
+        return None
+    table = np.array([each["count"] for each in fit.parameters.values()], float).reshape(-1, run)
+    shares, totals = table / table.sum(axis=1, keepdims=True), table.sum(axis=1)
+    return apart(*((np.diag(p) - np.outer(p, p)) / n for p, n in zip(shares, totals, strict=True)))

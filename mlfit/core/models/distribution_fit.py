@@ -29,6 +29,7 @@ class Density(Estimator[S]):
     joint: ClassVar[bool] = False  # one fit over all the columns, not one for each
     checkable: ClassVar[bool] = True
     logarithms: ClassVar[tuple[str, ...]] = ()  # parameters that shift when the values scale
+    described_by: ClassVar[tuple[str, ...]] = ("lag1",)  # the statistics that `check` passes on
     default_sizes: ClassVar[tuple[int, ...]] = (2, 5, 10, 30, 100)
     default_trials: ClassVar[int] = 100_000
 

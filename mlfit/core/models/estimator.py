@@ -5,21 +5,25 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, Literal, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema
+from mlfit.core.data.variables import Cells, Coded, Schema
+from mlfit.core.inference.estimates import Estimate
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.linear_algebra import from_upper_rows
+from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
 from mlfit.errors import FitError, UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Cells = Literal["numbers", "labels", "either"]
 NO_VALUES = Notice("no-values", "there are no values to fit")
+
+SAME_NAME = Notice("same-name", "two terms have one name; rename a column")
 
 
 class Summary(Protocol):
@@ -41,14 +45,6 @@ class Rejection:
     rows: Array  # a mask
     column: int  # the place, in x + y, of the cell to quote
     reason: str  # completes "the value ..."
-
-
-@dataclass(frozen=True)
-class Coded:
-    """A column of labels, as places in `names`; -1 is empty."""
-
-    codes: Array
-    names: Sequence[str]
 
 
 class Model(ABC):
@@ -90,16 +86,26 @@ class Estimator(ABC, Generic[S]):
     inputs: ClassVar[Cells] = "numbers"
     holds_rows: ClassVar[bool] = False  # whether its summary grows with the data
     sequential: ClassVar[bool] = False  # whether a row's meaning depends on the rows before it
+    open_stem: ClassVar[str] = ""  # under it, any label names a parameter, seen or not
 
     @abstractmethod
     def summarise(self, block: Block, schema: Schema) -> S: ...
 
     @abstractmethod
-    def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: S, schema: Schema, level: float | None) -> Fits:
         """A fit for each dataset. With no `level`, intervals may be left null."""
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")
+
+    def covariance(self, fit: Fit) -> Array | None:
+        """Of a fit's parameters, in their order, unless it has too many or is penalised."""
+        rows = fit.state.get("covariance")
+        return from_upper_rows(rows, symmetric=True) if rows else None
+
+    def unseen(self, n: Array) -> Estimate:
+        """For a label under `open_stem` that none of `n` rows had."""
+        raise NotImplementedError
 
     def target_cells(self, count: int) -> Cells:
         """What each of `count` target columns must hold."""
@@ -115,6 +121,10 @@ class Estimator(ABC, Generic[S]):
     def linker(self) -> Callable[[Block], Block]:
         """For a sequential model, a function that adds to each block what came before it."""
         return lambda block: block
+
+    def linked(self, summary: S) -> Block:
+        """For a sequential model, the linked rows that a summary counts, with weights."""
+        raise NotImplementedError
 
     @property
     def context(self) -> Sequence[str]:
@@ -144,16 +154,16 @@ class Restorable(Protocol):
         """The summary behind `fits`, with None for a dataset that has no rows."""
 
 
-def fit_each(size: int, fit_one: Callable[[int], Fit]) -> list[Fit]:
+def fit_each(size: int, fit_one: Callable[[int], Fits]) -> Fits:
     """Fit datasets one by one, so that one that fails leaves the rest standing."""
 
-    def attempt(index: int) -> Fit:
+    def attempt(index: int) -> Fits:
         try:
             return fit_one(index)
         except FitError as error:
-            return Fit(error=Notice(error.code, str(error)))
+            return Fits.blank(1, Notice(error.code, str(error)))
 
-    return [attempt(index) for index in range(size)]
+    return Fits.joined(size, [(np.array([index]), attempt(index)) for index in range(size)])
 
 
 def require_option(holds: bool, message: str) -> None:

@@ -6,15 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlfit.core.inference.estimates import (
-    LOG_ROOT_TWO_PI,
-    Estimate,
-    covariance_estimate,
-    representable,
-)
+from mlfit.core.inference.estimates import Estimate, covariance_estimate, representable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms, diagonal, inverse
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.summaries.qr_factor import Factor
 
 

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema
-from mlfit.core.models.estimator import Cells, Estimator, Rejection, require_option
+from mlfit.core.data.variables import Cells, Schema
+from mlfit.core.models.estimator import Estimator, Rejection, require_option
 from mlfit.core.models.probability_columns import improper
 from mlfit.core.numerics.arrays import Array, times_log
+from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import split_name
-from mlfit.core.results.result import Fit, Notice, number
+from mlfit.core.results.result import Notice
 from mlfit.core.summaries.base import Sums
 
 INFINITE_LOSS = Notice(
@@ -41,14 +42,10 @@ class Loss(Estimator[Sums]):
     def summarise(self, block: Block, schema: Schema) -> Sums:
         return Sums.of(block, self.per_row(block, schema))
 
-    def fit(self, summary: Sums, schema: Schema, level: float | None) -> list[Fit]:
-        return [
-            Fit(
-                statistics={"loss": number(loss), "mean_loss": number(loss / n)},
-                warnings=[] if np.isfinite(loss) else [INFINITE_LOSS],
-            )
-            for loss, n in zip(summary.totals[:, 0], summary.n, strict=True)
-        ]
+    def fit(self, summary: Sums, schema: Schema, level: float | None) -> Fits:
+        loss = summary.totals[:, 0]
+        fits = Fits.blank(len(loss)).with_statistics({"loss": loss, "mean_loss": loss / summary.n})
+        return fits.flagged(warnings=[(~np.isfinite(loss), INFINITE_LOSS)])
 
 
 class Squared(Loss):

@@ -12,13 +12,14 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import MISSING, Schema, places
 from mlfit.core.inference.drift.p_values import Question, share_p_values
-from mlfit.core.inference.estimates import likelihood_statistics, proportion_estimate
-from mlfit.core.models.categorical import restored_counts
+from mlfit.core.inference.estimates import Estimates, likelihood_statistics, proportion_estimate
+from mlfit.core.models.categorical import restored_counts, shares_covariance
 from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import Model, fit_each
 from mlfit.core.numerics.arrays import Array, times_log
-from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Fit, Notice, Result, Value, count, number
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names, indexed
+from mlfit.core.results.result import Fit, Notice, Result, count, counts
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.core.summaries.transitions import Ends, Transitions, previous_states
@@ -42,12 +43,12 @@ class Markov(Density[Transitions]):
     def summarise(self, block: Block, schema: Schema) -> Transitions:
         return Transitions.of(block)
 
-    def fit(self, summary: Transitions, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: Transitions, schema: Schema, level: float | None) -> Fits:
         labels, states, steps = schema.x[0].dictionary, summary.states, summary.steps
         require_few_terms(int(states.segments.counts.max(initial=0)), "states")
         seen, sources, targets = states.field(1), steps.field(1), steps.field(2)
 
-        def fit_one(index: int) -> Fit:
+        def fit_one(index: int) -> Fits:
             own, moves = states.segments.span(index), steps.segments.span(index)
             if moves.start == moves.stop:
                 raise FitError(
@@ -60,24 +61,22 @@ class Markov(Density[Transitions]):
             cells = places(codes, sources[moves]), places(codes, targets[moves])
             table[cells] = steps.counts[moves]
             leaving = table.sum(axis=1)
-            estimate = proportion_estimate(
-                table.ravel(), np.repeat(leaving, len(codes)), unbiased=False
-            )
+            estimate = proportion_estimate(table[None], leaving[None, :, None], unbiased=False)
             stuck = [name for name, total in zip(names, leaving, strict=True) if not total]
             message = f"no step leaves {listed(stuck)}, so the probabilities from there are null"
-            return Fit(
-                parameters=estimate.named(
-                    [indexed("p", a, b) for a in names for b in names], level
-                ),
-                statistics=_statistics(table),
-                state={
-                    "states": [
-                        [a, count(b)] for a, b in zip(names, states.counts[own][order], strict=True)
-                    ],
+
+            def state(_: int) -> dict[str, Any]:
+                visits = zip(names, states.counts[own][order], strict=True)
+                return {
+                    "states": [[name, count(times)] for name, times in visits],
                     "chains": _saved_ends(summary.ends, index, schema),
-                },
-                warnings=[Notice("state-never-left", message)] if stuck else [],
-            )
+                }
+
+            return Estimates(
+                {Names.every("p", names, names): estimate},
+                _statistics(table),
+                warnings=[(bool(stuck), Notice("state-never-left", message))],
+            ).fits(level, state, covariance=False)
 
         return fit_each(states.size, fit_one)
 
@@ -92,18 +91,18 @@ class Markov(Density[Transitions]):
                 chains.append(
                     (index, schema.x[1].dictionary.code(sequence) if self.sequence else 0, *codes)
                 )
-        *cells, counts = np.array(states, np.int64).reshape(-1, 3).T
+        *cells, visits = np.array(states, np.int64).reshape(-1, 3).T
         *keys, first, last = np.array(sorted(chains), np.int64).reshape(-1, 4).T
         return Transitions(
-            Counts.from_cells(len(fits), cells, counts.astype(float)),
+            Counts.from_cells(len(fits), cells, visits.astype(float)),
             restored_counts(fits, labels, 2),
             Ends(pack(keys), first, last),
         )
 
     def model(self, fit: Fit, schema: Schema) -> Chain:
-        names, counts = zip(*fit.state["states"], strict=True)
+        names, visits = zip(*fit.state["states"], strict=True)
         table = [[fit.estimate(indexed("p", a, b)) for b in names] for a in names]
-        return Chain(schema.x[0].dictionary.codes(names), np.array(table), np.array(counts, float))
+        return Chain(schema.x[0].dictionary.codes(names), np.array(table), np.array(visits, float))
 
     def linker(self) -> Callable[[Block], Block]:
         ends: Ends | None = None
@@ -114,6 +113,13 @@ class Markov(Density[Transitions]):
             return Block(block.segments, (block.x[0], previous))
 
         return link
+
+    def linked(self, summary: Transitions) -> Block:
+        steps = summary.steps
+        return Block(steps.segments, (steps.field(2), steps.field(1)), (), steps.counts)
+
+    def covariance(self, fit: Fit) -> Array | None:
+        return shares_covariance(fit, len(fit.state["states"]))
 
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
@@ -153,7 +159,7 @@ class Chain(Model):
         return draw
 
 
-def _statistics(table: Array) -> dict[str, Value]:
+def _statistics(table: Array) -> dict[str, Any]:
     from scipy.special import chdtrc
 
     total, leaving, arriving = table.sum(), table.sum(axis=1), table.sum(axis=0)
@@ -163,13 +169,11 @@ def _statistics(table: Array) -> dict[str, Value]:
     df = int((np.count_nonzero(leaving) - 1) * (np.count_nonzero(arriving) - 1))
     trusted = df > 0 and np.mean(expected[expected > 0] < _SMALL_EXPECTED) <= 0.2
     free = np.count_nonzero(leaving) * (len(table) - 1)
-    likelihood = likelihood_statistics(log_likelihood, free, total)
-    return {
-        **{name: number(each) for name, each in likelihood.items()},
-        "transitions": count(total),
-        "iid_g2": number(g2),
+    return likelihood_statistics(log_likelihood, free, total) | {
+        "transitions": counts([total]),
+        "iid_g2": g2,
         "iid_df": df,
-        "iid_p_value": number(chdtrc(df, g2)) if trusted else None,
+        "iid_p_value": chdtrc(df, g2) if trusted else np.nan,
     }
 
 

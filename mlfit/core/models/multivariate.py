@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema, Variable
+from mlfit.core.inference.correlations import apart, of_covariances
 from mlfit.core.inference.estimates import (
-    LOG_ROOT_TWO_PI,
     OUT_OF_RANGE,
     TOO_LARGE,
     Estimates,
@@ -23,7 +22,9 @@ from mlfit.core.models.estimator import NO_VALUES, Model, require_option
 from mlfit.core.models.joint_gaussian import JointGaussian, covariances, means_and_roots
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, dependences, diagonal, first_dependent
-from mlfit.core.results.parameter_names import indexed, split_name
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names, indexed, split_name
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.qr_factor import Factor
 from mlfit.errors import UsageError
@@ -48,10 +49,11 @@ class Multivariate(Density[Factor]):
         log_likelihood = -n * (log_sd + d * (LOG_ROOT_TWO_PI + 0.5))
         unit = roots / norms[:, None, :]
         correlations = np.clip(unit.swapaxes(1, 2) @ unit, -1, 1)
-        statistics = likelihood_statistics(log_likelihood, d * (d + 3) / 2, n) | {
-            indexed("correlation", names[a], names[b]): correlations[:, a, b]
-            for a, b in combinations(range(d), 2)
-        }
+        statistics = likelihood_statistics(log_likelihood, d * (d + 3) / 2, n)
+        above = np.triu_indices(d, 1)
+        statistics[Names.pairs("correlation", names, apart=True)] = correlations[
+            :, above[0], above[1]
+        ]
         too_few = Notice("too-few-rows", f"{d} columns need at least {d + 1} complete rows")
         errors = [
             (n == 0, NO_VALUES),
@@ -66,13 +68,14 @@ class Multivariate(Density[Factor]):
             message = f"{cause}, so the covariance is singular. Leave it out with -c"
             errors.append((mask, Notice("singular", message)))
         return Estimates(
-            mean.split([indexed("mean", name) for name in names]) | covariance.split(_pairs(names)),
+            {Names.every("mean", names): mean, Names.pairs("covariance", names): covariance},
             statistics,
             errors,
             [(np.isnan(covariance.value).any(axis=1), OUT_OF_RANGE)],
+            lambda at: apart(correlations[at], of_covariances(correlations[at])),
         )
 
-    def fit(self, summary: Factor, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: Factor, schema: Schema, level: float | None) -> Fits:
         return self.estimate(summary, schema).fits(level, summary.state)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Factor:
@@ -109,7 +112,9 @@ class Multivariate(Density[Factor]):
             root = np.linalg.cholesky(matrix).T
         except np.linalg.LinAlgError:
             raise UsageError("the true covariances must be positive definite") from None
-        values = means | {name: float(matrix[places[name]]) for name in _pairs(names)}
+        values = means | {
+            name: float(matrix[places[name]]) for name in Names.pairs("covariance", names)
+        }
         model = Joint(JointGaussian(np.array(list(means.values())), root))
         return Truth(values, Schema(tuple(map(Variable, names))), model)
 
@@ -132,7 +137,3 @@ class Joint(Model):
         return lambda size: tuple(
             (random.standard_normal((size, len(mean))) @ root + mean).T.copy()
         )
-
-
-def _pairs(names: Sequence[str]) -> list[str]:
-    return [indexed("covariance", a, b) for a, b in combinations_with_replacement(names, 2)]

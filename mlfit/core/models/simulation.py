@@ -56,7 +56,7 @@ class Experiment:
         """The parameters whose unbiased form is a thing apart."""
         estimator, schema = self.estimator, self.truth.schema
         estimates = estimator.estimate(estimator.summarise(self.datasets(0, 1), schema), schema)
-        kinds = {name: each.correction for name, each in estimates.parameters.items()}
+        kinds = {name: each.correction for name, each in estimates.by_name.items()}
         return {name for name, kind in kinds.items() if kind in ("exact", "first-order")} | set(
             estimator.divisors
         )
@@ -79,7 +79,7 @@ class Experiment:
         fitted = ~estimates.failed()
         rows, unknown = [np.ones(len(fitted))], np.full(len(fitted), np.nan)
         for name, true in self.truth.values.items():
-            estimate, covered = estimates.parameters[name], unknown
+            estimate, covered = estimates.by_name[name], unknown
             if estimate.interval and level:
                 lower, upper = estimate.interval(level)
                 undefined = np.isnan(lower) | np.isnan(upper)

@@ -1,25 +1,27 @@
-"""The base of every family with named parameters for one column of numbers."""
+"""Fitting a family of distributions to one column of numbers."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema, Variable
+from mlfit.core.distributions.family import REALS, Family, Values
+from mlfit.core.inference.correlations import apart, of_pair
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
 from mlfit.core.models.distribution_fit import Density, Truth, require_known
 from mlfit.core.models.estimator import NO_VALUES, Model, Rejection, Summary, require_option
+from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError
-
-Values: TypeAlias = Mapping[str, float]
 
 
 class Savable(Summary, Protocol):
@@ -29,19 +31,6 @@ class Savable(Summary, Protocol):
 
 S = TypeVar("S", bound=Savable)
 
-
-@dataclass(frozen=True)
-class Support:
-    holds: Callable[[Array], Array]
-    wording: str
-    discrete: bool = False
-
-
-REALS = Support(np.isfinite, "finite numbers")
-POSITIVE = Support(lambda x: x > 0, "numbers above 0")
-NON_NEGATIVE = Support(lambda x: x >= 0, "numbers from 0 up")
-UNIT_INTERVAL = Support(lambda x: (x > 0) & (x < 1), "numbers strictly between 0 and 1")
-COUNTS = Support(lambda x: (x >= 0) & (x == np.floor(x)), "whole numbers from 0 up", discrete=True)
 
 NO_SPREAD = Notice(
     "no-spread",
@@ -54,9 +43,16 @@ SEARCH_SIZES, SEARCH_TRIALS = (10, 30, 100), 2_000
 
 
 def searched(
-    parameters: Mapping[str, Estimate], log_likelihood: Array, n: Array, constant: Array
+    parameters: Mapping[str, Estimate],
+    log_likelihood: Array,
+    n: Array,
+    constant: Array,
+    correlation: Any = 0.0,
 ) -> Estimates:
-    """The estimates of a family that has no maximum for equal values. NaN marks a failed search."""
+    """The estimates of a family that has no maximum for equal values. NaN marks a failed search.
+
+    `correlation` is between the last two parameters.
+    """
     too_few = "there are too few values to correct {}: it would fall below 0"
     warnings = [
         (np.isnan(each.unbiased), Notice("correction-too-large", too_few.format(name)))
@@ -69,80 +65,61 @@ def searched(
         (~np.isfinite(log_likelihood), NOT_CONVERGED),
     ]
     return Estimates(
-        parameters, likelihood_statistics(log_likelihood, len(parameters), n), errors, warnings
+        parameters,
+        likelihood_statistics(log_likelihood, len(parameters), n),
+        errors,
+        warnings,
+        lambda at: apart(
+            np.eye(len(parameters) - 2), of_pair(np.broadcast_to(correlation, len(n))[at])
+        ),
     )
 
 
-def split_tails(
-    x: Array, middle: float, lower: Callable[[Array], Array], upper: Callable[[Array], Array]
-) -> tuple[Array, Array]:
-    """Both tails, computing only the smaller at each `x`."""
-    is_low, small = x < middle, np.empty(len(x))
-    small[is_low], small[~is_low] = lower(x[is_low]), upper(x[~is_low])
-    return np.where(is_low, small, 1 - small), np.where(is_low, 1 - small, small)
-
-
-class Family(Density[S]):
-    """The distribution's functions take `at`, the parameters by name."""
-
-    support: ClassVar[Support] = REALS
+class Univariate(Density[S]):
     ranked: ClassVar[bool] = True  # whether `compare` tries it unasked
-    standard: ClassVar[Values]  # every parameter, with the value that `simulate` defaults to
-    unbounded: ClassVar[tuple[str, ...]] = ()  # the parameters that need not be positive
-    limiting: ClassVar[tuple[str, ...]] = ()  # those that may be infinite, and so null
+
+    @property
+    def family(self) -> Family:
+        return family_named(self.name)
 
     @abstractmethod
     def estimate(self, summary: S, schema: Schema) -> Estimates: ...
 
-    @abstractmethod
-    def log_density(self, x: Array, at: Values) -> Array: ...
-
-    @abstractmethod
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        """P(X ≤ x) and P(X > x), each accurate where it is small."""
-
-    @abstractmethod
-    def quantile(self, share: Array, at: Values) -> Array: ...
-
-    @abstractmethod
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array: ...
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        """The logarithms of `tails`. Families with light tails keep them from underflowing."""
-        lower, upper = self.tails(x, at)
-        return np.log(lower), np.log(upper)
-
-    def fit(self, summary: S, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: S, schema: Schema, level: float | None) -> Fits:
         return self.estimate(summary, schema).fits(level, summary.state)
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
-        if self.support is not REALS:
-            reason = f"is outside the {self.name} family, which takes {self.support.wording}"
-            yield Rejection(~self.support.holds(block.x[0]), 0, reason)
+        if (support := self.family.support) != REALS:
+            reason = f"is outside the {self.name} family, which takes {support.wording}"
+            yield Rejection(~support.holds(block.x[0]), 0, reason)
 
     def is_positive(self, parameter: str) -> bool:
-        return parameter.partition("[")[0] not in self.unbounded
+        return any(
+            each.domain.low == 0 for each in self.family.parameters if each.name == parameter
+        )
 
-    def values(self, fit: Fit) -> Values:
-        """A null is infinite where the family has such a limit, and otherwise unknown."""
+    def values(self, estimates: Callable[[str], Any]) -> Values:
+        """From each name's estimates. A null is infinite where the family has such a limit."""
         return {
-            name: np.inf
-            if entry["estimate"] is None and name in self.limiting
-            else fit.estimate(name)
-            for name, entry in fit.parameters.items()
+            each.name: np.nan_to_num(estimates(each.name), nan=np.inf)
+            if each.limit == np.inf
+            else estimates(each.name)
+            for each in self.family.parameters
         }
 
     def model(self, fit: Fit, schema: Schema) -> Distribution:
-        values = self.values(fit)
-        for name, value in values.items():
-            vanishes = value <= 0 and self.is_positive(name) and not self.support.discrete
-            if vanishes or np.isnan(value):
-                what = "0" if vanishes else "beyond the range of a double"
-                raise FitError("degenerate", f"the model has no density, as its {name} is {what}")
-        return Distribution(self, values)
+        values = self.values(fit.estimate)
+        for each in self.family.parameters:
+            value = values[each.name]
+            if np.isnan(value) or (value <= each.domain.low and value != each.limit):
+                what = "beyond the range of a double" if np.isnan(value) else "0"
+                raise FitError(
+                    "degenerate", f"the model has no density, as its {each.name} is {what}"
+                )
+        return Distribution(self.family, values)
 
     def defaults(self) -> Values:
-        return self.standard
+        return {each.name: each.default for each in self.family.parameters}
 
     def truth(self, given: Mapping[str, float]) -> Truth:
         require_known(given, self.defaults(), f"the {self.name} family")
@@ -153,11 +130,11 @@ class Family(Density[S]):
                 value > 0 or not self.is_positive(name),
                 f"the true {name} must be above 0, not {value:g}",
             )
-        return Truth(values, Schema((Variable("x"),)), Distribution(self, values))
+        return Truth(values, Schema((Variable("x"),)), Distribution(self.family, values))
 
 
-class HeldFamily(Family[Held]):
-    """A family with no fixed-size summary: it keeps the values, and searches them."""
+class Searched(Univariate[Held]):
+    """For a family with no fixed-size summary: it keeps the values, and searches them."""
 
     holds_rows = True
     default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
@@ -170,7 +147,7 @@ class HeldFamily(Family[Held]):
 class Distribution(Model):
     """A family with its parameters set."""
 
-    family: Family[Any]
+    family: Family
     at: Values
 
     def log_likelihood(self, block: Block) -> Array:

@@ -1,6 +1,6 @@
 """The array type of the core, and the rule for its floating-point warnings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -54,3 +54,8 @@ def log_softmax(scores: Array) -> Array:
 def times_log(factor: Array, values: Array) -> Array:
     """factor · log(values), taking 0 · log 0 as 0."""
     return np.where(factor == 0, 0.0, factor * np.log(values))
+
+
+def objects(items: Iterable[Any]) -> Array:
+    """A flat array of Python objects, even where they are sequences."""
+    return np.fromiter(items, object)

@@ -79,29 +79,51 @@ class Wide:
         return Wide(np.ldexp(self.high, exponent), np.ldexp(self.low, exponent))
 
 
-def decimal_unit(values: Array, largest: float) -> tuple[Array, float] | None:
-    """Whole numbers and a power of ten whose quotients are `values`, or None if there are none.
+def decimal_units(values: Array, counts: Array, largest: Array) -> tuple[Array, Array]:
+    """Each run's least power of ten that makes its values whole, or 0; and the values times it.
 
-    This recovers the decimals that were typed, which conversion to binary had rounded.
+    This recovers the decimals that were typed, which conversion to binary had rounded. The runs
+    have `counts` values, none beyond `largest`.
     """
-    units = _EXACT_POWERS_OF_TEN[largest * _EXACT_POWERS_OF_TEN < _LARGEST_WHOLE]
-    witnesses = values[:16, None]
-    while len(units := units[(np.rint(witnesses * units) / units == witnesses).all(axis=0)]):
-        whole = values * units[0]
+    starts, units = np.cumsum(counts) - counts, np.zeros(len(counts))
+    runs, whole = np.flatnonzero(counts), values
+    # A few witnesses propose a unit. A value that it fails on is the next witness.
+    steps = np.arange(np.clip(len(values) // (8 * len(runs) + 1), 1, 16))
+    witnesses = values[starts[runs, None] + np.minimum(steps, counts[runs, None] - 1)]
+    while len(runs):
+        units[runs] = _least_units(witnesses, units[runs], largest[runs])
+        if not units.any():
+            return units, values
+        used = np.maximum(units, 1)
+        by_row = used[0] if (used == used[0]).all() else np.repeat(used, counts)
+        whole = values * by_row
         np.rint(whole, out=whole)
-        differs = whole / units[0] != values
-        if not differs.any():
-            return whole, float(units[0])
-        witnesses = values[differs][:16, None]
-    return None
+        failed = np.flatnonzero(whole / by_row != values)
+        firsts = np.append(failed, len(values))[np.searchsorted(failed, starts)]
+        runs = np.flatnonzero((firsts < starts + counts) & (units > 0))
+        witnesses = values[firsts[runs], None]
+        if len(failed) and not len(runs):
+            whole[failed] = values[failed]
+    return units, whole
+
+
+def _least_units(witnesses: Array, above: Array, largest: Array) -> Array:
+    found, left = np.zeros(len(above)), np.arange(len(above))
+    for unit in _EXACT_POWERS_OF_TEN:
+        if not len(left := left[largest[left] * unit < _LARGEST_WHOLE]):
+            break
+        some = witnesses[left]
+        fits = (np.rint(some * unit) / unit == some).all(axis=1) & (unit > above[left])
+        found[left[fits]], left = unit, left[~fits]
+    return found
 
 
 def as_typed(values: Array) -> Wide:
     """`values`, with the digits restored that reading them as doubles rounded away."""
-    decimals = decimal_unit(values, float(np.abs(values).max(initial=0)))
-    if decimals is None or decimals[1] == 1:
+    largest = np.abs(values).max(initial=0, keepdims=True)
+    (unit,), whole = decimal_units(values, np.array([len(values)]), largest)
+    if unit <= 1:
         return Wide.of(values)
-    whole, unit = decimals
     product, error = _two_product(values, unit)
     return Wide(values, ((whole - product) - error) / unit)
 

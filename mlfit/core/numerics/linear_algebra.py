@@ -89,5 +89,5 @@ def upper_rows(matrix: Array) -> list[list[float]]:
 def from_upper_rows(rows: Sequence[Sequence[float]], symmetric: bool = False) -> Array:
     matrix = np.zeros((len(rows), len(rows)))
     for at, row in enumerate(rows):
-        matrix[at, at:] = row
+        matrix[at, at:] = np.array(row, float)
     return matrix + np.triu(matrix, 1).T if symmetric else matrix

@@ -95,17 +95,3 @@ def _ascent(gradient: Array, information: Array) -> tuple[Array, Array]:
     step = np.einsum("bij,bj->bi", axes, along) / scale
     length = np.abs(step).max(axis=1, keepdims=True, initial=0)
     return step * np.minimum(1, _LONGEST_STEP / length), curvatures[:, 0] > 1e-10
-
-
-def bisected_quantile(
-    cdf: Callable[[Array], Array], share: Array, low: float, high: float, whole: bool
-) -> Array:
-    """The least x in (low, high] with cdf(x) ≥ share. The support has no upper end."""
-    below, above = np.full(len(share), float(low)), np.full(len(share), float(high))
-    for _ in range(200):
-        middle = np.ceil((below + above) / 2) if whole else below / 2 + above / 2
-        if ((middle == above) | (middle == below)).all():
-            break
-        reached = cdf(middle) >= share
-        below, above = np.where(reached, below, middle), np.where(reached, middle, above)
-    return np.where(share == 1, np.inf, np.where(share == 0, 0 if whole else -np.inf, above))

@@ -60,19 +60,6 @@ def tetragamma_rest(a: Any) -> Array:
     )
 
 
-def beta_above(a: Any, b: Any, x: Any) -> Array:
-    """The beta distribution's upper tail, even for an `x` so small that 1 − x loses its digits."""
-    from scipy.special import betainc, gammaincc
-
-    tail = betainc(b, a, 1 - x)
-    if np.min(x, initial=1) > 1e-7:
-        return np.asarray(tail)
-    # Only a vast b leaves a small tail beyond such an x, and then the beta is a gamma.
-    lower, limit = betainc(a, b, x), gammaincc(a, -(b + (a - 1) / 2) * np.log1p(-x))
-    near_zero = np.where((lower > 0.5) & (b > 1e6), limit, 1 - lower)
-    return np.asarray(np.where(x > 1e-7, tail, near_zero))
-
-
 def log_ratio(x: Array, base: Any) -> Array:
     """log(x / base), whether the two are nearly equal or too far apart to divide."""
     ratio = np.divide(x, base)
@@ -89,7 +76,7 @@ def log_gap(x: Any, mean: Any) -> Array:
 
 def count_gap(x: Any, mean: Any) -> Array:
     """x log(x / mean) − x + mean"""
-    return np.where(x > 0, x * log_gap(mean, x), mean)
+    return np.asarray(np.where(x > 0, x * log_gap(mean, x), mean))
 
 
 def gamma_constant(a: Any) -> Array:

@@ -1,12 +1,21 @@
-"""Parameter names such as `p[red]` and `coef[y,x]`, and the order of labels."""
+"""Parameter names such as `p[red]` and `coef[y,x]`."""
+
+from __future__ import annotations
 
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
 
 _NEEDS_QUOTES = re.compile(r'[,\]"]')
 _INDEX = re.compile(r'("(?:[^"\\]|\\.)*"|[^,\]]*)(,|$)', re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def indexed(stem: str, *indices: str) -> str:
@@ -30,13 +39,59 @@ def split_name(name: str) -> tuple[str, tuple[str, ...]]:
     raise ValueError(name)
 
 
-def label_order(labels: Sequence[str]) -> list[int]:
-    """The indices that sort `labels`: as numbers where all are, and otherwise as text."""
-    order = sorted(range(len(labels)), key=labels.__getitem__)
-    if all(map(_NUMBER.fullmatch, labels)):
-        order.sort(key=lambda index: float(labels[index]))
-    return order
-
-
 def _written(index: str) -> str:
     return json.dumps(index, ensure_ascii=False) if _NEEDS_QUOTES.search(index) else index
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """Many names under one stem, which are spelt only when they are printed.
+
+    A code is a place in the product of the `axes`. With no stem, the one axis holds whole names.
+    """
+
+    stem: str
+    axes: Sequence[Sequence[str]]
+    codes: Array
+
+    @staticmethod
+    def every(stem: str, *axes: Sequence[str]) -> Names:
+        return Names(stem, axes, np.arange(math.prod(map(len, axes))))
+
+    @staticmethod
+    def pairs(stem: str, *axes: Sequence[str], apart: bool = False) -> Names:
+        """The last axis twice, as the upper triangle. Pairs that are `apart` skip its diagonal."""
+        size, (a, b) = len(axes[-1]), np.triu_indices(len(axes[-1]), int(apart))
+        outer = Names.every(stem, *axes[:-1]).codes[:, None]
+        return Names(stem, (*axes, axes[-1]), ((outer * size + a) * size + b).ravel())
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, some: Array | slice) -> Names:
+        return Names(self.stem, self.axes, self.codes[some])
+
+    def __iter__(self) -> Iterator[str]:
+        if not self.axes:
+            return repeat(self.stem, len(self))
+        places = np.unravel_index(self.codes, [max(len(axis), 1) for axis in self.axes])
+        indices = [
+            map(axis.__getitem__, each.tolist())
+            for axis, each in zip(self.axes, places, strict=True)
+        ]
+        return map(partial(indexed, self.stem), *indices) if self.stem else indices[0]
+
+    def places_of(self, stem: str, indices: Sequence[str]) -> Array:
+        if not self.stem:
+            stem, indices = "", [indexed(stem, *indices)]
+        code = 0 if (stem, len(indices)) == (self.stem, len(self.axes)) else -1
+        for axis, index in zip(self.axes, indices, strict=False):
+            code = code * len(axis) + axis.index(index) if code >= 0 and index in axis else -1
+        return np.flatnonzero(self.codes == code)
+
+
+def coefficient_names(terms: Iterable[str], *owner: str) -> list[str]:
+    """`owner` is a target or class, where there are several. The constant's term is empty."""
+    return [
+        indexed("coef", *owner, term) if term else indexed("intercept", *owner) for term in terms
+    ]

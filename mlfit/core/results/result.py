@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.panels import Panel
+
+ABSENT: Any = object()  # for what a result does not have at all, where None is null
 
 Value: TypeAlias = float | int | str | bool | None
 Entry: TypeAlias = Mapping[str, Any]  # one parameter's fields; a simulation nests `ml`, `unbiased`
@@ -67,22 +68,6 @@ class Result(Fit):
         return f"{self.error.source or self.subject}: {self.error.message}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Report:
-    """A command's whole answer. Without its panels, this is the JSON document."""
-
-    command: str
-    level: float
-    options: Mapping[str, Any] = field(default_factory=dict)
-    warnings: Sequence[Notice] = ()
-    results: Sequence[Result]
-    panels: Sequence[Panel] = ()
-
-    @property
-    def drifted(self) -> bool:
-        return any(result.statistics.get("drifted") for result in self.results)
-
-
 def as_float(value: Any) -> float:
     return math.nan if value is None else float(value)
 
@@ -93,12 +78,33 @@ def number(value: Any) -> float | None:
 
 
 def numbers(values: Array) -> list[Any]:
-    """`number` over an array of any shape, as nested lists."""
-    cleaned: list[Any] = np.where(np.isfinite(values), values + 0.0, np.array(None)).tolist()
-    return cleaned
+    """An array of any shape as nested lists, with each float as `number` gives it."""
+    if values.dtype.kind == "f":
+        values = np.where(np.isfinite(values), values + 0.0, np.array(None))
+    listed: list[Any] = values.tolist()
+    return listed
 
 
 def count(value: Any) -> float:
     """A total of weights: an int unless fractional weights made it otherwise."""
     total = float(value)
     return int(total) if total.is_integer() and total < 2**63 else total
+
+
+def counts(values: Any) -> Array:
+    """`count` over an array, with None for NaN."""
+    values = np.asarray(values, float)
+    is_whole = (values == np.floor(values)) & (values < 2**63)
+    whole = np.where(is_whole, values, 0).astype(np.int64)
+    if is_whole.all():
+        return whole
+    return np.where(is_whole, whole.astype(object), np.array(numbers(values), object))
+
+
+def flattened(entry: Entry, prefix: str = "") -> Iterator[tuple[str, Value]]:
+    """An entry's values, by their dotted fields."""
+    for field, value in entry.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{field}.")
+        else:
+            yield prefix + field, value

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from mlfit.core.models.estimator import Coded
+from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 
@@ -16,12 +16,20 @@ class Copied:
     strings: Any
 
 
-StreamColumn: TypeAlias = Array | Coded | Copied
+@dataclass(frozen=True)
+class Gathered:
+    """Values of any kind, as places in `parts` laid end to end; -1 is empty."""
+
+    codes: Array
+    parts: Sequence[Array]
+
+
+StreamColumn: TypeAlias = Array | Coded | Copied | Gathered
 
 
 @dataclass(frozen=True)
 class Stream:
     names: Sequence[str]
     blocks: Iterator[Sequence[StreamColumn]]
-    warnings: Sequence[Notice]  # complete only once the blocks have run out
+    warnings: Sequence[Notice] = ()  # complete only once the blocks have run out
     seed: int | None = None

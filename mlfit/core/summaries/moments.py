@@ -9,7 +9,7 @@ import numpy as np
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.double_double import Wide, decimal_unit
+from mlfit.core.numerics.double_double import Wide, decimal_units
 from mlfit.core.summaries.base import Batched
 
 _SAFE_EXPONENT = 150  # within 2^±150, fourth powers of deviations neither overflow nor vanish
@@ -42,26 +42,24 @@ class Moments(Batched):
         values, segments, n = block.x[0], block.segments, block.n
         low, high = segments.min(values), segments.max(values)
         largest = np.maximum(-low, high)
-        exponent, unit = _exponent(largest), 1.0
-        decimals = None if brief else decimal_unit(values, float(largest.max(initial=0)))
-        if decimals:
-            values, unit = decimals
-        elif exponent.any():
+        exponent, unit = _exponent(largest), np.zeros(len(n))
+        if not brief:
+            unit, values = decimal_units(values, segments.counts, largest)
+        decimal, unit = unit > 0, np.maximum(unit, 1)
+        if exponent.any():
             values = np.ldexp(values, -segments.spread(exponent))
-
         divisor = np.where(n > 0, n, 1.0)
         origin = block.total(values) / divisor
-        if decimals:
-            origin = np.rint(origin)
+        origin = np.where(decimal, np.rint(origin), origin)
         origin = np.where(low == high, segments.first(values), origin)
-        deviations = np.subtract(values, segments.spread(origin), out=values if decimals else None)
+        deviations = values - segments.spread(origin)
         squares = deviations * deviations
         s1, s2 = block.total(deviations), block.total(squares)
         offset = Wide.of(s1) / divisor
-        if brief or decimals or block.weights is not None:
-            centre = (offset + origin) / unit
-        else:
-            centre = _exact_sum(values, segments, np.ldexp(largest, -exponent)) / divisor
+        centre = (offset + origin) / unit
+        if not brief and block.weights is None and (binary := ~decimal & (n > 0)).any():
+            exact = _exact_sum(values, segments, np.ldexp(largest, -exponent)) / divisor
+            centre[binary] = exact[binary]
         m2 = (offset * -s1 + s2) / unit / unit
 
         m3 = m4 = lag = first = last = np.full(len(n), np.nan)
@@ -111,9 +109,9 @@ class Moments(Batched):
         if about is not None:
             exponent = _exponent(np.maximum(np.maximum(-self.low, self.high), abs(about)))
             known = np.array([about])
-            digits, unit = decimal_unit(known, abs(about)) or (known, 1.0)
+            unit, digits = decimal_units(known, np.ones(1, int), np.abs(known))
             gap = Wide(self.centre, self.centre_rest).scaled(self.exponent - exponent)
-            gap -= Wide.of(np.ldexp(digits, -exponent)) / unit
+            gap -= Wide.of(np.ldexp(digits, -exponent)) / np.maximum(unit, 1)
             gap *= 1.0 * (varies | (self.low != about))
             squares = squares.scaled(2 * (self.exponent - exponent)) + gap * gap * self.n
         scaled = (squares / np.where(divisor > 0, divisor, np.nan)).high

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.variables import MISSING, Labels
+from mlfit.core.data.variables import MISSING, Labels, label_order
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.parameter_names import label_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, listed, quoted
 from mlfit.reading.cells.kinds import (

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Entry, Report
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Entry
 from mlfit.errors import counted
 from mlfit.report.pages.fit import row_keys, sizes
 from mlfit.report.pages.parts import Grid, Heading, Note, Part

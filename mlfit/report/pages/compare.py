@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from mlfit.core.results.result import Report
+from mlfit.core.results.report import Report
 from mlfit.report.pages.fit import fit_parts, has_answer, sizes, unanswered
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.text import rounded

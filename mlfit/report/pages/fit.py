@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from mlfit.catalogue import build
 from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.registry import build
 from mlfit.core.results.parameter_names import indexed, split_name
-from mlfit.core.results.result import Entry, Report, Result
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted, listed
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded

@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from mlfit.catalogue import build
-from mlfit.core.results.result import Entry, Report, Result
+from mlfit.core.models.registry import build
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Entry, Result
 from mlfit.report.pages.fit import unanswered
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded

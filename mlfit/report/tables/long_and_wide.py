@@ -1,12 +1,20 @@
-"""Results as rows of plain values: the long table of everything, and the wide table of --get."""
+"""Results as columns of plain values: the long table of everything, and the wide table of --get."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from mlfit.core.results.result import Report, Result
-from mlfit.core.results.select import flattened
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.results.fits import STATISTIC, Entries
+from mlfit.core.results.parameter_names import Names
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import ABSENT, numbers
+from mlfit.core.results.row_stream import Gathered, Stream, StreamColumn
 
 _AVERAGES = ("mean", "bias", "mc_error", "theory", "mse")
 _FIT_FIELDS = ("estimate", "unbiased", "correction", "std_error", "lower", "upper")
@@ -21,39 +29,71 @@ _FIELDS = {
 }
 
 
-def long_table(report: Report) -> tuple[list[str], Iterator[list[Any]]]:
+def long_table(report: Report) -> Stream:
     """A row for each parameter, then each statistic. Only the command and -g shape the header."""
-    fields = _FIELDS.get(report.command, _FIT_FIELDS)
+    fields, table = _FIELDS.get(report.command, _FIT_FIELDS), report.table
     statistic = "estimate" if "estimate" in fields else "value"
+    header, identity = _identity(report)
+    messages = objects(each and each.message for each in table.fits.errors)
 
-    def rows() -> Iterator[list[Any]]:
-        for result in report.results:
-            start = [result.model, *_identity(result, report), result.n, result.missing]
-            error = result.error and result.error.message
-            named = [(name, dict(flattened(entry))) for name, entry in result.parameters.items()]
-            named += [(name, {statistic: value}) for name, value in result.statistics.items()]
-            for name, values in named or [("", {})]:
-                yield [*start, name or None, *map(values.get, fields), error]
+    def block(run: slice) -> list[Gathered]:
+        every = list(table.fits.within(run))
+        ends = np.cumsum([0, *(len(each.owners) for each in every)])
+        owners = np.concatenate([np.zeros(0, int), *(each.owners for each in every)]) - run.start
+        # A result with no cells still has a row.
+        owners = np.append(owners, np.setdiff1d(np.arange(run.stop - run.start), owners))
+        order = np.argsort(owners, kind="stable")
 
-    return ["model", *_identity_header(report), "n", "missing", "name", *fields, "error"], rows()
+        def gathered(parts: Iterable[tuple[Array, Array] | None]) -> Gathered:
+            """From each set of entries' distinct values and its cells' places among them."""
+            codes, values, taken = np.full(len(order), -1), [], 0
+            for start, end, part in zip(ends, ends[1:], parts, strict=False):
+                if part:
+                    codes[start:end], taken = taken + part[1], taken + len(part[0])
+                    values.append(part[0])
+            return Gathered(codes[order], values)
+
+        def cells(entries: Entries, field: str) -> tuple[Array, Array] | None:
+            values = entries.fields.get(
+                field, entries.fields.get(STATISTIC) if field == statistic else None
+            )
+            return None if values is None else (values, np.arange(len(values)))
+
+        about = [table.model, *identity, table.n, table.missing, messages]
+        *start, error = (Gathered(owners[order], [each[run]]) for each in about)
+        names = gathered(_distinct(each.names) for each in every)
+        return [*start, names, *(gathered(cells(each, f) for each in every) for f in fields), error]
+
+    names = ["model", *header, "n", "missing", "name", *fields, "error"]
+    return Stream(names, map(block, table.fits.runs()))
 
 
-def wide_table(
-    report: Report, paths: Sequence[str], values: Sequence[Sequence[Any]]
-) -> tuple[list[str], Iterator[list[Any]]]:
-    """`values` has a row for each result, and a column for each path."""
-    rows = zip(report.results, values, strict=True)
-    return [*_identity_header(report), *paths], (
-        [*_identity(each, report), *row] for each, row in rows
-    )
+def wide_table(report: Report, paths: Sequence[str], values: Sequence[Array]) -> Stream:
+    """`values` has a column for each path."""
+    header, identity = _identity(report)
+    columns = [Gathered(np.arange(len(each)), [each]) for each in (*identity, *values)]
+    return Stream([*header, *paths], iter([columns]))
 
 
-def _identity_header(report: Report) -> list[str]:
-    return ["column", *(f"group[{name}]" for name in report.options.get("group_by", ()))]
+def rows_of(table: Stream) -> Iterator[tuple[Any, ...]]:
+    """Either table as Python values, with None for an empty cell."""
+
+    def values(column: StreamColumn) -> Array:
+        assert isinstance(column, Gathered)
+        every = objects(chain(*map(numbers, column.parts), [None]))[column.codes]
+        return np.where(every == ABSENT, np.array(None), every)
+
+    for block in table.blocks:
+        yield from zip(*map(values, block), strict=True)
 
 
-def _identity(result: Result, report: Report) -> list[str | None]:
-    return [
-        ",".join(result.columns),
-        *(result.group[name] for name in report.options.get("group_by", ())),
-    ]
+def _distinct(names: Names) -> tuple[Array, Array]:
+    codes, places = np.unique(names.codes, return_inverse=True)
+    return objects(replace(names, codes=codes)), places
+
+
+def _identity(report: Report) -> tuple[list[str], list[Array]]:
+    """The header and the columns that tell results apart."""
+    table, groups = report.table, report.options.get("group_by", ())
+    columns = [objects(map(",".join, table.columns)), *(table.groups[name] for name in groups)]
+    return ["column", *(f"group[{name}]" for name in groups)], columns

@@ -11,9 +11,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from mlfit.catalogue import ESTIMATORS, LOSSES, build
+from mlfit import catalogue
+from mlfit.catalogue import LOSSES
 from mlfit.core.models.estimator import Restorable, Sampling
-from mlfit.core.models.univariate import Family
+from mlfit.core.models.registry import build
+from mlfit.core.models.univariate import Univariate
 from mlfit.core.results.result import Fit
 
 COLOURS = np.array(["red", "green", "blue", "a,b"])
@@ -124,7 +126,7 @@ def fits_of(core, case, table, **more):
 
 
 def through_json(fit):
-    saved = {name: getattr(fit, name) for name in ("parameters", "statistics", "state")}
+    saved = {name: dict(getattr(fit, name)) for name in ("parameters", "statistics", "state")}
     return Fit(**json.loads(json.dumps(saved, allow_nan=False)))
 
 
@@ -148,7 +150,7 @@ def assert_same(found, wanted, digits, but=()):
 
 
 def test_every_estimator_has_a_case():
-    assert {case.name for case in CASES} == set(ESTIMATORS)
+    assert {case.name for case in CASES} == set(catalogue.MODELS)
     assert all(case.estimator.name == case.name for case in CASES)
 
 
@@ -172,9 +174,9 @@ def test_merging_changes_neither_side(core, case):
     halves = [
         estimator.summarise(table.take(slice(at, None, 2)).block(schema), schema) for at in (0, 1)
     ]
-    before = [estimator.fit(half, schema, 0.95) for half in halves]
+    before = [list(estimator.fit(half, schema, 0.95)) for half in halves]
     halves[0].merge(halves[1])
-    assert [estimator.fit(half, schema, 0.95) for half in halves] == before
+    assert [list(estimator.fit(half, schema, 0.95)) for half in halves] == before
 
 
 @every(CASES, lambda estimator: not estimator.sequential)
@@ -251,7 +253,7 @@ def nudged_likelihoods(fitted, block, random):
         scores = replace(model, **changes).scores_of(block)
         return scores[model.classes.truth(block), np.arange(len(block))].sum()
 
-    if isinstance(estimator, Family):
+    if isinstance(estimator, Univariate):
         fixed = getattr(estimator, "fix", None) or {}
         at = {name: nudged(value) for name, value in model.at.items()} | fixed
         weights = [name for name in at if name.startswith("weight")]
@@ -343,3 +345,51 @@ def test_fitting_a_sample_of_the_model_gives_the_model_back(core, case, random):
     sample = {"x": labels.named(columns[0])} if labels else dict(zip(names, columns, strict=True))
     again = core.fit(case.name, sample, **case.options)
     assert not (np.abs(again.each() - fitted.each()) > 4.5 * again.each(part="std_error")).any()
+
+
+def resampled(case, fitted, table, random):
+    """New rows from the fitted model, with a regression's inputs as they were."""
+    model, block = fitted.model, fitted.block(table)
+    if isinstance(model, Sampling):
+        columns, labels = model.sampler(random)(len(table)), fitted.schema.x[0].labels
+        columns = [labels.named(columns[0])] if labels else columns
+        return replace(table, x=dict(zip(table.x, map(np.array, columns), strict=True)))
+    if hasattr(model, "function"):
+        noisy = random.normal(model.function(block), model.sd_ml)
+        return replace(table, y=dict(zip(table.y, noisy, strict=True)))
+    return table.take(random.integers(len(table), size=len(table)))
+
+
+@every(
+    [case for case in MODELS if case.draw is not soft_classes],
+    lambda estimator: not estimator.penalty and not estimator.context,
+)
+def test_the_saved_covariance_is_that_of_estimates_over_repeated_datasets(core, case, random):
+    table = drawn(core, case, 12, n=600)
+    fitted = core.fit(case.name, table, **case.options)
+    covariance = case.estimator.covariance(through_json(fitted.fit))
+    errors = np.sqrt(np.diag(covariance))
+    assert errors == core.near(np.nan_to_num(fitted.each(part="std_error")), 1e-12)
+    tables = [resampled(case, fitted, table, random) for _ in range(250)]
+    x, y = (
+        {
+            name: np.concatenate([getattr(each, side)[name] for each in tables])
+            for name in getattr(table, side)
+        }
+        for side in "xy"
+    )
+    groups = np.repeat(np.arange(250), 600)
+    fits = core.fit_groups(case.name, x, y, groups=groups, level=None, **case.options)
+    varies = errors > 0
+    estimates = [each.each()[varies] for each in fits if len(each.each()) == len(errors)]
+    wanted = (covariance / errors / errors[:, None])[np.ix_(varies, varies)]
+    # Fisher's z has a standard error of 0.064 here.
+    gaps = np.arctanh(0.999 * np.corrcoef(estimates, rowvar=False)) - np.arctanh(0.999 * wanted)
+    assert np.abs(gaps).max() < 0.27
+
+
+def test_past_200_parameters_no_covariance_is_saved(core, random):
+    for columns, parameters in (18, 189), (19, 209):
+        fitted = core.fit("multivariate", random.normal(size=(40, columns)))
+        assert len(fitted.fit.parameters) == parameters
+        assert ("covariance" in fitted.fit.state) == (parameters <= 200)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from mlfit.catalogue import build
+from mlfit.core.models.registry import build
 from mlfit.errors import UsageError
 
 

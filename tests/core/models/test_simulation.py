@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlfit.catalogue import build
+from mlfit.core.models.registry import build
 from mlfit.core.models.simulation import Experiment
 
 
@@ -35,7 +35,7 @@ def test_every_figure_matches_numpy_on_the_same_draws(core):
 
 def test_batches_are_tallied_as_one_and_none_repeats(core):
     planned = experiment("exponential", 20, 70_001)
-    rates = np.concatenate([each.parameters["rate"].value for each in planned.batches(1)])
+    rates = np.concatenate([each.by_name["rate"].value for each in planned.batches(1)])
     assert len(np.unique(rates)) == 70_001
     found = measured(planned).parameters["rate"]["ml"]
     assert [found["mean"], found["mc_error"]] == core.near([rates.mean(), stats.sem(rates)])

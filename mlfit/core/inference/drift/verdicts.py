@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 
 from mlfit.core.inference.drift.p_values import holm
-from mlfit.core.models.fast_paths.gaussian import is_autocorrelated
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Entry, Notice, Result, Value, as_float, number
 from mlfit.errors import listed
@@ -24,6 +23,7 @@ class Comparison:
     new: Result
     p_values: Mapping[str, float]  # NaN where no test could be made
     logarithms: Collection[str] = ()  # parameters whose relative change depends on the unit
+    described_by: Collection[str] = ()  # the new fit's statistics that stay in the result
 
 
 def judged(comparisons: Sequence[Comparison], alpha: float) -> list[Result]:
@@ -51,7 +51,7 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
         }
     statistics: dict[str, Value] = {"baseline_n": baseline.n, "drifted": sum(drifted)}
     statistics |= {
-        name: new.statistics[name] for name in ("lag1", "levels") if name in new.statistics
+        name: new.statistics[name] for name in comparison.described_by if name in new.statistics
     }
     for name in comparison.logarithms:
         shift = new.estimate(name) - baseline.estimate(name)
@@ -88,3 +88,8 @@ def _doubts(comparison: Comparison) -> Iterator[Notice]:
                 " alarms beyond --alpha"
             )
             yield Notice("autocorrelated", message)
+
+
+def is_autocorrelated(lag1: float, n: float) -> bool:
+    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
+    return bool(abs(lag1) > max(0.2, 3 / n**0.5))

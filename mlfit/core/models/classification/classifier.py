@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import places
-from mlfit.core.inference.estimates import likelihood_statistics
-from mlfit.core.models.estimator import Cells, Coded, Estimator, Model, S, require_option
+from mlfit.core.data.variables import Cells, Coded, places
+from mlfit.core.inference.estimates import Estimates, likelihood_statistics
+from mlfit.core.models.estimator import Estimator, Model, S, require_option
 from mlfit.core.numerics.arrays import Array, log_softmax
-from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Notice, Value, count, number
+from mlfit.core.results.parameter_names import Names, indexed
+from mlfit.core.results.result import Notice, counts
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import FitError, quoted
 
@@ -113,7 +113,7 @@ class Classifier(Estimator[S]):
 
     def assessment(
         self, model: Posterior, rows: Block | None, free: float, train: Callable[[Block], Posterior]
-    ) -> tuple[dict[str, Value], list[Notice]]:
+    ) -> Estimates:
         """The statistics that need the rows again. Without `rows`, they are null."""
         names = model.classes.names
         loss, confusion = (
@@ -130,14 +130,10 @@ class Classifier(Estimator[S]):
                     self._cross_validated(model.classes, rows, train) / n if rows else held_out
                 )
             except FitError as error:
-                warnings.append(Notice("folds-failed", f"--folds gives no result: {error}"))
+                warnings.append((True, Notice("folds-failed", f"--folds gives no result: {error}")))
             statistics |= {"cv_accuracy": held_out[0], "cv_cross_entropy": held_out[1]}
-        cells = {
-            indexed("confusion", true, predicted): count(confusion[i, j]) if rows else None
-            for i, true in enumerate(names)
-            for j, predicted in enumerate(names)
-        }
-        return {**{name: number(each) for name, each in statistics.items()}, **cells}, warnings
+        cells = {Names.every("confusion", names, names): counts(confusion)}
+        return Estimates({}, {**statistics, **cells}, warnings=warnings)
 
     def _cross_validated(
         self, classes: Classes, rows: Block, train: Callable[[Block], Posterior]

@@ -11,6 +11,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.inference.correlations import apart, of_covariances, of_root, of_shares
 from mlfit.core.inference.estimates import (
     OUT_OF_RANGE,
     TOO_LARGE,
@@ -29,8 +30,9 @@ from mlfit.core.numerics.linear_algebra import (
     inverse,
     triangular,
 )
-from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Entry, Fit
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names
+from mlfit.core.results.result import Fit
 from mlfit.core.summaries.label_counts import pack
 from mlfit.core.summaries.qr_by_class import ByClass
 from mlfit.core.summaries.qr_factor import Factor
@@ -70,32 +72,36 @@ class GaussianClasses(Classifier[ByClass]):
     @abstractmethod
     def spread_estimate(
         self, spread: Spread, classes: Sequence[str], inputs: Sequence[str]
-    ) -> tuple[list[str], Estimate]:
+    ) -> tuple[Names, Estimate]:
         """The names and the (roots, parameters) estimate of the covariances."""
+
+    def spread_correlation(self, inputs: Array) -> Array:
+        """Of one root's parameters, from the correlations of the inputs."""
+        return of_covariances(inputs)
 
     def summarise(self, block: Block, schema: Schema) -> ByClass:
         return ByClass.of(block)
 
-    def fit(self, summary: ByClass, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: ByClass, schema: Schema, level: float | None) -> Fits:
         rows = summary.rows.gather() if summary.rows else None
 
         def train(block: Block) -> Posterior:
             return self._learn(*_sorted(*ByClass.of(block).classes_of(0), schema), schema)[0]
 
-        def fit_one(index: int) -> Fit:
+        def fit_one(index: int) -> Fits:
             classes, factor = _sorted(*summary.classes_of(index), schema)
             model, spread = self._learn(classes, factor, schema)
             own_rows = None if rows is None else rows.dataset(index)
-            statistics, warnings = self.assessment(model, own_rows, np.nan, train)
-            parameters = self._parameters(model, spread, factor.n, schema, level)
-            lost = any(entry["estimate"] is None for entry in parameters.values())
+            assessed = self.assessment(model, own_rows, np.nan, train)
+            parameters = self._parameters(model, spread, factor.n, schema)
+            lost = not all(np.isfinite(each.value).all() for each in parameters.values())
             state = {"classes": [[name, factor.state(at)] for at, name in enumerate(classes.names)]}
-            return Fit(
+            return replace(
+                assessed,
                 parameters=parameters,
-                statistics=statistics,
-                state=state,
-                warnings=warnings + [OUT_OF_RANGE] * lost,
-            )
+                warnings=[*assessed.warnings, (lost, OUT_OF_RANGE)],
+                correlation=lambda at: self._correlation(model, spread),
+            ).fits(level, lambda index: state)
 
         return fit_each(summary.size, fit_one)
 
@@ -152,8 +158,8 @@ class GaussianClasses(Classifier[ByClass]):
         )
 
     def _parameters(
-        self, model: BayesRule, spread: Spread, n: Array, schema: Schema, level: float | None
-    ) -> dict[str, Entry]:
+        self, model: BayesRule, spread: Spread, n: Array, schema: Schema
+    ) -> dict[Names, Estimate]:
         classes, inputs = model.classes.names, schema.inputs
         # Fractional weights may leave a proper covariance with no degrees of freedom.
         spread = replace(spread, df=np.where(spread.df > 0, spread.df, np.nan))
@@ -161,19 +167,18 @@ class GaussianClasses(Classifier[ByClass]):
         errors = column_norms(spread.roots) / np.sqrt(df * n[:, None])
         means = np.array([each.mean for each in model.densities])
         priors = replace(proportion_estimate(n, np.full(len(n), n.sum())), counts=None)
-        named = [
-            ([indexed("prior", name) for name in classes], priors),
-            (
-                [indexed("mean", name, x) for name in classes for x in inputs],
-                mean_estimate(means, errors, df),
-            ),
-            self.spread_estimate(spread, classes, inputs),
-        ]
-        return {
-            name: entry
-            for names, estimate in named
-            for name, entry in estimate.penalised(bool(self.shrinkage)).named(names, level).items()
+        names, covariance = self.spread_estimate(spread, classes, inputs)
+        named = {
+            Names.every("prior", classes): priors,
+            Names.every("mean", classes, inputs): mean_estimate(means, errors, df),
+            names: covariance,
         }
+        return {key: each.penalised(bool(self.shrinkage)).as_one() for key, each in named.items()}
+
+    def _correlation(self, model: BayesRule, spread: Spread) -> Array:
+        means = (of_root(each.root) for each in model.densities)
+        spreads = (self.spread_correlation(of_root(root)) for root in spread.roots)
+        return apart(of_shares(model.priors), *means, *spreads)
 
 
 @dataclass(frozen=True)

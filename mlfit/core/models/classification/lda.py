@@ -1,7 +1,6 @@
 """Linear discriminant analysis: the classes share one covariance, unbiased over n − classes."""
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from mlfit.core.models.classification.discriminant import GaussianClasses, Sprea
 from mlfit.core.models.joint_gaussian import covariances
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import triangular
-from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.parameter_names import Names
 
 
 class Lda(GaussianClasses):
@@ -23,6 +22,6 @@ class Lda(GaussianClasses):
 
     def spread_estimate(
         self, spread: Spread, classes: Sequence[str], inputs: Sequence[str]
-    ) -> tuple[list[str], Estimate]:
-        names = [indexed("covariance", *pair) for pair in combinations_with_replacement(inputs, 2)]
+    ) -> tuple[Names, Estimate]:
+        names = Names.pairs("covariance", inputs)
         return names, covariances(spread.roots, spread.n, spread.df)

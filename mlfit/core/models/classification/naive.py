@@ -8,7 +8,7 @@ from mlfit.core.inference.estimates import Estimate, representable, variance_est
 from mlfit.core.models.classification.discriminant import GaussianClasses, Spread
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms
-from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.parameter_names import Names
 
 
 class Naive(GaussianClasses):
@@ -19,8 +19,11 @@ class Naive(GaussianClasses):
 
     def spread_estimate(
         self, spread: Spread, classes: Sequence[str], inputs: Sequence[str]
-    ) -> tuple[list[str], Estimate]:
+    ) -> tuple[Names, Estimate]:
         norms, df = column_norms(spread.roots), spread.df[:, None]
         squares = representable(norms * norms, norms)
-        names = [indexed("variance", name, x) for name in classes for x in inputs]
+        names = Names.every("variance", classes, inputs)
         return names, variance_estimate(squares / spread.n[:, None], squares / df, df, "exact")
+
+    def spread_correlation(self, inputs: Array) -> Array:
+        return inputs

@@ -1,13 +1,12 @@
 """Quadratic discriminant analysis: each class has its own covariance, unbiased over its n − 1."""
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.models.classification.discriminant import GaussianClasses, Spread
 from mlfit.core.models.joint_gaussian import covariances
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.parameter_names import Names
 
 
 class Qda(GaussianClasses):
@@ -18,7 +17,6 @@ class Qda(GaussianClasses):
 
     def spread_estimate(
         self, spread: Spread, classes: Sequence[str], inputs: Sequence[str]
-    ) -> tuple[list[str], Estimate]:
-        pairs = list(combinations_with_replacement(inputs, 2))
-        names = [indexed("covariance", name, *pair) for name in classes for pair in pairs]
+    ) -> tuple[Names, Estimate]:
+        names = Names.pairs("covariance", classes, inputs)
         return names, covariances(spread.roots, spread.n, spread.df)

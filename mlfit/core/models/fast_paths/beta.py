@@ -8,29 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
-from mlfit.core.inference.estimates import LOG_ROOT_TWO_PI, Estimates, positive_estimate
-from mlfit.core.models.univariate import (
-    SEARCH_SIZES,
-    SEARCH_TRIALS,
-    UNIT_INTERVAL,
-    Family,
-    Values,
-    searched,
-    split_tails,
-)
+from mlfit.core.inference.estimates import Estimates, positive_estimate
+from mlfit.core.models.univariate import SEARCH_SIZES, SEARCH_TRIALS, Univariate, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import maximise
 from mlfit.core.numerics.special_functions import (
-    beta_above,
+    beta_constant,
     digamma_rest,
-    stirling_rest,
     tetragamma_rest,
     trigamma_rest,
 )
@@ -40,10 +29,8 @@ from mlfit.core.summaries.pair import Pair
 
 
 @dataclass(frozen=True)
-class Beta(Family[Pair[LogGap, LogGap]]):
+class BetaFit(Univariate[Pair[LogGap, LogGap]]):
     name = "beta"
-    support = UNIT_INTERVAL
-    standard: ClassVar[Values] = {"alpha": 2.0, "beta": 5.0}
     default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
 
     def summarise(self, block: Block, schema: Schema) -> Pair[LogGap, LogGap]:
@@ -66,7 +53,7 @@ class Beta(Family[Pair[LogGap, LogGap]]):
             ]
             gradient = [lever * (slopes[0] - slopes[1]), (shapes * slopes).sum(axis=0)]
             return (
-                _log_constant(*shapes) - (shapes * excess).sum(axis=0),
+                beta_constant(*shapes) - (shapes * excess).sum(axis=0),
                 np.transpose(gradient),
                 np.transpose(information),
             )
@@ -74,36 +61,17 @@ class Beta(Family[Pair[LogGap, LogGap]]):
         close_guess = 0.5 / (means * gaps).sum(axis=0)
         peak = maximise(objective, np.column_stack([np.zeros(len(n)), np.log(close_guess)]))
         shapes = _shapes(means, peak.point)[0]
-        errors, biases = (shapes * each for each in _relative_errors(shapes, peak.information))
+        *relative, correlation = _relative_errors(shapes, peak.information)
+        errors, biases = (shapes * each for each in relative)
         parameters = {
             name: positive_estimate(shapes[at], errors[at] / np.sqrt(n), biases[at] / n)
-            for at, name in enumerate(self.standard)
+            for at, name in enumerate(self.defaults())
         }
         log_likelihood = n * (peak.value - (np.log(means) - gaps).sum(axis=0))
-        return searched(parameters, log_likelihood, n, gaps.sum(axis=0) == 0)
+        return searched(parameters, log_likelihood, n, gaps.sum(axis=0) == 0, correlation)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[LogGap, LogGap]:
         return Pair.restore(LogGap, LogGap, fits)
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        a, b = at["alpha"], at["beta"]
-        gaps = a * LogGap.between(x, np.array(a / (a + b)))
-        gaps += b * LogGap.between(1 - x, np.array(b / (a + b)))
-        return _log_constant(a, b) - gaps - np.log(x) - np.log1p(-x)
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import betainc
-
-        a, b = at["alpha"], at["beta"]
-        return split_tails(x, a / (a + b), partial(betainc, a, b), partial(beta_above, a, b))
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        from scipy.special import betaincinv
-
-        return np.asarray(betaincinv(at["alpha"], at["beta"], share))
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return random.beta(at["alpha"], at["beta"], size)
 
 
 def _shapes(means: Array, point: Array) -> tuple[Array, Array]:
@@ -113,14 +81,8 @@ def _shapes(means: Array, point: Array) -> tuple[Array, Array]:
     return means * np.exp(moved + log_total), moved
 
 
-def _log_constant(a: Any, b: Any) -> Array:
-    """a log(a/(a+b)) + b log(b/(a+b)) − log B(a, b)"""
-    rests = stirling_rest(a + b) - stirling_rest(a) - stirling_rest(b)
-    return np.asarray(0.5 * np.log(a * (b / (a + b))) - LOG_ROOT_TWO_PI + rests)
-
-
-def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array]:
-    """For one value: the standard errors and Cox and Snell's biases of α and β, over α and β."""
+def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array, Array]:
+    """For one value: the errors and Cox and Snell's biases of α and β, over each; their correlation."""
     total = shapes.sum(axis=0)
     (a, b), (_, d) = np.transpose(information)
     inverse = np.array([[d, -b], [-b, a]]) / (a * d - b * b)
@@ -134,4 +96,6 @@ def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array]:
     # Each shape's variance less the total's, without subtracting: one shape may be nearly all.
     wider = by_odds[:2] * (by_odds[:2] * inverse[0, 0] + 2 * inverse[0, 1])
     pulls = shapes * ((rests[:2] - rests[2]) * variances[2] + (rests[:2] - 1) * wider)
-    return np.sqrt(variances[:2]), -0.5 * np.einsum("ijb,jb->ib", covariance[:2, :2], pulls)
+    errors = np.sqrt(variances[:2])
+    biases = -0.5 * np.einsum("ijb,jb->ib", covariance[:2, :2], pulls)
+    return errors, biases, covariance[0, 1] / errors.prod(axis=0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_stati
 from mlfit.core.inference.intervals import chi_squared_bounds
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES
-from mlfit.core.models.univariate import NON_NEGATIVE, SEARCH_SIZES, Family, Values
+from mlfit.core.models.univariate import SEARCH_SIZES, Univariate
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.summaries.moments import Moments
@@ -25,10 +24,8 @@ _ONE_VALUE = Notice("one-value", "a single value gives no unbiased rate")
 
 
 @dataclass(frozen=True)
-class Exponential(Family[Moments]):
+class ExponentialFit(Univariate[Moments]):
     name = "exponential"
-    support = NON_NEGATIVE
-    standard: ClassVar[Values] = {"rate": 1.0}
     default_sizes = SEARCH_SIZES
 
     def summarise(self, block: Block, schema: Schema) -> Moments:
@@ -51,21 +48,6 @@ class Exponential(Family[Moments]):
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return Moments.restore([fit.state if fit else None for fit in fits])
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        return np.asarray(np.log(at["rate"]) - at["rate"] * x)
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        return -np.expm1(-at["rate"] * x), np.exp(-at["rate"] * x)
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        return np.log(-np.expm1(-at["rate"] * x)), -at["rate"] * x
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        return -np.log1p(-share) / at["rate"]
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return random.standard_exponential(size) / at["rate"]
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         rate = truth.values["rate"]

@@ -4,27 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
-from mlfit.core.inference.estimates import LOG_ROOT_TWO_PI, Estimates, positive_estimate
-from mlfit.core.models.univariate import (
-    POSITIVE,
-    SEARCH_SIZES,
-    SEARCH_TRIALS,
-    Family,
-    Values,
-    searched,
-    split_tails,
-)
+from mlfit.core.inference.estimates import Estimates, positive_estimate
+from mlfit.core.models.univariate import SEARCH_SIZES, SEARCH_TRIALS, Univariate, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
 from mlfit.core.numerics.special_functions import (
     digamma_rest,
-    stirling_rest,
+    gamma_constant,
     tetragamma_rest,
     trigamma_rest,
 )
@@ -33,10 +24,8 @@ from mlfit.core.summaries.log_gaps import LogGap
 
 
 @dataclass(frozen=True)
-class Gamma(Family[LogGap]):
+class GammaFit(Univariate[LogGap]):
     name = "gamma"
-    support = POSITIVE
-    standard: ClassVar[Values] = {"shape": 2.0, "scale": 1.0}
     default_sizes, default_trials = SEARCH_SIZES, SEARCH_TRIALS
 
     def summarise(self, block: Block, schema: Schema) -> LogGap:
@@ -62,45 +51,8 @@ class Gamma(Family[LogGap]):
                 scale * (q / (2 * n * shape * t * t)),
             ),
         }
-        log_likelihood = n * (_log_constant(shape) - np.log(summary.mean) - (shape - 1) * gap)
-        return searched(parameters, log_likelihood, n, summary.total == 0)
+        log_likelihood = n * (gamma_constant(shape) - np.log(summary.mean) - (shape - 1) * gap)
+        return searched(parameters, log_likelihood, n, summary.total == 0, -1 / np.sqrt(1 + t))
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> LogGap:
         return LogGap.restore([fit.state if fit else None for fit in fits])
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        shape = at["shape"]
-        gap = LogGap.between(x, np.array(shape * at["scale"]))
-        return np.asarray(_log_constant(shape) - np.log(x) - shape * gap)
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import gammainc, gammaincc
-
-        shape = at["shape"]
-        return split_tails(
-            x / at["scale"], shape, lambda z: gammainc(shape, z), lambda z: gammaincc(shape, z)
-        )
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        lower, upper = super().log_tails(x, at)
-        far = np.minimum(lower, upper) < -700
-        # So far out, the first two terms of each tail's continued fraction are all that counts.
-        a, z = at["shape"], x[far] / at["scale"]
-        leading = self.log_density(x[far], at) + np.log(x[far])
-        below = leading - np.log(a - z + z / (a + 1 - z))
-        above = leading - np.log(z + 1 - a + (a - 1) / (z + 3 - a))
-        lower[far], upper[far] = np.where(z < a, below, 0.0), np.where(z < a, 0.0, above)
-        return lower, upper
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        from scipy.special import gammaincinv
-
-        return np.asarray(gammaincinv(at["shape"], share) * at["scale"])
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return random.gamma(at["shape"], at["scale"], size)
-
-
-def _log_constant(shape: Any) -> Array:
-    """α log α − α − log Γ(α)"""
-    return np.asarray(0.5 * np.log(shape) - LOG_ROOT_TWO_PI - stirling_rest(shape))

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
 from mlfit.core.inference.drift.p_values import Question, Sample, mean_p_value, variance_p_value
+from mlfit.core.inference.drift.verdicts import is_autocorrelated
 from mlfit.core.inference.estimates import (
-    LOG_ROOT_TWO_PI,
     OUT_OF_RANGE,
     Estimate,
     Estimates,
-    Flags,
     likelihood_statistics,
     mean_estimate,
     representable,
@@ -24,8 +23,9 @@ from mlfit.core.inference.estimates import (
 )
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES, require_option
-from mlfit.core.models.univariate import Family, Values
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.models.univariate import Univariate
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
+from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Fit, Notice, Result, as_float
 from mlfit.core.summaries.moments import Moments
 
@@ -38,10 +38,8 @@ _FEW_DIGITS = Notice(
 
 
 @dataclass(frozen=True)
-class Gaussian(Family[Moments]):
+class GaussianFit(Univariate[Moments]):
     name = "gaussian"
-    standard: ClassVar[Values] = {"mean": 0.0, "variance": 1.0}
-    unbounded = ("mean",)
 
     fix: Mapping[str, float] | None = None
     brief: bool = field(default=False, metadata={"option": False})
@@ -94,39 +92,10 @@ class Gaussian(Family[Moments]):
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return Moments.restore([fit.state if fit else None for fit in fits])
 
-    def log_density(self, x: Array, at: Values) -> Array:
-        sd = at["variance"] ** 0.5
-        return np.asarray(
-            np.subtract(-0.5 * ((x - at["mean"]) / sd) ** 2, LOG_ROOT_TWO_PI + np.log(sd))
-        )
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import ndtr
-
-        z = (x - at["mean"]) / np.sqrt(at["variance"])
-        return ndtr(z), ndtr(-z)
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import log_ndtr
-
-        z = (x - at["mean"]) / np.sqrt(at["variance"])
-        return log_ndtr(z), log_ndtr(-z)
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        from scipy.special import ndtri
-
-        return np.asarray(np.add(at["mean"], np.sqrt(at["variance"]) * ndtri(share)))
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        values = random.standard_normal(size)
-        values *= np.sqrt(at["variance"])
-        values += at["mean"]
-        return values
-
     def defaults(self) -> Values:
-        return {**self.standard, **(self.fix or {})}
+        return {**super().defaults(), **(self.fix or {})}
 
-    def for_simulation(self) -> Gaussian:
+    def for_simulation(self) -> GaussianFit:
         return replace(self, brief=True)
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
@@ -172,8 +141,3 @@ class Gaussian(Family[Moments]):
                 "is in doubt. `mlfit compare` ranks other families."
             )
         return remarks
-
-
-def is_autocorrelated(lag1: float, n: float) -> bool:
-    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
-    return bool(abs(lag1) > max(0.2, 3 / n**0.5))

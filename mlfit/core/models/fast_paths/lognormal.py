@@ -4,30 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
 from mlfit.core.inference.drift.p_values import Question, mean_p_value, variance_p_value
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics
 from mlfit.core.models.distribution_fit import Truth
-from mlfit.core.models.fast_paths.gaussian import Gaussian
-from mlfit.core.models.univariate import POSITIVE, Family, Values
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.models.fast_paths.gaussian import GaussianFit
+from mlfit.core.models.univariate import Univariate
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.moments import Moments
 
-_OF_LOGS = Gaussian()
+_OF_LOGS = GaussianFit()
 
 
 @dataclass(frozen=True)
-class Lognormal(Family[Moments]):
+class LognormalFit(Univariate[Moments]):
     name = "lognormal"
-    support = POSITIVE
-    standard: ClassVar[Values] = {"log_mean": 0.0, "log_variance": 1.0}
-    unbounded = logarithms = ("log_mean",)
+    logarithms = ("log_mean",)
 
     @property
     def divisors(self) -> Mapping[str, tuple[str, str]]:
@@ -47,21 +44,6 @@ class Lognormal(Family[Moments]):
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return _OF_LOGS.restore(fits, schema)
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        return _OF_LOGS.log_density(np.log(x), _plain(at)) - np.log(x)
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        return _OF_LOGS.tails(np.log(x), _plain(at))
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        return _OF_LOGS.log_tails(np.log(x), _plain(at))
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        return np.exp(_OF_LOGS.quantile(share, _plain(at)))
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return np.exp(_OF_LOGS.draw(random, size, _plain(at)))
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         plain = _OF_LOGS.expected(replace(truth, values=_plain(truth.values)), n)

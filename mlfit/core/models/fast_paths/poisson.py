@@ -4,37 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.poisson import at_own_rate
 from mlfit.core.inference.drift.p_values import Question
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
 from mlfit.core.inference.intervals import chi_squared_bounds
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES
-from mlfit.core.models.univariate import COUNTS, Family, Values
+from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.optimise import bisected_quantile
-from mlfit.core.numerics.special_functions import stirling_rest
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.log_gaps import CountGap
 from mlfit.core.summaries.pair import Pair
 
-_LARGEST_DRAWN = 1e18  # numpy draws 64-bit integers
-
 
 @dataclass(frozen=True)
-class Poisson(Family[Pair[CountGap, Sums]]):
+class PoissonFit(Univariate[Pair[CountGap, Sums]]):
     name = "poisson"
-    support = COUNTS
-    standard: ClassVar[Values] = {"rate": 1.0}
 
     def summarise(self, block: Block, schema: Schema) -> Pair[CountGap, Sums]:
-        return Pair(CountGap.of(block), Sums.of(block, block.x[0], _at_own_rate(block.x[0])))
+        x = block.x[0]
+        return Pair(CountGap.of(block), Sums.of(block, x, at_own_rate(x)))
 
     def estimate(self, summary: Pair[CountGap, Sums], schema: Schema) -> Estimates:
         n, (events, saturated) = summary.first.n, summary.second.totals.T
@@ -56,21 +51,6 @@ class Poisson(Family[Pair[CountGap, Sums]]):
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[CountGap, Sums]:
         return Pair.restore(CountGap, Sums, fits)
 
-    def log_density(self, x: Array, at: Values) -> Array:
-        return poisson_log_density(x, np.array(at["rate"]))
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import gammainc, gammaincc
-
-        return gammaincc(x + 1, at["rate"]), gammainc(x + 1, at["rate"])
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        top = np.ceil(2 * at["rate"]) + 200
-        return bisected_quantile(lambda x: self.tails(x, at)[0], share, -1, top, whole=True)
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return draw_counts(random, np.full(size, at["rate"]))
-
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         return {"rate": (truth.values["rate"],) * 2}
 
@@ -88,20 +68,3 @@ class Poisson(Family[Pair[CountGap, Sums]]):
             np.where(old > 0, betainc(old, new + 1, 1 - down), 1.0),
         )
         return [{"rate": each} for each in p_values.tolist()]
-
-
-def poisson_log_density(x: Array, rate: Array) -> Array:
-    return _at_own_rate(x) - CountGap.between(x, rate)
-
-
-def draw_counts(random: np.random.Generator, rates: Array) -> Array:
-    """Beyond the largest rate, the Poisson's spread is nearly below a double's rounding."""
-    huge = rates > _LARGEST_DRAWN
-    counts = random.poisson(np.where(huge, 0, rates)).astype(float)
-    counts[huge] = np.rint(random.normal(rates[huge], np.sqrt(rates[huge])))
-    return counts
-
-
-def _at_own_rate(x: Array) -> Array:
-    """log P(x) under the rate x."""
-    return np.where(x > 0, -0.5 * np.log(2 * np.pi * x) - stirling_rest(x), 0.0)

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, ClassVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import binned, distinct, quantiles_of
 from mlfit.core.data.variables import Schema
-from mlfit.core.inference.estimates import LOG_ROOT_TWO_PI, Estimate, Estimates, positive_estimate
+from mlfit.core.distributions.student_t import log_constant
+from mlfit.core.inference.estimates import Estimate, Estimates, positive_estimate
 from mlfit.core.inference.intervals import wald_interval
-from mlfit.core.models.univariate import HeldFamily, Values, searched
+from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import Peak, maximise
-from mlfit.core.numerics.special_functions import digamma_rest, stirling_rest, trigamma_rest
+from mlfit.core.numerics.special_functions import (
+    LOG_ROOT_TWO_PI,
+    digamma_rest,
+    trigamma_rest,
+)
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
@@ -40,11 +44,8 @@ _COLLAPSED = Notice(
 
 
 @dataclass(frozen=True)
-class StudentT(HeldFamily):
+class StudentTFit(Searched):
     name = "student-t"
-    standard: ClassVar[Values] = {"location": 0.0, "scale": 1.0, "df": 5.0}
-    unbounded = ("location",)
-    limiting = ("df",)
 
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
         rows = distinct(summary.gather())
@@ -64,7 +65,10 @@ class StudentT(HeldFamily):
         point = np.where(infinite[:, None], gaussian, best.point)
         location, scale = middle + unit * point[:, 0], unit * np.exp(point[:, 1])
         df = np.exp(point[:, 2])
-        location_error, scale_error, df_error = _relative_errors(df) / np.sqrt(n)
+        errors = _relative_errors(df)
+        location_error, scale_error, df_error = errors / np.sqrt(n)
+        # From how much not knowing df adds to the scale's variance.
+        correlation = np.sqrt(1 - (0.5 + 1.5 / df) / errors[1] ** 2)
         parameters = {
             "location": Estimate(
                 location,
@@ -75,7 +79,7 @@ class StudentT(HeldFamily):
             "df": positive_estimate(df, df * df_error),
         }
         log_likelihood = n * (np.where(infinite, limit, best.value) - np.log(unit))
-        found = searched(parameters, log_likelihood, n, moments.constant)
+        found = searched(parameters, log_likelihood, n, moments.constant, correlation)
         collapsed = ~np.isfinite(log_likelihood) & np.any(
             [each.point[:, 1] < np.log(_COLLAPSED_SCALE) for each in peaks], axis=0
         )
@@ -84,32 +88,6 @@ class StudentT(HeldFamily):
             errors=[(collapsed, _COLLAPSED), *found.errors],
             warnings=[(infinite, _GAUSSIAN_LIMIT)],
         )
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        df, square = at["df"], ((x - at["location"]) / at["scale"]) ** 2
-        if np.isinf(df):
-            return np.asarray(-square / 2 - LOG_ROOT_TWO_PI - np.log(at["scale"]))
-        return np.asarray(
-            _log_constant(df) - np.log(at["scale"]) - (df + 1) / 2 * np.log1p(square / df)
-        )
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import ndtr, stdtr
-
-        z = (x - at["location"]) / at["scale"]
-        small = ndtr(-np.abs(z)) if np.isinf(at["df"]) else stdtr(at["df"], -np.abs(z))
-        return np.where(z < 0, small, 1 - small), np.where(z < 0, 1 - small, small)
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        from scipy.special import ndtri, stdtrit
-
-        z = ndtri(share) if np.isinf(at["df"]) else stdtrit(at["df"], share)
-        return np.asarray(at["location"] + at["scale"] * z)
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        df = at["df"]
-        z = random.standard_normal(size) if np.isinf(df) else random.standard_t(df, size)
-        return at["location"] + at["scale"] * z
 
 
 def _peaks(z: Block, gaussian: Array, light: Array) -> list[Peak]:
@@ -145,18 +123,6 @@ def _starts(z: Block, gaussian: Array, light: Array) -> Iterator[Array]:
     yield np.column_stack([centre, np.log(widths.min(axis=1)), np.log(0.6 * ones)])
 
 
-def _log_constant(df: Any) -> Array:
-    """log Γ((ν+1)/2) − log Γ(ν/2) − ½ log νπ"""
-    half = df / 2
-    return np.asarray(
-        half * np.log1p(1 / df)
-        - 0.5
-        + stirling_rest(half + 0.5)
-        - stirling_rest(half)
-        - LOG_ROOT_TWO_PI
-    )
-
-
 def _trigamma_step(df: Array) -> Array:
     """(ν/2)² (ψ′((ν+1)/2) − ψ′(ν/2))"""
     half = df / 2
@@ -180,7 +146,7 @@ def _objective(z: Block, point: Array) -> tuple[Array, Array, Array]:
     logs, far, far2, inverse, inverse_far, pull, pull_far = sums.T / z.n
     digamma_step = df / 2 * (np.log1p(1 / df) - digamma_rest((df + 1) / 2) + digamma_rest(df / 2))
     more = df + 1
-    value = _log_constant(df) - point[:, 1] - more / 2 * logs
+    value = log_constant(df) - point[:, 1] - more / 2 * logs
     gradient = [
         more * pull / scale,
         more * far - 1,

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.estimates import Estimates, positive_estimate
-from mlfit.core.models.univariate import POSITIVE, HeldFamily, Values, searched
+from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
 from mlfit.core.numerics.special_functions import log_ratio
@@ -18,13 +17,12 @@ from mlfit.core.summaries.all_rows import Held
 # The inverse Fisher information of one value, for log shape and for shape × log scale.
 _SHAPE_VARIANCE = 6 / np.pi**2
 _SCALE_VARIANCE = 1 + (1 - np.euler_gamma) ** 2 * _SHAPE_VARIANCE
+_CORRELATION = (1 - np.euler_gamma) * np.sqrt(_SHAPE_VARIANCE / _SCALE_VARIANCE)
 
 
 @dataclass(frozen=True)
-class Weibull(HeldFamily):
+class WeibullFit(Searched):
     name = "weibull"
-    support = POSITIVE
-    standard: ClassVar[Values] = {"shape": 2.0, "scale": 1.0}
 
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
         rows = summary.gather()
@@ -56,25 +54,7 @@ class Weibull(HeldFamily):
             ),
         }
         log_likelihood = n * (np.log(shape) - np.log(scale) + (shape - 1) * (mean - log_scale) - 1)
-        return searched(parameters, log_likelihood, n, mean == 0)
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        power = at["shape"] * log_ratio(x, at["scale"])
-        return np.asarray(np.log(at["shape"]) - np.log(x) + power - np.exp(power))
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        hazard = np.exp(at["shape"] * log_ratio(x, at["scale"]))
-        return -np.expm1(-hazard), np.exp(-hazard)
-
-    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        power = at["shape"] * log_ratio(x, at["scale"])
-        return np.where(power < -40, power, np.log(-np.expm1(-np.exp(power)))), -np.exp(power)
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        return at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"])
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        return at["scale"] * random.weibull(at["shape"], size)
+        return searched(parameters, log_likelihood, n, mean == 0, _CORRELATION)
 
 
 def _tilted(logs: Array, point: Array) -> Array:

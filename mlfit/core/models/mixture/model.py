@@ -13,8 +13,9 @@ import numpy as np
 
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Family
+from mlfit.core.distributions.mixture import Mixture
 from mlfit.core.inference.estimates import (
-    LOG_ROOT_TWO_PI,
     OUT_OF_RANGE,
     Estimate,
     Estimates,
@@ -26,14 +27,14 @@ from mlfit.core.inference.intervals import share_interval, wald_interval
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES, require_option
 from mlfit.core.models.mixture.search import best_mixture, components
-from mlfit.core.models.univariate import NO_SPREAD, HeldFamily, Values
-from mlfit.core.numerics.arrays import Array, log_sum_exp
-from mlfit.core.numerics.optimise import bisected_quantile
+from mlfit.core.models.univariate import NO_SPREAD, Searched
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.linear_algebra import diagonal
+from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
 
-_STEMS = ("weight", "mean", "variance")
 _COLLAPSED = Notice(
     "collapsed",
     "from every start a component collapsed onto one value, faded away or did not settle; try a"
@@ -42,14 +43,17 @@ _COLLAPSED = Notice(
 
 
 @dataclass(frozen=True)
-class Mixture(HeldFamily):
+class MixtureFit(Searched):
     name = "mixture"
     ranked = False
     checkable = False
-    unbounded = ("mean",)
 
     components: int = 2
     seed: int = 0
+
+    @property
+    def family(self) -> Family:
+        return Mixture(int(self.components))
 
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
         rows, k = distinct(summary.gather()), int(self.components)
@@ -61,73 +65,43 @@ class Mixture(HeldFamily):
         means, log_deviations, log_weights = (each.T for each in components(peak.point.T))
         information = np.where(found[:, None, None], peak.information, np.eye(3 * k - 1))
         covariance = np.linalg.inv(information) / n[:, None, None]
-        errors, weights = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)), np.exp(log_weights)
-        slopes = weights[:, :, None] * (np.eye(k) - weights[:, None, :])[:, :, 1:]
-        weight_errors = np.sqrt(
-            np.einsum("bij,bjk,bik->bi", slopes, covariance[:, 2 * k :, 2 * k :], slopes)
+        weights, order = np.exp(log_weights), np.argsort(means, axis=1)
+        # How each weight, standardised mean and log variance moves with the search's point.
+        slopes: Array = np.zeros((len(n), 3, k, 3 * k - 1))
+        slopes[:, 0, :, 2 * k :] = weights[:, :, None] * (np.eye(k) - weights[:, None, :])[:, :, 1:]
+        slopes[:, 1, :, :k], slopes[:, 2, :, k : 2 * k] = np.eye(k), 2 * np.eye(k)
+        slopes = np.take_along_axis(slopes, order[:, None, :, None], 2).reshape(
+            len(n), 3 * k, 3 * k - 1
         )
+        covariance = slopes @ covariance @ slopes.swapaxes(1, 2)
+        errors = np.sqrt(diagonal(covariance))
+        weight_error, mean_error, relative_error = np.split(errors, 3, axis=1)
         deviations = unit * np.exp(log_deviations)
-        unordered = (
-            weights,
-            weight_errors,
-            centre + unit * means,
-            unit * errors[:, :k],
-            representable(deviations**2, deviations),
-            2 * errors[:, k : 2 * k],
+        weight, mean, variance = (
+            np.take_along_axis(each, order, axis=1)
+            for each in (weights, centre + unit * means, representable(deviations**2, deviations))
         )
-        weight, weight_error, mean, mean_error, variance, relative_error = (
-            np.take_along_axis(each, np.argsort(means, axis=1), axis=1) for each in unordered
-        )
-        estimates = (
-            Estimate(weight, std_error=weight_error, interval=share_interval(weight, weight_error)),
-            Estimate(mean, std_error=mean_error, interval=wald_interval(mean, mean_error)),
-            positive_estimate(variance, variance * relative_error),
-        )
-        parameters: dict[str, Estimate] = {}
-        for stem, estimate in zip(_STEMS, estimates, strict=True):
-            parameters |= estimate.split(self._names(stem))
+        places = [str(place) for place in range(1, k + 1)]
+        parameters = {
+            Names.every("weight", places): Estimate(
+                weight, std_error=weight_error, interval=share_interval(weight, weight_error)
+            ),
+            Names.every("mean", places): Estimate(
+                mean, std_error=unit * mean_error, interval=wald_interval(mean, unit * mean_error)
+            ),
+            Names.every("variance", places): positive_estimate(variance, variance * relative_error),
+        }
         return Estimates(
             parameters,
             likelihood_statistics(n * (peak.value - np.log(unit[:, 0])), 3 * k - 1, n),
             [(n == 0, NO_VALUES), (moments.constant, NO_SPREAD), (~found, _COLLAPSED)],
             [(np.isnan(variance).any(axis=1), OUT_OF_RANGE)],
+            lambda at: np.nan_to_num(covariance[at] / errors[at] / errors[at, :, None]),
         )
-
-    def log_density(self, x: Array, at: Values) -> Array:
-        weights, means, deviations = self._arrays(at)
-        z = (x[:, None] - means) / deviations
-        return log_sum_exp(np.log(weights / deviations) - 0.5 * z * z) - LOG_ROOT_TWO_PI
-
-    def tails(self, x: Array, at: Values) -> tuple[Array, Array]:
-        from scipy.special import ndtr
-
-        weights, means, deviations = self._arrays(at)
-        z = (x[:, None] - means) / deviations
-        return ndtr(z) @ weights, ndtr(-z) @ weights
-
-    def quantile(self, share: Array, at: Values) -> Array:
-        _, means, deviations = self._arrays(at)
-        low, high = (means - 40 * deviations).min(), (means + 40 * deviations).max()
-        return bisected_quantile(lambda x: self.tails(x, at)[0], share, low, high, whole=False)
-
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
-        weights, means, deviations = self._arrays(at)
-        chosen = random.choice(len(weights), size, p=weights / weights.sum())
-        return random.normal(means[chosen], deviations[chosen])
-
-    def defaults(self) -> Values:
-        """Equal parts, four deviations apart."""
-        k = int(self.components)
-        values = ([1 / k] * k, [4.0 * place for place in range(k)], [1.0] * k)
-        return {
-            name: float(value)
-            for stem, each in zip(_STEMS, values, strict=True)
-            for name, value in zip(self._names(stem), each, strict=True)
-        }
 
     def truth(self, given: Mapping[str, float]) -> Truth:
         truth = super().truth(given)
-        weights, means, _ = self._arrays(truth.values)
+        weights, means, _ = np.reshape(list(truth.values.values()), (3, -1))
         require_option(
             abs(weights.sum() - 1) < 1e-9,
             f"the true weights must add up to 1, not {weights.sum():.10g}",
@@ -136,12 +110,3 @@ class Mixture(HeldFamily):
             bool((np.diff(means) >= 0).all()), "the true means must rise from mean[1] on"
         )
         return truth
-
-    def _names(self, stem: str) -> list[str]:
-        return [f"{stem}[{place}]" for place in range(1, int(self.components) + 1)]
-
-    def _arrays(self, at: Values) -> tuple[Array, Array, Array]:
-        weights, means, variances = (
-            np.array([at[name] for name in self._names(stem)]) for stem in _STEMS
-        )
-        return weights, means, np.sqrt(variances)

@@ -13,9 +13,9 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import binned, quantiles_of
-from mlfit.core.inference.estimates import LOG_ROOT_TWO_PI
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.numerics.optimise import Peak, maximise
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 
 _RANDOM_STARTS = 6
 _EM_STEPS = 20

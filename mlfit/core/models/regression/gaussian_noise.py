@@ -10,7 +10,6 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.inference.estimates import (
-    LOG_ROOT_TWO_PI,
     OUT_OF_RANGE,
     Correction,
     Estimates,
@@ -21,6 +20,7 @@ from mlfit.core.inference.estimates import (
 from mlfit.core.inference.intervals import t_critical
 from mlfit.core.models.estimator import Model
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
 

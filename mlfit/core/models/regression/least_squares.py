@@ -26,7 +26,7 @@ class Solution:
     """`working` and `r_inverse` are about the factor's centre, where rounding does least harm."""
 
     coefficients: Array  # (datasets, terms, targets)
-    unit_errors: Array  # (datasets, terms): standard errors when the noise's variance is 1
+    unit_root: Array  # of the coefficients' covariance, when the noise's variance is 1
     working: Array
     r: Array
     r_inverse: Array
@@ -84,7 +84,7 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
     total = norm(data[:, 1:, p:] if has_intercept else observed)
     return Solution(
         expanded,
-        column_norms((expansion.high @ r_inverse).swapaxes(1, 2)),
+        (expansion.high @ r_inverse).swapaxes(1, 2),
         working.high,
         r[:, :p, :p],
         r_inverse,

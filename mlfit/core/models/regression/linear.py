@@ -10,10 +10,11 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.block import Block
-from mlfit.core.data.design_matrix import SAME_NAME, Design, saved_cells
-from mlfit.core.data.variables import Labels, Schema
-from mlfit.core.inference.estimates import Estimate, Estimates, Flags, mean_estimate
-from mlfit.core.models.estimator import NO_VALUES, Cells, Estimator, require_option
+from mlfit.core.data.design_matrix import Design, saved_cells
+from mlfit.core.data.variables import Cells, Labels, Schema
+from mlfit.core.inference.correlations import apart, of_root
+from mlfit.core.inference.estimates import Estimate, Estimates, mean_estimate
+from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Estimator, require_option
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
 from mlfit.core.models.regression.least_squares import Solution, solve
 from mlfit.core.numerics.arrays import Array
@@ -23,7 +24,8 @@ from mlfit.core.numerics.linear_algebra import (
     from_upper_rows,
     upper_rows,
 )
-from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.fits import Fits, Flags
+from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.core.summaries.qr_factor import Factor
 
@@ -59,14 +61,12 @@ class Linear(Estimator[Factor]):
         regrouped = Block(block.segments, numbers + block.y, labels, block.weights)
         return Factor.of(regrouped, self._degrees(schema), refined=True)
 
-    def fit(self, summary: Factor, schema: Schema, level: float | None) -> list[Fit]:
-        fits = [Fit(error=NO_VALUES)] * len(summary.n)
-        for datasets, factor in summary.by_labels(_dictionaries(schema)):
-            for index, fit in zip(
-                datasets.tolist(), self._fit_alike(factor, schema, level), strict=True
-            ):
-                fits[index] = fit
-        return fits
+    def fit(self, summary: Factor, schema: Schema, level: float | None) -> Fits:
+        parts = [
+            (datasets, self._fit_alike(factor, schema, level))
+            for datasets, factor in summary.by_labels(_dictionaries(schema))
+        ]
+        return Fits.joined(len(summary.n), parts).flagged([(summary.n == 0, NO_VALUES)])
 
     def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
         return saved_cells(fit.state["inputs"])
@@ -91,27 +91,22 @@ class Linear(Estimator[Factor]):
     def _degrees(self, schema: Schema) -> list[int]:
         return [int(self.degree)] * len(_places(schema)[0]) + [1] * len(schema.y)
 
-    def _fit_alike(self, saved: Factor, schema: Schema, level: float | None) -> list[Fit]:
+    def _fit_alike(self, saved: Factor, schema: Schema, level: float | None) -> Fits:
         """Datasets that have the same labels, and so the same terms."""
         factor = saved.about(np.zeros_like(saved.centre)) if self.no_intercept else saved
         design, terms = self._terms(factor, schema)
         if not len(terms):
-            return [Fit(error=_NO_TERMS)] * len(factor.n)
+            return Fits.blank(len(factor.n), _NO_TERMS)
         names, m = design.names(schema), len(schema.y)
         solution = solve(factor, terms, np.arange(m) + 1 + sum(factor.degrees) - m, self.ridge)
         noise = Noise(solution.residual, solution.total, factor.n, len(terms), m)
         shared = noise.estimates("exact", bool(self.ridge))
-        errors = solution.unit_errors * noise.sd[:, None]
-        parameters: dict[str, Estimate] = {}
+        errors = column_norms(solution.unit_root) * noise.sd[:, None]
+        parameters: dict[Names, Estimate] = {}
         for place, target in enumerate(schema.targets):
-            index = [target] if m > 1 else []
             estimate = mean_estimate(solution.coefficients[:, :, place], errors, noise.df[:, None])
-            parameters |= estimate.penalised(bool(self.ridge)).split(
-                [
-                    indexed("coef", *index, name) if name else indexed("intercept", *index)
-                    for name in names
-                ]
-            )
+            named = Names.every("", coefficient_names(names, *[target] * (m > 1)))
+            parameters[named] = estimate.penalised(bool(self.ridge))
 
         def state(index: int) -> dict[str, Any]:
             centre = factor.centre[index] + 0.0
@@ -129,9 +124,13 @@ class Linear(Estimator[Factor]):
             }
 
         sd_ml, sd, df = noise.sd_ml, noise.sd, noise.df
-        failures = self._failures(factor, solution, names, len(parameters) < m * len(names))
+        failures = self._failures(factor, solution, names, len(set(names)) < len(names))
         everything = Estimates(
-            {**parameters, **shared.parameters}, shared.statistics, failures, shared.warnings
+            {**parameters, **shared.parameters},
+            shared.statistics,
+            failures,
+            shared.warnings,
+            lambda at: apart(*[of_root(solution.unit_root[at])] * m, np.eye(1)),
         )
         return everything.fits(level, state)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.inference.correlations import apart, of_root
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import t_interval
 from mlfit.core.models.estimator import Estimator, fit_each, require_option
@@ -24,6 +25,8 @@ from mlfit.core.numerics.linear_algebra import (
     triangular,
     upper_rows,
 )
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Fit, as_float, number
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError, quoted
@@ -73,7 +76,7 @@ class Nonlinear(Estimator[Held]):
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(block)
 
-    def fit(self, summary: Held, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: Held, schema: Schema, level: float | None) -> Fits:
         rows = summary.gather()
         return fit_each(
             summary.size, lambda index: self._fit_one(rows.dataset(index), schema, level)
@@ -92,7 +95,7 @@ class Nonlinear(Estimator[Held]):
             from_upper_rows(state["r_inverse"]),
         )
 
-    def _fit_one(self, block: Block, schema: Schema, level: float | None) -> Fit:
+    def _fit_one(self, block: Block, schema: Schema, level: float | None) -> Fits:
         names, n = list(self.start), block.n
         if len(block) < len(names):
             raise FitError(
@@ -106,8 +109,8 @@ class Nonlinear(Estimator[Held]):
         residual = residual if residual > problem.rounding else 0.0
         noise = Noise(np.array([residual]), np.array([total or np.nan]), n, len(names))
         r_inverse = inverse(r)
-        errors = column_norms(r_inverse.T) * noise.sd
-        estimate = Estimate(point, std_error=errors, interval=t_interval(point, errors, noise.df))
+        values, errors = point[None], column_norms(r_inverse.T)[None] * noise.sd
+        estimate = Estimate(values, std_error=errors, interval=t_interval(values, errors, noise.df))
         state = {
             "parameters": names,
             "targets": schema.targets,
@@ -116,8 +119,12 @@ class Nonlinear(Estimator[Held]):
             "sd": number(noise.sd[0]),
             "df": number(noise.df[0]),
         }
-        (fit,) = noise.estimates("first-order").fits(level, lambda index: state)
-        return replace(fit, parameters={**estimate.named(names, level), **fit.parameters})
+        shared = noise.estimates("first-order")
+        return replace(
+            shared,
+            parameters={Names.every("", names): estimate, **shared.parameters},
+            correlation=lambda at: apart(of_root(r_inverse.T), np.eye(1)),
+        ).fits(level, lambda index: state)
 
 
 @dataclass(frozen=True)

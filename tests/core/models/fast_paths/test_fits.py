@@ -3,15 +3,16 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlfit.catalogue import FAMILIES, build
-from mlfit.core.data.block import Block
-from mlfit.core.data.order_statistics import distances, distinct
-from mlfit.core.models.univariate import Family
+import mlfit
+from mlfit.catalogue import UNIVARIATE
+from mlfit.core.models.registry import family_named
+from mlfit.core.results.result import as_float
 from mlfit.errors import FitError
 
 ORACLES = {
@@ -43,7 +44,7 @@ SCIPY_FITS = {
     "lognormal": (stats.lognorm, {"floc": 0}),
     "student-t": (stats.t, {}),
 }
-DENSITIES = [name for name in ORACLES if not build(name, {}).support.discrete]
+DENSITIES = [name for name in ORACLES if not family_named(name).support.discrete]
 SEARCHED = ["gamma", "weibull", "beta", "student-t"]
 
 
@@ -57,23 +58,7 @@ def typical_sample(name, random, n=80):
 
 
 def test_every_family_has_an_oracle():
-    families = {name for name in FAMILIES if isinstance(build(name, {}), Family)}
-    assert families == {*ORACLES, "mixture"}
-
-
-@pytest.mark.parametrize(("name", "point"), [(n, p) for n in POINTS for p in POINTS[n]], ids=str)
-def test_densities_tails_quantiles_and_draws_match_scipy(core, random, name, point):
-    family, oracle = build(name, {}), ORACLES[name](*point)
-    at = dict(zip(family.standard, map(float, point), strict=True))
-    shares = np.array([1e-9, 1e-3, 0.1, 0.5, 0.77, 0.999, 1 - 1e-7])
-    x = oracle.ppf(shares)
-    assert family.quantile(shares, at) == core.near(x, 1e-7, 1e-15)
-    assert family.log_density(x, at) == core.near(log_p(name, point, x), 1e-9, 1e-9)
-    lower, upper = family.tails(x, at)
-    assert (lower, upper) == (core.near(oracle.cdf(x), 1e-8), core.near(oracle.sf(x), 1e-8))
-    assert np.exp(family.log_tails(x, at)) == core.near(np.array([lower, upper]), 1e-9)
-    drawn = family.draw(random, 20_000, at)
-    assert (drawn[:, None] <= x).mean(axis=0) == pytest.approx(lower, abs=0.015)
+    assert set(UNIVARIATE) == {*ORACLES, "mixture"}
 
 
 @pytest.mark.parametrize("name", ORACLES)
@@ -100,7 +85,7 @@ def test_no_likelihood_is_lower_than_scipys(core, name, seed, n, ties):
     scale = 1 if name == "beta" else 10 ** random.uniform(-6, 6)
     x = oracle.rvs(*shapes, scale=scale, size=n, random_state=random)
     x = np.array([float(f"{each:.1e}") for each in x]) if ties else x
-    x = x[build(name, {}).support.holds(x)]
+    x = x[family_named(name).support.holds(x)]
     if len(set(x)) < 2:
         return
     with warnings.catch_warnings():
@@ -175,8 +160,10 @@ def test_rescaling_changes_no_shape(core, random, name, dimensions, power):
     ids=str,
 )
 def test_extreme_shapes_are_recovered(core, random, name, point):
-    family = build(name, {})
-    x = family.draw(random, 2_000, dict(zip(family.standard, point, strict=True)))
+    family = family_named(name)
+    x = family.draw(
+        random, 2_000, dict(zip([each.name for each in family.parameters], point, strict=True))
+    )
     fitted = core.fit(name, x)
     assert (np.abs(fitted.each() - point) < 4 * fitted.each(part="std_error")).all()
     assert fitted.model.log_density(x).sum() == core.near(fitted["log_likelihood"], 1e-7)
@@ -216,14 +203,11 @@ def test_values_outside_the_support_are_rejected_and_have_no_density(core, rando
 
 
 def measured_distances(fitted, x):
-    family = fitted.estimator
-    at, rows = family.values(fitted.fit), distinct(Block.single((np.asarray(x, float),)))
-    return distances(
-        rows,
-        lambda x: family.tails(x, at),
-        family.support.discrete,
-        lambda x: family.log_tails(x, at),
-    )
+    """As `compare` reports them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ranked = mlfit.compare(np.asarray(x, float), model=fitted.estimator.name)
+    return tuple(as_float(ranked.get(name)) for name in ("ks", "anderson_darling"))
 
 
 def anderson_darling(log_lower, log_upper):
@@ -260,31 +244,19 @@ def test_anderson_darling_survives_an_outlier_whose_tail_underflows(core, random
     assert measured_distances(fitted, x)[1] == core.near(wanted)
 
 
-@pytest.mark.parametrize(
-    ("name", "point", "x", "wanted"),
-    [
-        ("exponential", (2,), 1e4, (0, -2e4)),
-        ("lognormal", (0, 1), np.exp(50), (0, stats.norm.logsf(50))),
-        ("weibull", (2, 1), 100, (0, -1e4)),
-        ("weibull", (200, 1), 1e-3, (200 * np.log(1e-3), 0)),
-        ("gamma", (3, 2), 2e3, (0, np.log(1 + 1e3 + 1e6 / 2) - 1e3)),
-        ("gamma", (3, 1), 1e-200, (3 * np.log(1e-200) - np.log(6), 0)),
-    ],
-)
-def test_log_tails_reach_past_underflow(core, name, point, x, wanted):
-    family = build(name, {})
-    found = family.log_tails(np.array([float(x)]), dict(zip(family.standard, point, strict=True)))
-    assert np.ravel(found) == core.near(np.array(wanted))
+@pytest.mark.parametrize("name", DENSITIES)
+def test_each_group_has_its_own_distances(core, random, name):
+    samples = [typical_sample(name, random, n) for n in (30, 80)]
+    table = pd.DataFrame({"x": np.concatenate(samples), "g": ["a"] * 30 + ["b"] * 80})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ranked = mlfit.compare(table, group_by="g", model=name)
+    alone = [measured_distances(core.fit(name, x), x) for x in samples]
+    assert np.transpose([ranked.get("ks"), ranked.get("anderson_darling")]) == core.near(
+        np.array(alone), 1e-7
+    )
 
 
 def test_a_variance_out_of_range_gives_no_distances_rather_than_wrong_ones(core, random):
     x = random.normal(size=30) * 1e160
     assert np.isnan(measured_distances(core.fit("gaussian", x), x)).all()
-
-
-@pytest.mark.parametrize("beta", [1e8, 1e12, 1e20])
-def test_a_beta_of_tiny_values_has_the_tails_of_a_gamma(core, beta):
-    z = np.array([0.1, 2.5, 9])
-    lower, upper = build("beta", {}).tails(z / beta, {"alpha": 2.0, "beta": beta})
-    assert lower == core.near(stats.gamma.cdf(z, 2), 1e-6)
-    assert upper == core.near(stats.gamma.sf(z, 2), 1e-6)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from mlfit.catalogue import build
+from mlfit.core.models.registry import build
 
 
 def likelihood(x, mean, size):

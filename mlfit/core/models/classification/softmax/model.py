@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.design_matrix import SAME_NAME, Design, saved_cells
-from mlfit.core.data.variables import Schema
+from mlfit.core.data.design_matrix import Design, saved_cells
+from mlfit.core.data.variables import Cells, Schema, label_order
+from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import wald_interval
 from mlfit.core.models.classification.classifier import Classes, Classifier, Posterior, piece_rows
@@ -19,11 +20,12 @@ from mlfit.core.models.classification.softmax.newton import (
     NoMinimum,
     with_reference,
 )
-from mlfit.core.models.estimator import NO_VALUES, Cells, Rejection, fit_each, require_option
+from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Rejection, fit_each, require_option
 from mlfit.core.models.probability_columns import improper
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, inverse
-from mlfit.core.results.parameter_names import indexed, label_order
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError, listed, quoted
@@ -57,7 +59,7 @@ class Softmax(Classifier[Held]):
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(block)
 
-    def fit(self, summary: Held, schema: Schema, level: float | None) -> list[Fit]:
+    def fit(self, summary: Held, schema: Schema, level: float | None) -> Fits:
         rows = summary.gather()
         return fit_each(
             summary.size, lambda index: self._fit_one(rows.dataset(index), schema, level)
@@ -73,35 +75,29 @@ class Softmax(Classifier[Held]):
         design = Design.restore(fit.state["inputs"], schema)
         return Logits(classes, design, np.array(fit.state["coefficients"], float))
 
-    def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fit:
-        model, errors = self._learn(rows, schema)
+    def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fits:
+        model, root = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
-        values = model.coefficients @ _uncentring(model.design).T
+        values = (model.coefficients @ _uncentring(model.design).T).reshape(1, -1)
+        errors = column_norms(root)[None]
         estimate = Estimate(values, std_error=errors, interval=wald_interval(values, errors))
-        names = [
-            indexed("coef", name, term) if term else indexed("intercept", name)
-            for name in classes[1:]
-            for term in terms
-        ]
+        names = [each for name in classes[1:] for each in coefficient_names(terms, name)]
         if len(set(names)) < len(names):
             raise FitError(SAME_NAME.code, SAME_NAME.message)
         free = np.nan if self.ridge else values.size
-        statistics, warnings = self.assessment(
-            model, rows, free, lambda block: self._learn(block, schema)[0]
-        )
-        return Fit(
-            parameters=estimate.penalised(bool(self.ridge)).named(names, level),
-            statistics=statistics,
-            state={
-                "classes": list(classes),
-                "inputs": model.design.state(schema),
-                "coefficients": (model.coefficients + 0.0).tolist(),
-            },
-            warnings=warnings,
-        )
+        state = {
+            "classes": list(classes),
+            "inputs": model.design.state(schema),
+            "coefficients": (model.coefficients + 0.0).tolist(),
+        }
+        return replace(
+            self.assessment(model, rows, free, lambda block: self._learn(block, schema)[0]),
+            parameters={Names.every("", names): estimate.penalised(bool(self.ridge))},
+            correlation=lambda at: of_root(root),
+        ).fits(level, lambda index: state)
 
     def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
-        """The model, and the standard errors of its coefficients."""
+        """The model, and a root of its coefficients' covariance."""
         classes = _classes(rows, schema)
         k = len(classes.names)
         basis = Basis.of(rows, schema, k, self.ridge)
@@ -120,8 +116,7 @@ class Softmax(Classifier[Held]):
         except np.linalg.LinAlgError:
             raise _not_converged() from None
         to_plain = np.kron(np.eye(k - 1), _uncentring(design) @ mixing)
-        errors = column_norms((to_plain @ inverse(root)).T).reshape(point.shape)
-        return Logits(classes, design, point @ mixing.T), errors
+        return Logits(classes, design, point @ mixing.T), (to_plain @ inverse(root)).T
 
 
 @dataclass(frozen=True)

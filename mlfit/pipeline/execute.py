@@ -1,0 +1,83 @@
+"""One pass over the input on threads, for any number of models at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+
+from mlfit import limits
+from mlfit.core.data.block import Block
+from mlfit.core.models.univariate import Univariate
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, quoted
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.summarise import Job, Part, Refusal, summarise
+from mlfit.reading.dataset import Rows
+
+# So many jobs keep their one column, which fills the cache by itself, and can be drawn.
+_UNBATCHED_JOBS = 16
+_COLUMNS_IN_BATCH = 512
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a job has gathered."""
+
+    job: Job
+    part: Part
+    errors: Sequence[Mapping[int, Notice]]  # the part's refusals, in words
+
+    @lazy
+    def rows(self) -> Block:
+        assert self.part.rows
+        return self.part.rows.gather()
+
+
+def batched(jobs: Sequence[Job]) -> list[Job]:
+    """Neighbours that fit one column of numbers in the same way become one job."""
+
+    def kind(job: Job) -> object:
+        alone = isinstance(job.estimators[0], Univariate) and len(job.binding.variables) == 1
+        return (job.estimators, job.keeps_rows) if alone else object()
+
+    joined = list(jobs[:_UNBATCHED_JOBS])
+    for _, run in groupby(jobs[_UNBATCHED_JOBS:], kind):
+        for first in run:
+            alike = tuple(each.binding.x[0] for each in islice(run, _COLUMNS_IN_BATCH - 1))  # noqa: B031
+            joined.append(replace(first, binding=replace(first.binding, alike=alike)))
+    return joined
+
+
+def scan(source: Input, jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
+    plan = [
+        replace(job, sampled=settings.panels and at < _UNBATCHED_JOBS)
+        for at, job in enumerate(jobs)
+    ]
+    errors: list[list[dict[int, Notice]]] = [[{} for _ in job.estimators] for job in plan]
+    merged: list[Part] = []
+    read = 0
+    for rows, parts in source.dataset.scan(
+        source.request(), lambda rows: (rows, summarise(plan, rows)), source.reading.threads
+    ):
+        merged = list(map(Part.merge, merged, parts)) or parts
+        for own, part in zip(errors, parts, strict=True):
+            for told, refusals in zip(own, part.refusals, strict=True):
+                told |= {at: _worded(refusals[at], rows) for at in refusals.keys() - told.keys()}
+        if sum(part.held_values for part in merged) > limits.HELD_VALUES:
+            raise InputError(
+                f"this needs every value in memory, and they are past the limit of "
+                f"{limits.HELD_VALUES:,}. Fit a sample, or counts with -w"
+            )
+        read += rows.size
+        settings.progress(read, "rows", source.dataset.share_read())
+    return list(map(Outcome, plan, merged, errors))
+
+
+def _worded(refusal: Refusal, rows: Rows) -> Notice:
+    row, column, value, reason = refusal
+    text = quoted(value) if isinstance(value, str) else f"{value:.15g}"
+    message = f"{rows.place(row)}, column {quoted(column)}: {text} {reason}"
+    return Notice("outside-support", message, rows.source)

@@ -1,0 +1,47 @@
+"""The values at a path, including those of labels that a model has but its rows never had."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.models.registry import build
+from mlfit.core.numerics.arrays import Array, objects, quietly
+from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import ABSENT, Notice, numbers
+from mlfit.core.results.select import Path
+from mlfit.errors import quoted
+
+_UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, "drifted": False}
+
+
+def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
+    """The value in each result, `ABSENT` where it has none, and any warnings."""
+    table, found, warnings = report.table, path.values(report.table), []
+    if len(path.indices) == 1 and report.command != "simulate":
+        unlisted = table.fits.fitted & (table.fits.found(path.stem, path.indices) == ABSENT)
+        for model in set(table.model[unlisted]):
+            own = unlisted & (table.model == model)
+            found[own] = _unseen(path, report, model, table.n[own].astype(float))
+        if len(unseen := np.flatnonzero(unlisted & (found != ABSENT))):
+            more = f" and {len(unseen) - 1:,} more" * (len(unseen) > 1)
+            message = (
+                f"{table.bare(unseen[0]).subject}{more}: the label {quoted(path.indices[0])} never"
+                f" occurs, so {indexed(path.stem, *path.indices)} is 0"
+            )
+            warnings.append(Notice("unseen-label", message))
+    path.require_found(found, report)
+    return found, warnings
+
+
+@quietly
+def _unseen(path: Path, report: Report, model: str, n: Array) -> Any:
+    estimator, field = build(model, report.options), path.field or "estimate"
+    if estimator.open_stem != path.stem:
+        return ABSENT
+    if report.command == "check":
+        return _UNTESTED.get(field, ABSENT)
+    fields = estimator.unseen(n).fields(report.level)
+    return objects(numbers(fields[field])) if field in fields else ABSENT

@@ -1,0 +1,55 @@
+"""`mlfit classify`: the probability of each class, given the inputs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from mlfit.catalogue import CLASSIFIERS
+from mlfit.core.models.registry import build
+from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.report import Report
+from mlfit.pipeline.arguments import Specs, choice, finite, given, require_taken, texts, whole
+from mlfit.pipeline.bind_targets import chosen_job, open_with_target
+from mlfit.pipeline.collect import fitted, in_shown_order, report_on
+from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.execute import scan
+from mlfit.pipeline.run_settings import Settings
+from mlfit.plots.classification import classification_panels
+from mlfit.plots.common import first_few, subjects
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@quietly
+def classify(
+    settings: Settings,
+    /,
+    data: Any,
+    *,
+    target: Specs,
+    inputs: Specs = None,
+    model: str | None = None,
+    shrinkage: float = 0.0,
+    ridge: float = 0.0,
+    folds: int | None = None,
+    seed: int | None = None,
+    **shared: Unpack[DataOptions],
+) -> Report:
+    """Fit the probability of each class given the inputs: qda (default), lda, naive or softmax."""
+    name = choice(model or "qda", CLASSIFIERS, "-m")
+    options = given(
+        shrinkage=finite(shrinkage, "--shrinkage"),
+        ridge=finite(ridge, "--ridge"),
+        folds=folds is not None and whole(folds, "--folds", 2),
+        seed=seed is not None and whole(seed, "--seed", 0),
+    )
+    require_taken(options, [name])
+    reading, estimator = Reading.of(shared), build(name, options)
+    with open_with_target(reading, data, target, texts(inputs)) as source:
+        (outcome,) = scan(source, [chosen_job(source, estimator, target, inputs)], settings)
+        table = fitted(source, outcome, settings)
+        panels = first_few(subjects(source, outcome, table), len(table), classification_panels)
+        return report_on(
+            source, "classify", options, in_shown_order(source, [outcome], [table]), panels
+        )
