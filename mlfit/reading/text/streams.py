@@ -69,13 +69,13 @@ def blaming(name: str) -> Iterator[None]:
 def open_table(source: Any, options: ReadOptions, hints: Hints, files: Files) -> Table:
     """`source` is a path, "-", or data in memory. `files` closes what is opened."""
     if not is_path(source):
-        from mlfit.reading.formats.parquet import MemoryTable
+        from mlfit.reading.formats.columnar import MemoryTable
 
         return MemoryTable(source, options)
     stream, magic = _unwrapped(files.open(source))
     kind = options.input_format
     if kind == "parquet" or (kind is None and magic.startswith((b"PAR1\x15", b"PAR1\x00"))):
-        from mlfit.reading.formats.parquet import ParquetTable
+        from mlfit.reading.formats.columnar import ParquetTable
 
         return ParquetTable(_seekable(stream, files), options)
     if kind == "xlsx" or (kind is None and magic.startswith(b"PK\x03\x04")):
