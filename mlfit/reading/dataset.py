@@ -21,9 +21,10 @@ from mlfit.reading.columns.convert import Decoded, Decoder
 from mlfit.reading.columns.label_codes import Dictionary, Groups
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
+from mlfit.reading.formats.detect import open_table
 from mlfit.reading.formats.table import Chunk
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.streams import Files, blaming, file_size, open_table, source_name
+from mlfit.reading.text.streams import Files, blaming, file_size, source_name
 
 T = TypeVar("T")
 

@@ -21,7 +21,6 @@ from mlfit.reading.cells.kinds import (
     is_missing_number,
     number_pattern,
 )
-from mlfit.reading.options import ReadOptions
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SHORT_WHOLE = re.compile(r"[-+−]?\d{1,3}")
@@ -68,16 +67,18 @@ def proves_decimal_comma(cell: str) -> bool:
     return "," in cell and bool(COMMA_NUMBER.fullmatch(cell)) and not POINT_NUMBER.fullmatch(cell)
 
 
-def detect_format(cells: Sequence[str], options: ReadOptions, spaces_group: bool) -> NumberFormat:
-    """A point is decimal unless the column's trimmed `cells` prove otherwise."""
+def detect_format(
+    cells: Sequence[str], decimal: str | None, thousands: str | None, spaces_group: bool
+) -> NumberFormat:
+    """A point is decimal unless the column's trimmed `cells` prove otherwise, or marks are given."""
     marked = [cell for cell in cells if "," in cell or "." in cell or " " in cell]
     with_point = {cell for cell in marked if POINT_NUMBER.fullmatch(cell)}
     with_comma = {cell for cell in marked if COMMA_NUMBER.fullmatch(cell)}
     spaced = spaces_group and any(map(_SPACED.search, with_point | with_comma))
-    space = options.thousands or (" " if spaced else "")
-    if options.decimal:
-        other = _OTHER_MARK[options.decimal]
-        return NumberFormat(options.decimal, options.thousands or other + space, marked=True)
+    space = thousands or (" " if spaced else "")
+    if decimal:
+        other = _OTHER_MARK[decimal]
+        return NumberFormat(decimal, thousands or other + space, marked=True)
 
     proofs = {".": with_point - with_comma, ",": with_comma - with_point}
     decimal = "," if len(proofs[","]) > len(proofs["."]) else "."

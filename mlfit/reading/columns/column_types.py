@@ -47,7 +47,9 @@ def profile_column(strings: Arrow, options: ReadOptions, table: Table) -> Profil
     if plain and evidence is cells and not (options.decimal or options.thousands):
         written = NumberFormat(marked=b"." in data)
     else:
-        written = detect_format(evidence, options, table.spaces_group_digits)
+        written = detect_format(
+            evidence, options.decimal, options.thousands, table.spaces_group_digits
+        )
     if not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
         written = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
     return Profile(kind, written, cells)

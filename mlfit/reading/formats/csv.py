@@ -15,7 +15,7 @@ from pyarrow import csv
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.errors import InputError, quoted
+from mlfit.errors import InputError
 from mlfit.reading.cells import arrow_numpy as arrow
 from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.formats.table import Cells, Want
@@ -164,8 +164,8 @@ class SeparatedChunk:
         broken = kept & ~short & ((widths < width) | (content[ends] > content[cuts]))
         if broken.any() and not self.skip_bad:
             row = records.row(int(broken.argmax()))
-            raise wrong_width(
-                row.line, row.text, max(row.used, min(len(row.cells), width)), self.layout
+            raise self.layout.wrong_width(
+                row.line, row.text, max(row.used, min(len(row.cells), width))
             )
         full = kept & ~broken & self.layout.optional_last
         full &= content[cuts] > content[separator(max(width - 2, 0))]
@@ -182,18 +182,6 @@ class SeparatedChunk:
             int(lines[m.argmax()]) if m.any() else None for m in (short, full)
         )
         return _Tidy(data, lines[kept], tuple(lines[broken].tolist()), first_short, first_full)
-
-
-def wrong_width(line: int, text: str, cells: int, layout: Layout) -> InputError:
-    remedy = "--skip-bad counts such rows as missing"
-    if line == layout.first_line:
-        remedy += "; --skip-rows passes over a title, and -d names the delimiter"
-    else:
-        remedy += "; --skip-footer drops a footer"
-    return InputError(
-        f"line {line} has {cells} cell{'s' * (cells != 1)} where the table has "
-        f"{len(layout.names)}: {quoted(text)}. {remedy}"
-    )
 
 
 def _has_empty(column: Arrow) -> bool:

@@ -17,9 +17,8 @@ from mlfit.errors import InputError, quoted, suggestion
 from mlfit.reading.cells import arrow_numpy as arrow
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Table, Want
-from mlfit.reading.layout.footer import without_last_lines
 from mlfit.reading.options import ReadOptions
-from mlfit.reading.text.lines import Span, with_long_start
+from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 
 
 class JsonLinesTable(Table):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.formats.csv import wrong_width
 from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.sample import WORDS
@@ -37,7 +36,7 @@ class AlignedChunk:
         broken = (widths < width) & (not self.layout.dialect.counted_lines)
         if broken.any() and not self.skip_bad:
             row = int(broken.argmax())
-            raise wrong_width(int(lines[row]), texts[row].as_py(), int(widths[row]), self.layout)
+            raise self.layout.wrong_width(int(lines[row]), texts[row].as_py(), int(widths[row]))
         columns = {
             index: arrow.filled(
                 split.values.take(

@@ -17,9 +17,9 @@ from mlfit.reading.formats.csv import SeparatedChunk
 from mlfit.reading.formats.space_aligned import AlignedChunk
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
-from mlfit.reading.layout.footer import without_footer, without_last_lines
+from mlfit.reading.layout.footer import without_footer
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.lines import Span, with_long_start
+from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 from mlfit.reading.text.records import whole_records
 
 _HEAD_BYTES = 16 << 20

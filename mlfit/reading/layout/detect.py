@@ -33,6 +33,17 @@ class Layout:
     sample: tuple[Row, ...] = ()  # the first rows of data
     notices: tuple[Notice, ...] = ()
 
+    def wrong_width(self, line: int, text: str, cells: int) -> InputError:
+        remedy = "--skip-bad counts such rows as missing"
+        if line == self.first_line:
+            remedy += "; --skip-rows passes over a title, and -d names the delimiter"
+        else:
+            remedy += "; --skip-footer drops a footer"
+        return InputError(
+            f"line {line} has {cells} cell{'s' * (cells != 1)} where the table has "
+            f"{len(self.names)}: {quoted(text)}. {remedy}"
+        )
+
 
 def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints) -> Layout:
     """`head` is the start of the input, and `is_whole` says whether it is also the end."""

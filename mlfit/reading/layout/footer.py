@@ -9,12 +9,10 @@ from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import cell_kind, is_number
 from mlfit.reading.layout.detect import Layout
-from mlfit.reading.text.lines import Span
+from mlfit.reading.text.lines import TAIL_LINES, Span, with_trimmed_end
 from mlfit.reading.text.records import Records, Row
 
-_TAIL_LINES = 64
 _TAIL_CELLS = 20_000
-_MOST_HELD_BYTES = 32 << 20
 _TOTAL = re.compile(
     r"(?:(?:grand|sub|overall)[- ]?)?"
     r"(?:totals?|totaal|totale|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt)"
@@ -31,48 +29,12 @@ _NOTE = re.compile(
 )
 
 
-def without_last_lines(spans: Iterable[Span], lines: int) -> Iterator[Span]:
-    """Drop that many lines, and any blank ones that then end the input."""
-    for span, is_last in _with_whole_end(spans, lines, b""):
-        if is_last:
-            span = _without_blank_end(span.split(span.line + span.lines - lines)[0])
-        if span.lines:
-            yield span
-
-
 def without_footer(spans: Iterable[Span], layout: Layout, notices: list[Notice]) -> Iterator[Span]:
     """Drop the closing rows that are no data, and say so in `notices`."""
     mark = layout.dialect.delimiter.encode()
-    for span, is_last in _with_whole_end(spans, 0, mark):
-        if is_last:
-            span = _above_footer(_without_blank_end(span, mark), layout, notices)
-            span = _without_blank_end(span, mark)
-        if span.lines:
-            yield span
-
-
-def _with_whole_end(spans: Iterable[Span], lines: int, mark: bytes) -> Iterator[tuple[Span, bool]]:
-    """Each span, and whether it is the last. That one holds `lines` lines, and a tail above."""
-    held: list[Span] = []
-    for span in spans:
-        held.append(span)
-        while _is_long_enough(held[1:], lines, b' \t\n"' + mark):
-            yield held.pop(0), False
-    if held:
-        yield Span.joined(held), True
-
-
-def _is_long_enough(end: list[Span], lines: int, filler: bytes) -> bool:
-    if sum(span.lines for span in end) <= lines:
-        return False
-    solid = sum(span.lines for span in end if span.data[:65536].strip(filler))
-    return solid > lines + _TAIL_LINES or sum(len(span.data) for span in end) > _MOST_HELD_BYTES
-
-
-def _without_blank_end(span: Span, mark: bytes = b"") -> Span:
-    content = len(span.data.rstrip(b" \t\n" + mark))
-    end = span.data.index(b"\n", content) + 1 if content else 0
-    return Span(span.data[:end], span.line, span.lines - span.data.count(b"\n", end))
+    return with_trimmed_end(
+        spans, lambda end: _above_footer(end.without_blank_end(mark), layout, notices), mark=mark
+    )
 
 
 def _above_footer(span: Span, layout: Layout, notices: list[Notice]) -> Span:
@@ -101,7 +63,7 @@ def _above_footer(span: Span, layout: Layout, notices: list[Notice]) -> Span:
 def _tail(span: Span, layout: Layout) -> list[Row]:
     """The last rows that hold something."""
     dialect, stop = layout.dialect, span.line + span.lines
-    start = stop - min(_TAIL_LINES, max(4, _TAIL_CELLS // len(layout.names)))
+    start = stop - min(TAIL_LINES, max(4, _TAIL_CELLS // len(layout.names)))
     if not dialect.gap and span.has_quotes:  # start where a record does
         lines = Records(span, dialect.delimiter).lines
         start = int(lines[max(lines.searchsorted(start, "right") - 1, 0)]) if len(lines) else stop

@@ -1,9 +1,8 @@
-"""Bytes to spans of whole lines, in UTF-8 with \\n line ends."""
+"""Spans of whole lines, in UTF-8 with \\n line ends."""
 
 from __future__ import annotations
 
-import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO
@@ -15,13 +14,14 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
 from mlfit.reading.options import ReadOptions
+from mlfit.reading.text.decoding import NotTextError, in_utf8
 
 SPAN_BYTES = 3 << 20
-_READ_ON_BYTES = 256
+TAIL_LINES = 64
+_MOST_HELD_BYTES = 32 << 20
 _START_LINES = 32
 _MOST_START_SPANS = 16
 NEWLINE = ord("\n")
-_DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -59,38 +59,25 @@ class Span:
 
     def split(self, line: int) -> tuple[Span, Span]:
         """The lines before `line`, and the rest."""
-        if line <= self.line:
+        if line <= self.line or not self.lines:
             return Span(b"", self.line, 0), self
         before = min(line - self.line, self.lines)
-        cut = self._offset_after(before)
+        cut = int(self.line_ends()[before - 1]) + 1
         return (
             Span(self.data[:cut], self.line, before),
             Span(self.data[cut:], self.line + before, self.lines - before),
         )
 
-    def _offset_after(self, lines: int) -> int:
-        """Most cuts are near one end, where stepping is quicker than finding every line."""
-        if min(lines, self.lines - lines) > 1000:
-            return int(self.line_ends()[lines - 1]) + 1
-        offset = 0 if lines <= 1000 else len(self.data)
-        for _ in range(lines if lines <= 1000 else self.lines - lines):
-            if lines <= 1000:
-                offset = self.data.index(b"\n", offset) + 1
-            else:
-                offset = self.data.rindex(b"\n", 0, offset - 1) + 1
-        return offset
+    def without_blank_end(self, mark: bytes) -> Span:
+        """Lines of nothing but the delimiter `mark` count as blank."""
+        content = len(self.data.rstrip(b" \t\n" + mark))
+        end = self.data.index(b"\n", content) + 1 if content else 0
+        return Span(self.data[:end], self.line, self.lines - self.data.count(b"\n", end))
 
 
 def text_spans(stream: IO[bytes], options: ReadOptions) -> Iterator[Span]:
     """Reads are of a fixed size, so a file and a pipe are cut in the same places."""
-    reads = iter(lambda: _read(stream), b"")
-    return line_spans(_with_plain_line_ends(_in_utf8(reads, options.encoding)), options)
-
-
-def _read(stream: IO[bytes]) -> bytes:
-    """Half a character at the end, if it is the first one past ASCII, would mislead chardet."""
-    data = stream.read(SPAN_BYTES)
-    return data if data[-4:].isascii() else data + stream.read(_READ_ON_BYTES)
+    return line_spans(_with_plain_line_ends(in_utf8(stream, SPAN_BYTES, options.encoding)), options)
 
 
 def line_spans(pieces: Iterable[bytes], options: ReadOptions) -> Iterator[Span]:
@@ -111,44 +98,34 @@ def with_long_start(spans: Iterable[Span]) -> Iterator[Span]:
     return chain([Span.joined(start)] if start else [], rest)
 
 
+def without_last_lines(spans: Iterable[Span], lines: int) -> Iterator[Span]:
+    return with_trimmed_end(spans, lambda end: end.split(end.line + end.lines - lines)[0], lines)
+
+
+def with_trimmed_end(
+    spans: Iterable[Span], trim: Callable[[Span], Span], lines: int = 0, mark: bytes = b""
+) -> Iterator[Span]:
+    """`trim` is given the last `lines` lines and a tail above. Blank lines that then end it go."""
+    held: list[Span] = []
+    for span in spans:
+        held.append(span)
+        while _is_long_enough(held[1:], lines, b' \t\n"' + mark):
+            yield held.pop(0)
+    if held and (end := trim(Span.joined(held)).without_blank_end(mark)).lines:
+        yield end
+
+
+def _is_long_enough(end: list[Span], lines: int, filler: bytes) -> bool:
+    if sum(span.lines for span in end) <= lines:
+        return False
+    solid = sum(span.lines for span in end if span.data[:65536].strip(filler))
+    return solid > lines + TAIL_LINES or sum(len(span.data) for span in end) > _MOST_HELD_BYTES
+
+
 def too_long(line: int, cause: str = "") -> InputError:
     return InputError(
         f"line {line}: the record is past the limit of {limits.RECORD_BYTES >> 20} MiB{cause}"
     )
-
-
-class _Undecodable(Exception):
-    """Raised after the text before the fault, so that the line counter can place it."""
-
-
-def _in_utf8(reads: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    at_start = True
-    for data in _then_empty(reads):
-        if decoder is None and (not data.isascii() or b"\0" in data):
-            import chardet
-
-            found = chardet.detect(data, include_encodings=_DETECTED, max_bytes=len(data))
-            encoding = found["encoding"] or "utf-8"
-            decoder = codecs.getincrementaldecoder(encoding)()
-        if decoder:
-            try:
-                text = decoder.decode(data, final=not data)
-                data = (text.removeprefix("\ufeff") if at_start else text).encode()
-            except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):
-                    yield error.object[: error.start].decode(error.encoding, "ignore").encode()
-                raise _Undecodable(f"this is binary data, or text that is not {encoding}") from None
-            if b"\0" in data:
-                yield data[: data.index(b"\0")]
-                raise _Undecodable("a NUL byte shows that this is binary data, not text")
-        at_start = False
-        yield data
-
-
-def _then_empty(reads: Iterable[bytes]) -> Iterator[bytes]:
-    yield from reads
-    yield b""
 
 
 def _with_plain_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -157,7 +134,7 @@ def _with_plain_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
     for piece in pieces:
         data, carried = carried + piece, b""
         if b"\r" in data:
-            if piece and data.endswith(b"\r"):
+            if data.endswith(b"\r"):
                 kept = len(data) - (2 if data.endswith(b"\r\r") else 1)
                 data, carried = data[:kept], data[kept:]
             data = data.replace(b"\r\n", b"\n")
@@ -184,7 +161,7 @@ def _whole_lines(pieces: Iterable[bytes]) -> Iterator[Span]:
             if held:
                 yield held
             held = span
-    except _Undecodable as fault:
+    except NotTextError as fault:
         raise InputError(f"line {line}: {fault}. If it is text, name its --encoding") from None
     last = [held] if held else []
     if partial := partial.removesuffix(b"\x1a"):  # DOS's end-of-file mark

@@ -1,30 +1,20 @@
-"""Opening a source: files and pipes, decompression, and telling the formats apart."""
+"""Opening a source: files, pipes and decompression."""
 
 from __future__ import annotations
 
 import io
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain, islice
 from typing import IO, Any, cast
 
 import pyarrow as pa
 
 from mlfit.errors import InputError
-from mlfit.reading.formats.table import Table
-from mlfit.reading.formats.text_table import DelimitedTable
-from mlfit.reading.layout.preamble import below_preamble
-from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.lines import Span, text_spans
 
 _MAGIC_BYTES = 16
 _MOST_WRAPPERS = 3
-_OBJECT_START = rb'\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})'
-_JSON_OBJECT = re.compile(rb"\s*" + _OBJECT_START)
-_JSON_ARRAY = re.compile(rb"\s*\[(?:\s*%s|[-+\d.eE,\s]+(?:\]\s*)?\Z)" % _OBJECT_START)
 
 
 def is_path(source: object) -> bool:
@@ -66,44 +56,6 @@ def blaming(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {reason}") from None
 
 
-def open_table(source: Any, options: ReadOptions, hints: Hints, files: Files) -> Table:
-    """`source` is a path, "-", or data in memory. `files` closes what is opened."""
-    if not is_path(source):
-        from mlfit.reading.formats.columnar import MemoryTable
-
-        return MemoryTable(source, options)
-    stream, magic = _unwrapped(files.open(source))
-    kind = options.input_format
-    if kind == "parquet" or (kind is None and magic.startswith((b"PAR1\x15", b"PAR1\x00"))):
-        from mlfit.reading.formats.columnar import ParquetTable
-
-        return ParquetTable(_seekable(stream, files), options)
-    if kind == "xlsx" or (kind is None and magic.startswith(b"PK\x03\x04")):
-        from mlfit.reading.formats.xlsx import workbook_table
-
-        return workbook_table(_seekable(stream, files), options, hints)
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("this is an old or encrypted Excel file; save it as plain .xlsx or CSV")
-    return _text_table(text_spans(stream, options), options, hints)
-
-
-def _text_table(spans: Iterator[Span], options: ReadOptions, hints: Hints) -> Table:
-    first = list(islice(spans, 1))
-    content = [below_preamble(span, Hints())[0] for span in first]
-    start = content[0].data[:4096] if content else b""
-    kind = options.input_format
-    if kind == "jsonl" or (kind is None and _JSON_OBJECT.match(start)):
-        from mlfit.reading.formats.jsonl import JsonLinesTable
-
-        return JsonLinesTable(chain(content, spans), options)
-    if kind is None and _JSON_ARRAY.match(start):
-        raise InputError(
-            "this is a JSON array, and JSON Lines has an object on each line; "
-            "jq -c '.[]' unpacks it, and --input-format csv reads it as it is"
-        )
-    return DelimitedTable(chain(first, spans), options, hints)
-
-
 def open_stdin() -> IO[bytes]:
     if sys.stdin is None:
         raise InputError("standard input is closed")
@@ -115,7 +67,7 @@ def open_stdin() -> IO[bytes]:
     return sys.stdin.buffer
 
 
-def _unwrapped(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
+def decompressed(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
     """The stream with any compression undone, and its first bytes."""
     for _ in range(_MOST_WRAPPERS):
         magic = stream.read(_MAGIC_BYTES)
@@ -155,7 +107,7 @@ class _Replayed(io.RawIOBase):
         return head + self._stream.read(size - len(head))
 
 
-def _seekable(stream: IO[bytes], files: Files) -> IO[bytes]:
+def seekable(stream: IO[bytes], files: Files) -> IO[bytes]:
     """Parquet and xlsx keep their index at the end, so a pipe goes to a temporary file."""
     if stream.seekable():
         return stream
