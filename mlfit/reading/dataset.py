@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
+from threading import Event
 from typing import Any, TypeVar
 
 from mlfit.core.numerics.arrays import Array
@@ -17,7 +17,7 @@ from mlfit.errors import InputError, UsageError, counted, quoted, suggestion
 from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.column_names import find_columns
 from mlfit.reading.columns.column_types import Profile
-from mlfit.reading.columns.convert import Decoded, Decoder
+from mlfit.reading.columns.convert import Decoded, Decoder, Place
 from mlfit.reading.columns.label_codes import Dictionary, Groups
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
@@ -49,7 +49,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Rows:
-    """One chunk. A missing number is NaN, and a missing label has the code -1."""
+    """One chunk, which pickles. A missing number is NaN, and a missing label has the code -1."""
 
     index: int
     size: int
@@ -60,7 +60,7 @@ class Rows:
     weights: Array | None
     text: Sequence[Arrow]
     source: str
-    place: Callable[[int], str]  # a row's place in its source, such as "line 7"
+    place: Place
 
 
 class Dataset:
@@ -118,30 +118,29 @@ class Dataset:
 
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
-        turns, ledgers = _Turns(), []
+        readers: list[_SourceReader] = []
 
-        def tasks() -> Iterator[Callable[[], T]]:
-            numbers = count()
-            for place, source in enumerate(self._sources):
-                if place:
+        def tasks() -> Iterator[Callable[[], Rows]]:
+            indices, turn = count(), Event()
+            turn.set()
+            for position, source in enumerate(self._sources):
+                decoder, name = self._first, source_name(source)
+                if position:
                     self._files.close()
                     names = tuple(column.name for column in _needed(request))
                     decoder = self._open(source, Hints(names, several=len(self.header) > 1))
-                else:
-                    decoder = self._first
-                self._position = place
-                with blaming(source_name(source)):
-                    reader = _SourceReader(
-                        source_name(source), decoder, request, self._places(decoder, request)
-                    )
-                    ledgers.append(reader)
-                    for chunk, index in zip(reader.chunks(), numbers, strict=False):
-                        yield lambda r=reader, c=chunk, i=index: work(r.rows(c, i, turns))  # type: ignore[misc]
+                self._position = position
+                with blaming(name):
+                    reader = _SourceReader(name, decoder, request, self._places(decoder, request))
+                    readers.append(reader)
+                    for chunk in reader.chunks():
+                        own_turn, turn = turn, Event()
+                        yield partial(reader.rows, chunk, next(indices), own_turn, turn)
 
-        yield from in_order(lambda task: task(), tasks(), threads)
-        for reader in ledgers:
+        yield from in_order(lambda read: work(read()), tasks(), threads)
+        for reader in readers:
             self.notices += [replace(notice, source=reader.source) for notice in reader.notices()]
-        self._require_rows([reader.ledger for reader in ledgers])
+        self._require_rows([reader.ledger for reader in readers])
         for dictionary in dict.fromkeys([*request.labels.values(), *request.groups.dictionaries]):
             self.notices += () if dictionary.given_up else dictionary.doubts()
 
@@ -191,26 +190,6 @@ def _needed(request: Request) -> list[Column]:
     return [*request.numbers, *request.labels, *request.group_by, *weights]
 
 
-class _Turns:
-    """Lets threads through one at a time, in the order of their chunks.
-
-    Labels get their codes here, so the codes, and all that follows, are the same on any threads.
-    """
-
-    def __init__(self) -> None:
-        self._next, self._changed = 0, threading.Condition()
-
-    @contextmanager
-    def taken(self, index: int) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._next == index)
-            try:
-                yield
-            finally:
-                self._next += 1
-                self._changed.notify_all()
-
-
 class _SourceReader:
     """Reads one request from one source."""
 
@@ -229,17 +208,18 @@ class _SourceReader:
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self._wants)
 
-    def rows(self, chunk: Chunk, index: int, turns: _Turns) -> Rows:
-        with blaming(self.source), ExitStack() as turn:
-            try:
+    def rows(self, chunk: Chunk, index: int, turn: Event, next_turn: Event) -> Rows:
+        """Chunks take turns to code their labels, so the codes are the same on any threads."""
+        try:
+            with blaming(self.source):
                 decoded = self._decoder.decode(
                     chunk, self._wants, self._numbers, self._labels, self._weights
                 )
-            finally:
-                turn.enter_context(
-                    turns.taken(index)
-                )  # even on failure, or later chunks would wait
-            return self._coded(decoded, index)
+                turn.wait()
+                return self._coded(decoded, index)
+        finally:  # even on failure, or later chunks would wait
+            turn.wait()
+            next_turn.set()
 
     def notices(self) -> Iterator[Notice]:
         yield from self.ledger.notices()
@@ -275,5 +255,5 @@ class _SourceReader:
             weights,
             [decoded.cells.columns[place] for place in self._copied],
             self.source,
-            lambda row: f"{self._decoder.table.row_word} {decoded.lines()[row]}",
+            decoded.place,
         )

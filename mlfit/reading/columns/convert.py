@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.column_types import Profile, beside_decimal_commas, profile_column
 from mlfit.reading.columns.label_codes import LocalLabels
 from mlfit.reading.columns.row_filter import Condition, Equality
-from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.formats.table import Cells, Chunk, Lines, Table, Want
 from mlfit.reading.options import ReadOptions
 
 
@@ -28,8 +28,21 @@ class Skipped:
 
     column: str
     count: int
-    first_line: int
+    first_place: str
     first_text: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """Words a row's place in its source, such as "line 7"."""
+
+    word: str
+    lines: Lines
+    kept: Array | None = None  # which of the chunk's rows passed the filter
+
+    def __call__(self, row: int) -> str:
+        at = row if self.kept is None else int(np.flatnonzero(self.kept)[row])
+        return f"{self.word} {self.lines[at]}"
 
 
 @dataclass(frozen=True)
@@ -40,7 +53,7 @@ class Decoded:
     rows: int
     numbers: Mapping[int, Array]
     labels: Mapping[int, LocalLabels]
-    lines: Callable[[], Array]
+    place: Place
     skipped: Sequence[Skipped]
 
 
@@ -62,16 +75,13 @@ class Decoder:
     def name(self, index: int) -> str:
         return self.table.names[index] or str(index + 1)
 
-    def with_filters(self, indices: Collection[int]) -> list[int]:
-        return sorted({*indices, *(index for index, _ in self._filters)})
-
     def profile(self, indices: Collection[int]) -> None:
         """Judge these columns by the first rows that pass the filter."""
-        needed = self.with_filters(indices)
+        needed = sorted({*indices, *(index for index, _ in self._filters)})
         if self.profiles.keys() >= set(needed):
             return
         head = self.table.head(needed)
-        empty = Cells(dict.fromkeys(needed, arrow.blanks(0)), 0, lambda: np.zeros(0, int))
+        empty = Cells(dict.fromkeys(needed, arrow.blanks(0)), 0, ())
         cells = head.cells(dict.fromkeys(needed, "text")) if head else empty
 
         def judged(index: int, keep: Array | None = None) -> Profile:
@@ -136,16 +146,12 @@ class Decoder:
             counted = values[weights] != 0
             keep = keep if counted.all() else counted if keep is None else keep & counted
         local = {index: _local_labels(cells.columns[index]) for index in labels}
-        if keep is None:
-            return Decoded(cells, cells.rows, values, local, cells.lines, skipped)
-        return Decoded(
-            cells,
-            int(keep.sum()),
-            {index: each[keep] for index, each in values.items()},
-            {index: each.where(keep) for index, each in local.items()},
-            lambda: cells.lines()[keep],
-            skipped,
-        )
+        if keep is not None:
+            values = {index: each[keep] for index, each in values.items()}
+            local = {index: each.where(keep) for index, each in local.items()}
+        rows = cells.rows if keep is None else int(keep.sum())
+        place = Place(self.table.row_word, cells.lines, keep)
+        return Decoded(cells, rows, values, local, place, skipped)
 
     def _passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
         keep = None
@@ -170,17 +176,21 @@ class Decoder:
             values, bad = written.read(column, na)
             bad = bad if keep is None else bad[keep[bad]]
             if len(bad):
-                line, text = int(cells.lines()[bad[0]]), column[int(bad[0])].as_py().strip()
+                row = int(bad[0])
+                place, text = (
+                    Place(self.table.row_word, cells.lines)(row),
+                    column[row].as_py().strip(),
+                )
                 if not self._options.skip_bad:
-                    raise self._bad_cell(index, line, text, is_first=bad[0] == 0)
-                skipped.append(Skipped(self.name(index), len(bad), line, text))
+                    raise self._bad_cell(index, place, text, is_first=row == 0)
+                skipped.append(Skipped(self.name(index), len(bad), place, text))
         for sentinel in filter(
             None, (written.value(each) or NumberFormat().value(each) for each in na)
         ):
             values = np.where(values == float(sentinel), np.nan, values)
         return values
 
-    def _bad_cell(self, index: int, line: int, text: str, is_first: bool) -> InputError:
+    def _bad_cell(self, index: int, place: str, text: str, is_first: bool) -> InputError:
         profile, kind = self.profiles[index], cell_kind(text, ())
         fault = "is not a number"
         remedy = f"--na {quoted(text, 20)} or --skip-bad counts it as missing"
@@ -197,8 +207,9 @@ class Decoder:
         elif is_first and kind == "text" and self.table.row_word == "line":
             option = "--skip-rows" if any(self.table.names) else "--header"
             remedy += f"; if this is the header, give {option}"
-        place = f"{self.table.row_word} {line}, column {quoted(self.name(index))}"
-        return InputError(f"{place}: {quoted(text)} {fault}. {remedy}")
+        return InputError(
+            f"{place}, column {quoted(self.name(index))}: {quoted(text)} {fault}. {remedy}"
+        )
 
 
 def _local_labels(column: Arrow) -> LocalLabels:

@@ -48,26 +48,25 @@ class Ledger:
             row = int(refused.argmax())
             fault = "negative" if weights[row] < 0 else f"past the limit of {limits.WEIGHT:g}"
             raise InputError(
-                f"{self._table.row_word} {decoded.lines()[row]}, column {quoted(column)}: "
+                f"{decoded.place(row)}, column {quoted(column)}: "
                 f"the weight {weights[row]:.15g} is {fault}, but -w takes counts"
             )
         self._unweighted += int(np.isnan(weights).sum())
         self._fractional = self._fractional or bool((weights > np.floor(weights)).any())
 
     def notices(self) -> Iterator[Notice]:
-        word = self._table.row_word
         yield from self._table.notices
         for each in self._skipped.values():
             yield Notice(
                 "skipped-cells",
                 f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
-                f"missing, starting with {quoted(each.first_text)} at {word} {each.first_line}",
+                f"missing, starting with {quoted(each.first_text)} at {each.first_place}",
             )
         if self._broken:
             rows = counted(self._broken, "unreadable row")
             yield Notice(
                 "skipped-rows",
-                f"{rows} counted as missing, starting at {word} {self._first_broken}",
+                f"{rows} counted as missing, starting at {self._table.row_word} {self._first_broken}",
             )
         if self._unweighted:
             yield Notice(

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from mlfit.core.results.result import Notice
@@ -59,7 +58,7 @@ class _TypedChunk:
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         columns = {index: self._as(self.arrays[index], want) for index, want in wants.items()}
-        return Cells(columns, self.rows, lambda: self.first_row + np.arange(self.rows))
+        return Cells(columns, self.rows, range(self.first_row, self.first_row + self.rows))
 
     def _as(self, column: Arrow, want: Want) -> Arrow:
         if pa.types.is_duration(column.type):

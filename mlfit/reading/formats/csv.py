@@ -7,7 +7,8 @@ record, which is also how rows get their line numbers.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,15 +29,6 @@ _TYPES = {"text": pa.string(), "labels": pa.dictionary(pa.int32(), pa.string())}
 
 
 @dataclass(frozen=True)
-class _Tidy:
-    data: bytes  # every record with exactly the layout's number of cells
-    lines: Array
-    broken: tuple[int, ...]
-    short_line: int | None
-    full_line: int | None
-
-
-@dataclass(frozen=True)
 class SeparatedChunk:
     span: Span
     layout: Layout
@@ -44,6 +36,10 @@ class SeparatedChunk:
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._quickly(wants) or self._carefully(wants)
+
+    def __getitem__(self, row: int) -> Any:
+        """A row's line, so that the chunk can stand for `Lines` that are not yet worked out."""
+        return self._tidy[1].lines[row]
 
     def _quickly(self, wants: Mapping[int, Want]) -> Cells | None:
         """For records that all have one width, perhaps with empty cells left off or added."""
@@ -64,30 +60,24 @@ class SeparatedChunk:
         rows = len(next(iter(columns.values())))
         columns |= {index: arrow.blanks(rows) for index in wants if index >= width}
         short_line = self.span.line if width < expected else None
-        return Cells(columns, rows, lambda: self._tidy.lines, short_line=short_line)
+        lines = range(self.span.line, self.span.line + rows) if rows == self.span.lines else self
+        return Cells(columns, rows, lines, short_line=short_line)
 
     def _carefully(self, wants: Mapping[int, Want]) -> Cells:
-        tidy, width = self._tidy, len(self.layout.names)
-        if not len(tidy.lines):
-            return Cells(dict.fromkeys(wants, arrow.blanks(0)), 0, lambda: tidy.lines)
-        columns = self._parse(tidy.data, width, wants) if tidy.data is not self.span.data else None
+        (data, tidy), width = self._tidy, len(self.layout.names)
+        if not tidy.rows:
+            return replace(tidy, columns=dict.fromkeys(wants, arrow.blanks(0)))
+        columns = self._parse(data, width, wants) if data is not self.span.data else None
         if columns is None:
             as_text: dict[int, Want] = {
                 i: "labels" if w == "labels" else "text" for i, w in wants.items()
             }
-            columns = self._parse(tidy.data, width, as_text)
-        if columns is None or any(len(each) != len(tidy.lines) for each in columns.values()):
+            columns = self._parse(data, width, as_text)
+        if columns is None or any(len(each) != tidy.rows for each in columns.values()):
             raise InputError(
                 f"the rows from line {self.span.line} on do not split into {width} cells"
             )
-        return Cells(
-            columns,
-            len(tidy.lines),
-            lambda: tidy.lines,
-            tidy.broken,
-            tidy.short_line,
-            tidy.full_line,
-        )
+        return replace(tidy, columns=columns)
 
     def _parse(self, data: bytes, width: int, wants: Mapping[int, Want]) -> dict[int, Arrow] | None:
         """None if a row has another width, or a cell wanted as a number is not plainly one."""
@@ -147,7 +137,8 @@ class SeparatedChunk:
         return any(not self.span.data[start:end].strip(self._filler) for start, end in bounds)
 
     @lazy
-    def _tidy(self) -> _Tidy:
+    def _tidy(self) -> tuple[bytes, Cells]:
+        """Every record with exactly the layout's number of cells, and all but their columns."""
         records, width = Records(self.span, self._delimiter), len(self.layout.names)
         starts, ends, widths, lines = records.starts, records.ends, records.widths, records.lines
         content = np.append(0, np.cumsum(~self._is_filler(self.span.codes), dtype=np.int32))
@@ -181,7 +172,8 @@ class SeparatedChunk:
         first_short, first_full = (
             int(lines[m.argmax()]) if m.any() else None for m in (short, full)
         )
-        return _Tidy(data, lines[kept], tuple(lines[broken].tolist()), first_short, first_full)
+        skipped = tuple(lines[broken].tolist())
+        return data, Cells({}, int(kept.sum()), lines[kept], skipped, first_short, first_full)
 
 
 def _has_empty(column: Arrow) -> bool:

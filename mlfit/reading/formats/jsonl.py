@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
@@ -111,18 +110,17 @@ class _JsonChunk:
         columns |= {
             i: arrow.filled(each) for i, each in columns.items() if each.type == pa.string()
         }
-        return Cells(columns, table.num_rows, lambda: self.span.line + np.arange(table.num_rows))
+        return Cells(
+            columns, table.num_rows, range(self.span.line, self.span.line + table.num_rows)
+        )
 
     def _carefully(self, wants: Mapping[int, Want]) -> Cells:
-        rows, lines = (
-            [row or {} for row in self.objects.values()],
-            np.array(list(self.objects), int),
-        )
+        rows = [row or {} for row in self.objects.values()]
         columns = {
             i: arrow.from_strings([row.get(self.keys[i], "") for row in rows]) for i in wants
         }
         broken = tuple(line for line, row in self.objects.items() if row is None)
-        return Cells(columns, len(rows), lambda: lines, broken)
+        return Cells(columns, len(rows), list(self.objects), broken)
 
 
 def _name(key: str) -> str:

@@ -45,4 +45,4 @@ class AlignedChunk:
             )
             for index in wants
         }
-        return Cells(columns, len(lines), lambda: lines, tuple(lines[broken].tolist()))
+        return Cells(columns, len(lines), lines, tuple(lines[broken].tolist()))

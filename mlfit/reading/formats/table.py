@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from mlfit import limits
-from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
 from mlfit.reading.cells.arrow_numpy import Arrow
@@ -18,13 +17,19 @@ from mlfit.reading.column_names import Names
 Want = Literal["text", "labels", ".", ","]
 
 
+class Lines(Protocol):
+    """Each row's physical line. It must pickle, and may be slow, as only an error needs it."""
+
+    def __getitem__(self, row: int, /) -> Any: ...
+
+
 @dataclass(frozen=True)
 class Cells:
     """A chunk's columns. One that is not clean enough to come as wanted comes as strings."""
 
     columns: Mapping[int, Arrow]
     rows: int
-    lines: Callable[[], Array]  # each row's physical line; only an error needs them
+    lines: Lines
     broken: tuple[int, ...] = ()  # the lines of the rows that --skip-bad has emptied
     short_line: int | None = None  # the first row that leaves off the last column
     full_line: int | None = None  # the first that fills a last column which others may leave off

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
-import numpy as np
-
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
 from mlfit.reading.cells import arrow_numpy as arrow
@@ -52,8 +50,7 @@ class _LoneLine:
         dialect = self.layout.dialect
         text = self.span.data.decode().replace('"', "").strip().removesuffix(dialect.delimiter)
         values = re.split(dialect.gap or re.escape(dialect.delimiter), text)
-        lines = np.full(len(values), self.span.line)
-        return Cells({0: arrow.from_strings(values)}, len(values), lambda: lines)
+        return Cells({0: arrow.from_strings(values)}, len(values), [self.span.line] * len(values))
 
 
 def _has_decimal_commas(layout: Layout) -> bool:
