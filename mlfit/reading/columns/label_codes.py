@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, repeat
+from operator import itemgetter
 
 import numpy as np
 
@@ -24,6 +26,7 @@ from mlfit.reading.cells.kinds import (
 )
 
 _LABELS_JUDGED = 1_000
+_UNSEEN = -2
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 
 
@@ -65,10 +68,9 @@ class Dictionary:
     def codes(self, texts: list[str]) -> Array:
         if self.given_up:
             return np.full(len(texts), MISSING)
-        known = self._codes
-        codes = np.array(
-            [known[text] if text in known else self._add(text) for text in texts], np.int32
-        )
+        codes = np.fromiter(map(self._codes.get, texts, repeat(_UNSEEN)), np.int32, len(texts))
+        unseen = codes == _UNSEEN
+        codes[unseen] = self._add(list(compress(texts, unseen.tolist())))
         if len(self.labels) > limits.LABELS:
             raise InputError(
                 f"column {quoted(self.name)} is past the limit of {limits.LABELS:,} labels"
@@ -86,11 +88,14 @@ class Dictionary:
         if self.name in names[self._inherited :] and not self.name.isdigit():
             message = f"{column} has its own name as a label. Is a header repeated among the rows?"
             yield Notice("header-label", message)
+        skeletons = _skeletons(names)
+        if len(set(skeletons)) == len(names):
+            return
         first_spelling: dict[str, str] = {}
         pairs = [
             (first, name)
-            for code, name in enumerate(names)
-            if (first := first_spelling.setdefault(_skeleton(name), name)) != name
+            for code, (name, skeleton) in enumerate(zip(names, skeletons, strict=True))
+            if (first := first_spelling.setdefault(skeleton, name)) != name
             and code >= self._inherited
         ]
         if pairs:
@@ -100,13 +105,14 @@ class Dictionary:
                 "similar-labels", f"{column}: {shown} are kept apart though nearly alike{more}"
             )
 
-    def _add(self, text: str) -> int:
-        label = normal_label(text)
-        missing = (
-            is_missing_number(label, self._na) if self._numeric else not label or label in self._na
-        )
-        code = self._codes[text] = MISSING if missing else self.labels.code(label)
-        return code
+    def _add(self, texts: list[str]) -> list[int]:
+        code, na, labels = self.labels.code, self._na, map(normal_label, texts)
+        if self._numeric:
+            codes = [MISSING if is_missing_number(each, na) else code(each) for each in labels]
+        else:
+            codes = [MISSING if not each or each in na else code(each) for each in labels]
+        self._codes.update(zip(texts, codes, strict=True))
+        return codes
 
 
 class Groups:
@@ -115,6 +121,7 @@ class Groups:
     def __init__(self, dictionaries: Sequence[Dictionary]) -> None:
         self.dictionaries = dictionaries
         self._ids: dict[tuple[int, ...], int] = {} if dictionaries else {(): 0}
+        self._id_by_code = np.zeros(0, np.int32)  # of a lone column; see _lone_ids
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -126,6 +133,8 @@ class Groups:
 
     def ids(self, columns: Sequence[LocalLabels]) -> Array:
         """Each row's group."""
+        if len(columns) == 1:
+            return self._lone_ids(columns[0])
         combined, members = columns[0].indices, [np.arange(len(columns[0].texts))]
         for column in columns[1:]:
             width = len(column.texts)
@@ -134,30 +143,45 @@ class Groups:
             )
             members = [*(each[used // width] for each in members), used % width]
         codes = [
-            dictionary.codes(column.texts)[each].tolist()
+            dictionary.codes(column.texts)[each]
             for dictionary, column, each in zip(self.dictionaries, columns, members, strict=True)
         ]
-        known = self._ids
-        ids = [known.setdefault(key, len(known)) for key in zip(*codes, strict=True)]
-        if len(known) > limits.GROUPS:
-            raise InputError(f"-g makes more groups than the limit of {limits.GROUPS:,}")
-        return np.array(ids, np.int32).take(combined)
+        return self._numbered(codes).take(combined)
 
     def labels(self) -> list[tuple[str | None, ...]]:
-        names = [[*each.labels.names, None] for each in self.dictionaries]
-        return [
-            tuple(each[code] for each, code in zip(names, key, strict=True)) for key in self._ids
+        columns = [
+            map([*each.labels.names, None].__getitem__, map(itemgetter(place), self._ids))
+            for place, each in enumerate(self.dictionaries)
         ]
+        return list(zip(*columns, strict=True)) if columns else [()]
+
+    def _lone_ids(self, column: LocalLabels) -> Array:
+        """With one column, an array remembers each code's group far more cheaply than a dict."""
+        slots = self.dictionaries[0].codes(column.texts) - MISSING
+        lacking = max(slots.max(initial=0) + 1 - len(self._id_by_code), 0)
+        ids = self._id_by_code = np.pad(self._id_by_code, (0, lacking), constant_values=_UNSEEN)
+        unseen = slots[ids[slots] == _UNSEEN]
+        ids[unseen] = self._numbered([unseen + MISSING])
+        return ids.take(slots).take(column.indices)
+
+    def _numbered(self, codes: Sequence[Array]) -> Array:
+        known, keys = self._ids, zip(*(each.tolist() for each in codes), strict=True)
+        ids = [known.setdefault(key, len(known)) for key in keys]
+        if len(known) > limits.GROUPS:
+            raise InputError(f"-g makes more groups than the limit of {limits.GROUPS:,}")
+        return np.array(ids, np.int32)
 
 
 def group_order(groups: Sequence[Sequence[str | None]]) -> list[int]:
     """The indices that sort groups by each label in turn, with no label last."""
-    ranks = []
-    for column in zip(*groups, strict=True):
+    ranks: list[list[int]] = []
+    for place in range(len(groups[0]) if groups else 0):
+        column = [group[place] for group in groups]
         labels = [label for label in dict.fromkeys(column) if label is not None]
-        rank: dict[str | None, int] = {
-            labels[at]: place for place, at in enumerate(label_order(labels))
-        }
+        order = label_order(labels)
+        if not ranks and len(labels) == len(groups):  # no ties are left for other columns
+            return order
+        rank: dict[str | None, int] = {labels[at]: nth for nth, at in enumerate(order)}
         ranks.append([rank.get(label, len(rank)) for label in column])
     return list(np.lexsort(ranks[::-1]).tolist()) if ranks else list(range(len(groups)))
 
@@ -175,8 +199,8 @@ def _missing_words(labels: Sequence[str]) -> list[str]:
     return [label for label in labels if len(label) < 5 and label.lower() in MISSING_WORDS]
 
 
-def _skeleton(label: str) -> str:
+def _skeletons(labels: list[str]) -> list[str]:
     """What is left when case, width, control codes and a final full stop are ignored."""
-    if not (label.isascii() and label.isprintable()):
-        label = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label))
-    return label.casefold().removesuffix(".").removesuffix("。")
+    if not ((text := "".join(labels)).isascii() and text.isprintable()):
+        labels = [_INVISIBLE.sub("", unicodedata.normalize("NFKC", each)) for each in labels]
+    return [each.casefold().removesuffix(".").removesuffix("。") for each in labels]
