@@ -1,0 +1,22 @@
+"""Groups keep their numbers from chunk to chunk, and sort by their labels."""
+
+import numpy as np
+
+from mlfit.core.data.variables import Labels
+from mlfit.reading.columns.label_codes import Dictionary, Groups, LocalLabels, group_order
+
+
+def test_spellings_of_a_label_share_a_group_with_a_saved_model():
+    groups = Groups([Dictionary("g", Labels(), False, ())])
+    assert groups.id_of(["b"]) == 0
+    chunks = [["a", " a", "", "b"], [], ["c", " ", "a"]]
+    ids = [groups.ids([LocalLabels(texts, np.arange(len(texts)))]).tolist() for texts in chunks]
+    assert ids == [[1, 1, 2, 0], [], [3, 2, 1]]
+    assert groups.labels() == [("b",), ("a",), (None,), ("c",)]
+
+
+def test_groups_sort_by_each_label_in_turn():
+    assert group_order([("10",), ("9",)]) == [1, 0]
+    assert group_order([(None,), ("b",), ("a",)]) == [2, 1, 0]
+    assert group_order([("b", "1"), ("a", "2"), ("a", "1")]) == [2, 1, 0]
+    assert group_order([()]) == [0]
