@@ -10,6 +10,8 @@ from itertools import count
 from threading import Event
 from typing import Any, TypeVar
 
+import pyarrow as pa
+
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
@@ -119,6 +121,7 @@ class Dataset:
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
         readers: list[_SourceReader] = []
+        pa.default_memory_pool().release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
             indices, turn = count(), Event()

@@ -69,7 +69,7 @@ def is_number(cell: str) -> bool:
 
 def is_missing_number(cell: str, na: Collection[str]) -> bool:
     folded = cell.lower()
-    return folded in MISSING_WORDS or any(folded == each.lower() for each in na)
+    return folded in MISSING_WORDS or folded in map(str.lower, na)
 
 
 def cell_kind(cell: str, na: Collection[str]) -> Kind:

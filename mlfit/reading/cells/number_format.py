@@ -70,7 +70,7 @@ def proves_decimal_comma(cell: str) -> bool:
 def detect_format(
     cells: Sequence[str], decimal: str | None, thousands: str | None, spaces_group: bool
 ) -> NumberFormat:
-    """A point is decimal unless the column's trimmed `cells` prove otherwise, or marks are given."""
+    """Unless marks are given, a point is decimal until the trimmed `cells` prove otherwise."""
     marked = [cell for cell in cells if "," in cell or "." in cell or " " in cell]
     with_point = {cell for cell in marked if POINT_NUMBER.fullmatch(cell)}
     with_comma = {cell for cell in marked if COMMA_NUMBER.fullmatch(cell)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
@@ -15,8 +16,9 @@ from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
 
 _CELLS_JUDGED = 1_000
-# Judged cells are kept as Python strings, which thousands of columns cannot afford.
+# Cells are judged as Python strings, which is slow for thousands of columns.
 _WIDE_TABLE, _CELLS_JUDGED_IF_WIDE = 1_000, 100
+_TOP_ROWS = 128  # leaves room for some missing cells
 _PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
 _HUNDREDS = re.compile(r"-?[1-9]\d\d")
 _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -26,7 +28,12 @@ _POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 class Profile:
     kind: Kind
     format: NumberFormat
-    cells: list[str]  # the first ones that are not missing
+    sample: str  # `cells`, in one string, since thousands of columns cannot afford one for each
+
+    @property
+    def cells(self) -> list[str]:
+        """The first ones that are not missing."""
+        return self.sample.split("\0") if self.sample else []
 
     @property
     def numeric(self) -> bool:
@@ -34,10 +41,11 @@ class Profile:
 
 
 def profile_column(strings: Arrow, options: ReadOptions, table: Table) -> Profile:
-    is_wide = len(table.names) > _WIDE_TABLE
-    cells = _first_values(strings, options, _CELLS_JUDGED_IF_WIDE if is_wide else _CELLS_JUDGED)
-    data = arrow.text_bytes(strings)
-    plain = _PLAIN.fullmatch("\n".join(cells) + "\n")
+    most = _CELLS_JUDGED_IF_WIDE if len(table.names) > _WIDE_TABLE else _CELLS_JUDGED
+    cells, data = strings.slice(0, most).to_pylist(), arrow.text_bytes(strings)
+    if not (plain := not options.na and _are_plain(cells)):
+        cells = _first_values(strings, options, most)
+        plain = _are_plain(cells)
     kind = "number" if plain else column_kind(tally(cells, options.na))
     evidence = cells
     if len(strings) > len(cells) and (b"," in data or (b"." in data and "." not in "".join(cells))):
@@ -50,12 +58,39 @@ def profile_column(strings: Arrow, options: ReadOptions, table: Table) -> Profil
         written = detect_format(
             evidence, options.decimal, options.thousands, table.spaces_group_digits
         )
-    if not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
-        written = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
-    return Profile(kind, written, cells)
+    doubted = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
+    if doubted is not written and not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
+        written = doubted
+    profile = Profile(kind, written, "\0".join(cells))
+    return (
+        _beside_decimal_commas(profile)
+        if table.has_decimal_commas and not options.decimal
+        else profile
+    )
 
 
-def beside_decimal_commas(profile: Profile) -> Profile:
+def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) -> dict[int, Profile]:
+    """The columns of a wide table that its top rows settle, which spares parsing the rest twice.
+
+    Rows further down matter only if they hold a comma, or the column's first point.
+    """
+    top = table.top(_TOP_ROWS) if len(table.names) > _WIDE_TABLE else None
+    if top is None:
+        return {}
+    columns = top.cells(dict.fromkeys(indices, "text")).columns
+    profiles = {
+        index: profile_column(columns[index], options, table)
+        for index in indices
+        if b"." in (data := arrow.text_bytes(columns[index])) and b"," not in data
+    }
+    return {
+        index: profile
+        for index, profile in profiles.items()
+        if "." in profile.sample and len(profile.cells) == _CELLS_JUDGED_IF_WIDE
+    }
+
+
+def _beside_decimal_commas(profile: Profile) -> Profile:
     """Let other columns' decimal commas cast doubt on this column's marks, or stand in for them."""
     own, cells = profile.format, profile.cells
     if own.doubt and not own.marked:
@@ -69,14 +104,21 @@ def beside_decimal_commas(profile: Profile) -> Profile:
 
 def _with_doubt_about_points(written: NumberFormat, cells: list[str], reason: str) -> NumberFormat:
     """A warning, if every point in the column could as well mark thousands."""
-    points = [cell for cell in cells if "." in cell]
-    if written.decimal != "." or not points or not all(map(_POINT_OR_THOUSANDS.fullmatch, points)):
+    points = (cell for cell in cells if "." in cell)
+    first = next(points, "")
+    if written.decimal != "." or not all(
+        map(_POINT_OR_THOUSANDS.fullmatch, chain([first], points))
+    ):
         return written
     message = (
-        f"{quoted(points[0])} was read as a fraction, though {reason}; "
+        f"{quoted(first)} was read as a fraction, though {reason}; "
         "--decimal . confirms that, and --thousands . reads it as a whole number"
     )
     return replace(written, doubt=written.doubt or Notice("decimal-guessed", message))
+
+
+def _are_plain(cells: list[str]) -> bool:
+    return bool(_PLAIN.fullmatch("\n".join(cells) + "\n"))
 
 
 def _first_values(strings: Arrow, options: ReadOptions, most: int) -> list[str]:

@@ -15,7 +15,7 @@ from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.cells.kinds import cell_kind
 from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.column_names import find_column
-from mlfit.reading.columns.column_types import Profile, beside_decimal_commas, profile_column
+from mlfit.reading.columns.column_types import Profile, profile_column, profiles_from_top
 from mlfit.reading.columns.label_codes import LocalLabels
 from mlfit.reading.columns.row_filter import Condition, Equality
 from mlfit.reading.formats.table import Cells, Chunk, Lines, Table, Want
@@ -77,9 +77,14 @@ class Decoder:
 
     def profile(self, indices: Collection[int]) -> None:
         """Judge these columns by the first rows that pass the filter."""
-        needed = sorted({*indices, *(index for index, _ in self._filters)})
-        if self.profiles.keys() >= set(needed):
+        needed = sorted({index for index in indices if index not in self.profiles})
+        if needed and not self._filters:
+            self.profiles |= profiles_from_top(needed, self._options, self.table)
+        needed = [index for index in needed if index not in self.profiles]
+        filtered = {index for index, _ in self._filters}
+        if not needed and self.profiles.keys() >= filtered:
             return
+        needed = sorted({*needed, *filtered})
         head = self.table.head(needed)
         empty = Cells(dict.fromkeys(needed, arrow.blanks(0)), 0, ())
         cells = head.cells(dict.fromkeys(needed, "text")) if head else empty
@@ -88,10 +93,7 @@ class Decoder:
             strings = cells.columns[index]
             if keep is not None and keep.any():
                 strings = strings.filter(arrow.from_mask(keep))
-            profile = profile_column(strings, self._options, self.table)
-            if self.table.has_decimal_commas and not self._options.decimal:
-                return beside_decimal_commas(profile)
-            return profile
+            return profile_column(strings, self._options, self.table)
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
         self.equalities = {
@@ -117,9 +119,7 @@ class Decoder:
                     f"column {quoted(self.name(index))}: {quoted(written.ambiguous)} may be a "
                     "fraction or a number of thousands. Say which with --decimal , or --thousands ,"
                 )
-            grouped = any(
-                mark in cell for mark in written.thousands for cell in self.profiles[index].cells
-            )
+            grouped = any(mark in self.profiles[index].sample for mark in written.thousands)
             wants[index] = (
                 "text" if grouped or index in labels else "," if written.decimal == "," else "."
             )

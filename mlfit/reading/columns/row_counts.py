@@ -55,6 +55,7 @@ class Ledger:
         self._fractional = self._fractional or bool((weights > np.floor(weights)).any())
 
     def notices(self) -> Iterator[Notice]:
+        word = self._table.row_word
         yield from self._table.notices
         for each in self._skipped.values():
             yield Notice(
@@ -66,7 +67,7 @@ class Ledger:
             rows = counted(self._broken, "unreadable row")
             yield Notice(
                 "skipped-rows",
-                f"{rows} counted as missing, starting at {self._table.row_word} {self._first_broken}",
+                f"{rows} counted as missing, starting at {word} {self._first_broken}",
             )
         if self._unweighted:
             yield Notice(

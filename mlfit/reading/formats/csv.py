@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from mlfit import limits
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
@@ -25,6 +26,8 @@ from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Records
 
 _COMMON_MISSING = ["", "NA", "N/A", "#N/A", "null", "NULL", "None"]  # NaN parses as a float
+# Holds any record. Larger blocks of a wide table cost more memory and time.
+_BLOCK_BYTES = limits.RECORD_BYTES + (1 << 20)
 _TYPES = {"text": pa.string(), "labels": pa.dictionary(pa.int32(), pa.string())}
 
 
@@ -92,7 +95,7 @@ class SeparatedChunk:
                 pa.py_buffer(data),
                 csv.ReadOptions(
                     use_threads=False,
-                    block_size=len(data) + 1,
+                    block_size=len(data) + 1 if has_quotes else min(len(data) + 1, _BLOCK_BYTES),
                     column_names=list(map(str, range(width))),
                 ),
                 csv.ParseOptions(

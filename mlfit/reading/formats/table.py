@@ -58,6 +58,10 @@ class Table:
         """The first chunk, which `chunks` gives again."""
         return self._first[0] if self._first else None
 
+    def top(self, rows: int) -> Chunk | None:
+        """The first rows of `head`, if it is plain that no cell below them holds a comma."""
+        return None
+
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
         """Every chunk, once. Formats that store columns apart read only these."""
         return chain(self._first, self._rest)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from mlfit.core.results.result import Notice
@@ -37,6 +37,18 @@ class DelimitedTable(Table):
         super().__init__(
             list(layout.names), notices, _chunks(chain(head, spans), layout, options, notices)
         )
+
+    def top(self, rows: int) -> Chunk | None:
+        head = self.head(())
+        if not isinstance(head, SeparatedChunk) or head.span.lines <= rows:
+            return None
+        data, end = head.span.data, 0
+        for _ in range(rows):
+            end = data.index(b"\n", end) + 1
+        hiding = [b'"'] if head.layout.dialect.delimiter == "," else [b'"', b","]
+        if any(data.find(mark, end) >= 0 for mark in hiding):
+            return None
+        return replace(head, span=Span(data[:end], head.span.line, rows))
 
 
 @dataclass(frozen=True)
@@ -99,7 +111,7 @@ def _gathered(spans: Iterable[Span], least_bytes: int) -> Iterator[Span]:
     for span in spans:
         waiting.append(span)
         if sum(len(each.data) for each in waiting) >= least_bytes:
-            yield Span.joined(waiting)
-            waiting = []
+            span, waiting = Span.joined(waiting), []  # the pieces are freed before it is parsed
+            yield span
     if waiting:
         yield Span.joined(waiting)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -55,6 +55,7 @@ class Grid:
     width: int
     na: tuple[str, ...]
     notices: tuple[Notice, ...] = ()
+    _judged: dict[int, tuple[list[str], list[str]]] = field(default_factory=dict, init=False)
 
     @staticmethod
     def split(sample: Span, delimiter: str, na: tuple[str, ...]) -> Grid:
@@ -106,7 +107,9 @@ class Grid:
 
     def over_numbers(self, row: Row) -> tuple[list[str], list[str]]:
         """The row's cells in numeric columns: those that could be values, and the words."""
-        values, words = [], []
+        if row.line in self._judged:  # many rules ask, and a row may have thousands of cells
+            return self._judged[row.line]
+        values, words = self._judged[row.line] = [], []
         for place, column_kind in self.numeric.items():
             kind = cell_kind(row.cell(place), self.na)
             if kind in ("number", column_kind):

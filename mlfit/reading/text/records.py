@@ -92,13 +92,15 @@ class Records:
 
     def row(self, index: int) -> Row:
         data, start, end = self.span.data, int(self.starts[index]), int(self.ends[index])
-        first = self.first_separator[index]
-        cuts = self.separators[first : first + min(self.widths[index] - 1, MOST_CUTS)].tolist()
-        cells = [
-            _unquoted(data[a + 1 : b])
-            for a, b in zip([start - 1, *cuts], [*cuts, end], strict=True)
-        ]
-        return Row(int(self.lines[index]), cells, data[start:end].decode())
+        text = data[start:end].decode()
+        if '"' in text:
+            first = self.first_separator[index]
+            cuts = self.separators[first : first + min(self.widths[index] - 1, MOST_CUTS)].tolist()
+            bounds = zip([start - 1, *cuts], [*cuts, end], strict=True)
+            cells = [_unquoted(data[a + 1 : b]) for a, b in bounds]
+        else:
+            cells = list(map(str.strip, text.split(chr(self._delimiter), MOST_CUTS)))
+        return Row(int(self.lines[index]), cells, text)
 
 
 def quote_edges(span: Span, delimiter: str) -> Array:
