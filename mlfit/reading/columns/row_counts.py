@@ -48,7 +48,7 @@ class Ledger:
             row = int(refused.argmax())
             fault = "negative" if weights[row] < 0 else f"past the limit of {limits.WEIGHT:g}"
             raise InputError(
-                f"{self._table.row_word} {decoded.lines()[row]}, column {quoted(column)}: "
+                f"{decoded.place(row)}, column {quoted(column)}: "
                 f"the weight {weights[row]:.15g} is {fault}, but -w takes counts"
             )
         self._unweighted += int(np.isnan(weights).sum())
@@ -61,7 +61,7 @@ class Ledger:
             yield Notice(
                 "skipped-cells",
                 f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
-                f"missing, starting with {quoted(each.first_text)} at {word} {each.first_line}",
+                f"missing, starting with {quoted(each.first_text)} at {each.first_place}",
             )
         if self._broken:
             rows = counted(self._broken, "unreadable row")

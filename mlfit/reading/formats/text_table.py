@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-
-import numpy as np
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
@@ -17,9 +15,9 @@ from mlfit.reading.formats.csv import SeparatedChunk
 from mlfit.reading.formats.space_aligned import AlignedChunk
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
-from mlfit.reading.layout.footer import without_footer, without_last_lines
+from mlfit.reading.layout.footer import without_footer
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.lines import Span, with_long_start
+from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 from mlfit.reading.text.records import whole_records
 
 _HEAD_BYTES = 16 << 20
@@ -40,6 +38,18 @@ class DelimitedTable(Table):
             list(layout.names), notices, _chunks(chain(head, spans), layout, options, notices)
         )
 
+    def top(self, rows: int) -> Chunk | None:
+        head = self.head(())
+        if not isinstance(head, SeparatedChunk) or head.span.lines <= rows:
+            return None
+        data, end = head.span.data, 0
+        for _ in range(rows):
+            end = data.index(b"\n", end) + 1
+        hiding = [b'"'] if head.layout.dialect.delimiter == "," else [b'"', b","]
+        if any(data.find(mark, end) >= 0 for mark in hiding):
+            return None
+        return replace(head, span=Span(data[:end], head.span.line, rows))
+
 
 @dataclass(frozen=True)
 class _LoneLine:
@@ -52,8 +62,7 @@ class _LoneLine:
         dialect = self.layout.dialect
         text = self.span.data.decode().replace('"', "").strip().removesuffix(dialect.delimiter)
         values = re.split(dialect.gap or re.escape(dialect.delimiter), text)
-        lines = np.full(len(values), self.span.line)
-        return Cells({0: arrow.from_strings(values)}, len(values), lambda: lines)
+        return Cells({0: arrow.from_strings(values)}, len(values), [self.span.line] * len(values))
 
 
 def _has_decimal_commas(layout: Layout) -> bool:
@@ -102,7 +111,7 @@ def _gathered(spans: Iterable[Span], least_bytes: int) -> Iterator[Span]:
     for span in spans:
         waiting.append(span)
         if sum(len(each.data) for each in waiting) >= least_bytes:
-            yield Span.joined(waiting)
-            waiting = []
+            span, waiting = Span.joined(waiting), []  # the pieces are freed before it is parsed
+            yield span
     if waiting:
         yield Span.joined(waiting)
