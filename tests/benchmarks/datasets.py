@@ -43,6 +43,17 @@ def write_all(folder, rows):
         pl.DataFrame(random.normal(size=(1_000, count)).round(3)).write_csv(
             folder / f"columns{count}.csv"
         )
+    write_many_results(folder, random, clean.head(rows // 10))
+
+
+def write_many_results(folder, random, some):
+    """Files that are small beside the answers to them."""
+    groups = labels(random, 100_000, len(some))
+    some.select("a", g=groups).write_csv(folder / "groups100000.csv")
+    for name, shape in ("columns5000", (1_000, 5_000)), ("joint1999", (2_500, 1_999)):
+        pl.DataFrame(random.normal(size=shape).round(3)).write_csv(folder / f"{name}.csv")
+    states = [f"state{each}" for each in random.permutation(4_000) % 2_000]
+    pl.DataFrame({"s": states}).write_csv(folder / "states2000.csv")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,13 @@ SCIPY_LOOP = (
 QDA = "from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Q; "
 LOGISTIC = "from sklearn.linear_model import LogisticRegression as L; "
 LINEAR = "from sklearn.linear_model import LinearRegression as L; import pickle; "
+EIGHT_STATISTICS = {
+    "pandas": pandas(
+        "d.groupby('g').a.agg(['count', 'mean', 'var', 'std', 'sem', 'min', 'max', 'sum'])"
+        ".to_csv(sys.stdout)",
+        "'groups100000.csv'",
+    )
+}
 # Repeats the rows without the header, so that ten times as many need no disk.
 TEN_TIMES = "{ cat clean.csv; for i in $(seq 9); do tail -n +2 clean.csv; done; }"
 
@@ -164,6 +171,47 @@ SUITES = {
             "labels", "mlfit fit labels{}.csv -c g --get levels", (10_000, 100_000, 1_000_000)
         ),
         *tenfold("columns", f"mlfit fit columns{{}}.csv {GET}", (200, 2_000, 20_000)),
+    ],
+    "results": [
+        Race(
+            "100,000 groups, --get",
+            "mlfit fit groups100000.csv -c a -g g --get mean",
+            EIGHT_STATISTICS,
+            0.5,
+            300,
+        ),
+        Race(
+            "100,000 groups, -f csv",
+            "mlfit fit groups100000.csv -c a -g g -f csv",
+            EIGHT_STATISTICS,
+            2.0,
+            400,
+        ),
+        Race(
+            "5,000 columns",
+            f"mlfit fit columns5000.csv {GET}",
+            {"pandas": pandas(THREE_PANDAS, "'columns5000.csv'")},
+            2.0,
+            400,
+        ),
+        Race(
+            "multivariate, 1,999 columns",
+            "mlfit fit joint1999.csv -m multivariate --get n",
+            {"pandas": pandas("print(d.mean(), d.cov())", "'joint1999.csv'")},
+            None,
+            1_000,
+        ),
+        Race(
+            "markov, 2,000 states",
+            "mlfit fit states2000.csv -m markov --get n",
+            {
+                "pandas": pandas(
+                    "print(pd.crosstab(d.s.shift(), d.s, normalize='index'))", "'states2000.csv'"
+                )
+            },
+            None,
+            1_000,
+        ),
     ],
     "models": [
         Race(
