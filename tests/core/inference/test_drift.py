@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import polygamma
 from statsmodels.stats.multitest import multipletests
 
 from mlfit.core.inference.drift.fisher_exact import fisher_tails
-from mlfit.core.inference.drift.p_values import holm
+from mlfit.core.inference.drift.p_values import Question, holm, wald_p_values
+from mlfit.core.results.result import Result
 
 SIDES = {"both": "two-sided", "up": "greater", "down": "less"}
 DIRECTIONS = pytest.mark.parametrize("direction", SIDES)
@@ -116,6 +118,88 @@ def test_rates_have_exact_tests(core, random, direction, tolerance):
     )
     found = p_values(core, "poisson", a, b, tolerance, direction)["rate"]
     assert found == core.near(sided(rise, fall, direction))
+
+
+def wald(old, new, positive, *question, correction=None):
+    """Each side is a value, its standard error and n. The field that must not be read is 99."""
+
+    def result(value, error, n):
+        estimate, unbiased = (99, value) if correction == "exact" else (value, 99)
+        entry = {"estimate": estimate, "unbiased": unbiased, "std_error": error}
+        return Result(model="any", n=n, parameters={"w": entry | {"correction": correction}})
+
+    with np.errstate(all="ignore"):
+        pairs = [(result(*old), result(*new))]
+        return wald_p_values(pairs, lambda _: positive, Question(*question))[0]["w"]
+
+
+def t_tail(old, new, side):
+    """scipy's two-sample statistic, against t with the smaller n − 1.
+
+    The pooled form gives each side the other's spread per row, and the more cautious form counts.
+    """
+    (a, error_a, n_a), (b, error_b, n_b) = old, new
+    spreads = error_b * np.sqrt(n_b), error_a * np.sqrt(n_a)
+    t = min(
+        (
+            stats.ttest_ind_from_stats(b, sd_b, n_b, a, sd_a, n_a, equal_var=False).statistic
+            for sd_b, sd_a in (spreads, spreads[::-1])
+        ),
+        key=abs,
+    )
+    return getattr(stats.t(min(n_a, n_b) - 1), side)(t)
+
+
+# Equal sizes; a small new sample that is noisy; and each side small but claiming to be precise.
+WALD_SIDES = pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ((4, 0.3, 30), (5, 0.4, 30)),
+        ((4, 0.1, 200), (6, 0.9, 8)),
+        ((4, 0.1, 200), (3, 0.05, 8)),
+        ((4, 0.05, 6), (5, 0.1, 90)),
+    ],
+)
+
+
+@DIRECTIONS
+@WALD_SIDES
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_wald_tests_a_free_parameter_as_it_is(core, direction, old, new, tolerance, sign):
+    (a, error, n), new = old, (sign * new[0], *new[1:])
+    low, high = sorted((sign * a * k, error * k, n) for k in (1 - tolerance, 1 + tolerance))
+    wanted = sided(t_tail(high, new, "sf"), t_tail(low, new, "cdf"), direction)
+    assert wald((sign * a, error, n), new, False, tolerance, direction) == core.near(wanted)
+
+
+@DIRECTIONS
+@WALD_SIDES
+@pytest.mark.parametrize("tolerance", [0, 0.1])
+def test_wald_tests_a_positive_parameter_in_logs(core, direction, old, new, tolerance):
+    def logged(value, error, n, k=1):
+        return np.log(value * k), error / value, n
+
+    up = t_tail(logged(*old, 1 + tolerance), logged(*new), "sf")
+    down = t_tail(logged(*old, 1 - tolerance), logged(*new), "cdf")
+    assert wald(old, new, True, tolerance, direction) == core.near(sided(up, down, direction))
+
+
+@pytest.mark.parametrize("correction", ["exact", "first-order", None])
+def test_wald_tests_the_value_that_the_error_belongs_to(core, correction):
+    found = wald((1, 0.3, 10), (2, 0.4, 10), False, correction=correction)
+    assert found == core.near(2 * stats.t.sf(1 / 0.5, 9))
+
+
+def test_a_gammas_shape_drifts_by_walds_test_on_scipys_fits(core, random):
+    def logged_shape(x):
+        shape = stats.gamma.fit(x, floc=0)[0]
+        variance = 1 / (len(x) * (polygamma(1, shape) - 1 / shape))
+        return np.log(shape), np.sqrt(variance) / shape, len(x)
+
+    a, b = random.gamma(2, 1, 80), random.gamma(4, 1, 30)
+    wanted = t_tail(logged_shape(a), logged_shape(b), "sf")
+    assert p_values(core, "gamma", a, b, 0, "up")["shape"] == core.near(wanted, 1e-6)
 
 
 @DIRECTIONS
