@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import polygamma
 
 
@@ -9,6 +10,26 @@ def exponential_family_bias(information, third):
     """Where second derivatives are not random: ½ K⁻¹ Σ κ_ijk K⁻¹_jk, for one value."""
     inverse = np.linalg.inv(information)
     return 0.5 * inverse @ np.einsum("ijk,jk->i", third, inverse)
+
+
+def cox_snell_bias(log_density, point, steps, x, mass):
+    """K⁻¹ Σ (½ E[l_ijk] + E[l_ij l_k]) K⁻¹_jk for one value, from the log density alone.
+
+    Expectations are sums over `x` with `mass`, and derivatives are central differences.
+    """
+    moves, stencil = np.diag(steps), {-2: 1 / 12, -1: -2 / 3, 1: 2 / 3, 2: -1 / 12}
+
+    def derivative(function):
+        return lambda at: np.array(
+            [sum(w * function(at + k * h) for k, w in stencil.items()) / h.sum() for h in moves]
+        )
+
+    first = derivative(lambda at: log_density(x, *at))
+    second = derivative(first)
+    l_i, l_ij, l_ijk = first(point), second(point), derivative(second)(point)
+    inverse = np.linalg.inv(-l_ij @ mass)
+    cumulants = (l_ijk / 2 + l_ij[:, :, None] * l_i) @ mass
+    return inverse @ np.einsum("ijk,jk->i", cumulants, inverse)
 
 
 def removed(fitted):
@@ -26,11 +47,20 @@ def test_the_gammas_corrections_follow_their_formulas(core, random, shape):
 
 
 @pytest.mark.parametrize("shape", [0.3, 1.5, 40])
-def test_the_weibulls_corrections_follow_their_formulas(core, random, shape):
+def test_the_weibulls_corrections_follow_from_its_density(core, random, shape):
     fitted = core.fit("weibull", 5 * random.weibull(shape, 50))
-    k, scale = fitted.each()
-    wanted = [1.37953 * k / 50, scale * (0.55433 - 0.36981 * k) / (50 * k * k)]
-    assert removed(fitted) == core.near(wanted)
+    k, scale = point = fitted.each()
+    # Evenly spaced in log x, where the trapezoid rule converges geometrically.
+    log_x, step = np.linspace(-40 / k, 4 / k, 400, retstep=True)
+    x = scale * np.exp(log_x)
+    mass = stats.weibull_min.pdf(x, k, scale=scale) * x * step
+    steps = 3e-3 * np.array([k, scale / k])
+    bias = cox_snell_bias(
+        lambda x, k, s: stats.weibull_min.logpdf(x, k, scale=s), point, steps, x, mass
+    )
+    # The fit's constants have five decimals, and the scale's two nearly cancel at a shape of 1.5.
+    allowed = 1e-5 * np.array([k, scale * (1 + k) / k**2])
+    assert (np.abs(50 * removed(fitted) - bias) < allowed).all()
 
 
 @pytest.mark.parametrize("point", [(2, 5), (0.2, 0.4), (300, 1.5), (50, 80)])
