@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 
-from mlfit import modelfile
 from mlfit.core.models.estimator import Coded
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.result import Notice, Report
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.core.results.select import ABSENT, Path
 from mlfit.errors import InputError, UsageError
+from mlfit.modelfile.write import document
 from mlfit.pipeline import saved_models as _saved
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import Style
@@ -65,7 +65,7 @@ class Document:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON document, whole or not at all."""
         with Staging() as staging:
-            staging.write(path, [modelfile.dumps(self._report)])
+            staging.write(path, document(self._report))
             staging.commit()
 
     def __repr__(self) -> str:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from mlfit import modelfile
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.file_checks import refuse_overwriting, sources
 from mlfit.cli.plotting import drawn, require_drawable
@@ -19,6 +18,7 @@ from mlfit.core.results.result import Notice, Report
 from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import ABSENT, Path
 from mlfit.errors import UsageError
+from mlfit.modelfile.write import document
 from mlfit.pipeline.arguments import texts, threads
 from mlfit.pipeline.run_settings import Wishes, wishing
 from mlfit.report.atomic_files import Staging
@@ -154,7 +154,7 @@ class Delivery:
             return
         with Staging() as staging:
             if self.save:
-                staging.write(self.save, [modelfile.dumps(report)])
+                staging.write(self.save, document(report))
             if self.plot and self.plot != "-":
                 staging.write(self.plot, [picture])
             try:

@@ -8,13 +8,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-from mlfit import modelfile
 from mlfit.catalogue import build
 from mlfit.core.data.variables import Labels, Schema, Variable
 from mlfit.core.models.estimator import Cells, Estimator, Model
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Report, Result
 from mlfit.errors import FitError, InputError, UsageError, counted
+from mlfit.modelfile.checksum import ROW_OPTIONS
+from mlfit.modelfile.read import load, require_model
 from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input, Reading
@@ -108,11 +109,11 @@ class Saved:
         if not is_path(model):
             if not isinstance(report := getattr(model, "_report", None), Report):
                 raise UsageError("a model is a path, or what a fit or `load` returned")
-            modelfile.require_model(report.command)
+            require_model(report.command)
             return Saved(report, "the model")
         with blaming(source_name(model)), ExitStack() as files:
             stream = open_stdin() if model == "-" else files.enter_context(open(model, "rb"))  # type: ignore[arg-type]
-            return Saved(modelfile.load(stream), source_name(model))
+            return Saved(load(stream), source_name(model))
 
     @property
     def group_by(self) -> list[str]:
@@ -121,9 +122,7 @@ class Saved:
     @property
     def model_options(self) -> dict[str, Any]:
         return {
-            name: value
-            for name, value in self.report.options.items()
-            if name not in modelfile.ROW_OPTIONS
+            name: value for name, value in self.report.options.items() if name not in ROW_OPTIONS
         }
 
     @lazy

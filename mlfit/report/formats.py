@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mlfit import modelfile
 from mlfit.core.results.result import Notice, Report
+from mlfit.modelfile.write import document, safe_json
 from mlfit.report.pages import markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts
@@ -36,7 +36,7 @@ class Style:
 
     def whole(self, report: Report) -> tuple[bytes, list[Notice]]:
         if self.format == "json":
-            return modelfile.dumps(report), []
+            return b"".join(document(report)), []
         if self.format in DELIMITERS:
             return self._delimited(*long_table(report))
         return self._set(_parts(report, self.digits)), []
@@ -54,7 +54,7 @@ class Style:
             objects = (
                 json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows
             )
-            return modelfile.safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n"), []
+            return safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n"), []
         counts = [name in ("n", "missing") or name.endswith(".count") for name in header]
         cells = [
             [

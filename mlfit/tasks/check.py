@@ -13,7 +13,7 @@ from mlfit.core.models.estimator import require_option
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.result import Notice, Report, Result
 from mlfit.errors import UsageError, quoted, suggestion
-from mlfit.modelfile import ROW_OPTIONS
+from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.arguments import Names, choice, finite, flag, given, parameter_names, share
 from mlfit.pipeline.choose_columns import DataOptions, Reading
 from mlfit.pipeline.collect import fitted, report

@@ -16,7 +16,7 @@ from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.result import Fit, Notice, Report, Result, count, number
 from mlfit.core.summaries.base import Sums
 from mlfit.errors import FitError, counted
-from mlfit.modelfile import ROW_OPTIONS
+from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.choose_columns import DataOptions
 from mlfit.pipeline.collect import fitted, report_on

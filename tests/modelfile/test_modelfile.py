@@ -1,12 +1,19 @@
 """Model files, their schema, and the promise that old ones keep opening."""
 
+import io
 import json
+import zlib
 from importlib.resources import files
 
 import jsonschema
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mlfit.catalogue import CLASSIFIERS, FAMILIES, REGRESSIONS
+from mlfit.core.results.result import Report, Result
+from mlfit.modelfile.read import load
+from mlfit.modelfile.write import document as pieces
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -156,3 +163,76 @@ def test_a_reformatted_file_gives_the_same_predictions(cli, folder, kind):
     )
     data = f"samples/{SAVED[kind][1]}.csv"
     assert cli(f"predict sorted.json {data}").out == cli(f"predict fresh.json {data}").out != ""
+
+
+@pytest.mark.parametrize("kind", [*SAVED, "merge"])
+def test_a_file_of_format_1_is_written_back_byte_for_byte(root, kind):
+    data = (root / f"tests/fixtures/format-1/{kind}.json").read_bytes()
+    assert b"".join(pieces(load(io.BytesIO(data)))) == data
+
+
+NAMES = st.text(st.sampled_from('ab%s{"\\é\x7f\u202e\udcff😀'), max_size=3)
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | NAMES
+    | st.floats(allow_nan=False, allow_infinity=False),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=3),
+    max_leaves=6,
+)
+OBJECTS = st.dictionaries(NAMES, VALUES, max_size=3)
+
+
+@given(OBJECTS, OBJECTS)
+def test_any_result_has_the_crc_of_its_canonical_json_and_loads_again(numbers, options):
+    fields = dict.fromkeys(["parameters", "statistics", "state"], numbers)
+    result = Result(model="gaussian", columns=["é"], targets=[], n=3, **fields)
+    data = b"".join(pieces(Report(command="fit", level=0.9, options=options, results=[result])))
+    content = ["gaussian", options, ["é"], [], 3, 0, True, numbers, numbers, numbers]
+    canonical = json.dumps(json.loads(json.dumps(content), parse_int=float), sort_keys=True)
+    assert first(json.loads(data))["state"]["checksum"] == f"{zlib.crc32(canonical.encode()):08x}"
+    assert list(load(io.BytesIO(data)).results) == [result]
+
+
+def test_a_group_may_be_named_by_bytes_that_are_not_text():
+    results = [Result(model="gaussian", columns=[], targets=[], group={"\udcff": "\udcfe"})]
+    report = Report(command="fit", level=0.9, options={"group_by": ["\udcff"]}, results=results)
+    assert list(load(io.BytesIO(b"".join(pieces(report)))).results) == results
+
+
+def test_results_are_written_one_at_a_time():
+    results = iter([Result(model="gaussian")] * 3)
+    written = pieces(Report(command="fit", level=0.9, results=results))
+    assert (next(written) + next(written)).count(b'"model"') == 1
+    assert len(list(results)) == 2
+
+
+def test_a_covariance_follows_the_schema(cli):
+    document = made(cli, "gaussian").document
+    first(document)["state"]["covariance"] = [[1.5, None], [2]]
+    jsonschema.validate(document, SCHEMA)
+    first(document)["state"]["covariance"] = [1.5]
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, SCHEMA)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"level": 0.95', '"level": 1', "no valid 'level'"),
+        ('"level": 0.95', '"level": "\\udcff"', "no valid 'level'"),
+        ('"level": 0.95', '"level": ' + "[" * 400 + "]" * 400, "damaged"),
+        ('"command"', '"order"', "no valid 'command'"),
+        ('["sex"]', "[1]", "no valid 'options.group_by[0]'"),
+        ('"results": [', '"results": [3, ', "no valid 'results[0]'"),
+        ('"missing"', '"absent"', "no valid 'results[0].missing'"),
+        ('"state": {', '"state": 1, "x": {', "no valid 'results[0].state'"),
+        ('"state": {', '"state": {"x": 1e999, ', "was changed after it was saved"),
+    ],
+    ids=lambda each: each[:20],
+)
+def test_damage_is_named(cli, old, new, message):
+    ran = cli("show -", made(cli, "gaussian").out.replace(old, new))
+    assert ran.status == 3
+    assert message in ran.err
