@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
 
-from mlfit import modelfile
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
@@ -19,6 +18,7 @@ from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
+from mlfit.modelfile.write import document
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource
@@ -71,7 +71,7 @@ class Document:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON document, whole or not at all."""
         with Staging() as staging:
-            staging.write(path, [modelfile.dumps(self._report)])
+            staging.write(path, document(self._report))
             staging.commit()
 
     def __repr__(self) -> str:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from mlfit import modelfile
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.file_checks import refuse_overwriting, sources
 from mlfit.cli.plotting import drawn, require_drawable
@@ -22,6 +21,7 @@ from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
 from mlfit.errors import UsageError
+from mlfit.modelfile.write import document
 from mlfit.pipeline.arguments import texts, threads
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
@@ -158,7 +158,7 @@ class Delivery:
             return
         with Staging() as staging:
             if self.save:
-                staging.write(self.save, [modelfile.dumps(report)])
+                staging.write(self.save, document(report))
             if self.plot and self.plot != "-":
                 staging.write(self.plot, [picture])
             try:

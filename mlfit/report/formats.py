@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from mlfit import modelfile
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream
+from mlfit.modelfile.write import document, safe_json
 from mlfit.report.pages import markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts
@@ -43,7 +43,7 @@ class Style:
 
     def whole(self, report: Report) -> tuple[Iterable[bytes], list[Notice]]:
         if self.format == "json":
-            return [modelfile.dumps(report)], []
+            return document(report), []
         if self.format in DELIMITERS:
             return self._delimited(long_table(report))
         return self._set(_parts(report, self.digits)), []
@@ -63,7 +63,7 @@ class Style:
             objects = (
                 json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows
             )
-            return [modelfile.safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n")], []
+            return [safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n")], []
         counts = [name in ("n", "missing") or name.endswith(".count") for name in header]
         cells = [
             [

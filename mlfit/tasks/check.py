@@ -14,7 +14,7 @@ from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.errors import UsageError, quoted, suggestion
-from mlfit.modelfile import ROW_OPTIONS
+from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, parameter_names, share
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.data_options import DataOptions, Reading

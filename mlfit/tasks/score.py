@@ -19,7 +19,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, count
 from mlfit.core.summaries.base import Sums
 from mlfit.errors import FitError, counted
-from mlfit.modelfile import ROW_OPTIONS
+from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.collect import fitted, report_on
 from mlfit.pipeline.data_options import DataOptions
