@@ -7,7 +7,6 @@ import os
 import click
 
 from mlfit.errors import MlfitError
-from mlfit.pipeline.choose_columns import Input
 
 _LAYOUT = ("delimiter", "header", "skip_rows", "encoding", "sheet", "input_format")
 
@@ -22,6 +21,7 @@ def complete_columns(context: click.Context, parameter: click.Parameter, typed: 
     ]
     if not files:
         return []
+    from mlfit.pipeline.choose_columns import Input
     from mlfit.pipeline.data_options import Reading
 
     layout = {

@@ -21,7 +21,8 @@ def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
     """The value in each result, `ABSENT` where it has none, and any warnings."""
     table, found, warnings = report.table, path.values(report.table), []
     if len(path.indices) == 1 and report.command != "simulate":
-        unlisted = table.fits.fitted & (table.fits.found(path.stem, path.indices) == ABSENT)
+        unlisted = table.fits.fitted & (found == ABSENT)
+        unlisted &= table.fits.found(path.stem, path.indices) == ABSENT
         for model in set(table.model[unlisted]):
             own = unlisted & (table.model == model)
             found[own] = _unseen(path, report, model, table.n[own].astype(float))

@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, counted, quoted, suggestion
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.column_names import find_columns
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoded, Decoder, Place

@@ -34,6 +34,7 @@ def test_plans_chunks_and_parts_all_survive_pickling(cli, monkeypatch, lines):
         return pickle.loads(pickle.dumps(value))
 
     monkeypatch.setattr("mlfit.reading.text.lines.SPAN_BYTES", 2_000)
+    monkeypatch.setattr("mlfit.reading.formats.text_table._BYTES_PER_COLUMN", 1)
     wanted, summarise, calls = [cli(line) for line in lines], execute.summarise, []
 
     def elsewhere(plan, chunk):
@@ -46,7 +47,7 @@ def test_plans_chunks_and_parts_all_survive_pickling(cli, monkeypatch, lines):
 
 
 @pytest.fixture
-def wide():
+def wide(folder):
     random = np.random.default_rng(1)
     table = pd.DataFrame({f"c{at}": random.gamma(3, 2, 60).round(at % 5 + 1) for at in range(40)})
     table["c20"] = random.gamma(3, 2, 60)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from mlfit import arrow_numpy as arrow
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.cells.kinds import (
     COMMA_NUMBER,
     PLAIN_GROUPING,

@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from mlfit import arrow_numpy as arrow
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.cells.kinds import MISSING_WORDS, Kind, column_kind, tally
 from mlfit.reading.cells.number_format import NumberFormat, detect_format
 from mlfit.reading.formats.table import Table

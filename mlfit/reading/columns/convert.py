@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from mlfit import arrow_numpy as arrow
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.cells.kinds import cell_kind
 from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.column_names import find_column

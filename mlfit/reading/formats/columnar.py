@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from mlfit import arrow_numpy as arrow
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.options import ReadOptions

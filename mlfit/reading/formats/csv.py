@@ -14,12 +14,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from mlfit import arrow_numpy as arrow
 from mlfit import limits
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.text.lines import Span

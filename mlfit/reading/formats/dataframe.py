@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from mlfit.arrow_numpy import Arrow
 from mlfit.errors import InputError, UsageError
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.formats.columnar import CHUNK_ROWS, ColumnarTable
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions

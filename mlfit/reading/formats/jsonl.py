@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.json
 
+from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
-from mlfit.reading.cells import arrow_numpy as arrow
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Table, Want
 from mlfit.reading.options import ReadOptions

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlfit.reading.cells import arrow_numpy as arrow
+from mlfit import arrow_numpy as arrow
 from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.sample import WORDS

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from typing import Any, Literal, Protocol
 
 from mlfit import limits
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.reading.column_names import Names
 
 # How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from mlfit import arrow_numpy as arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
-from mlfit.reading.cells import arrow_numpy as arrow
 from mlfit.reading.cells.number_format import proves_decimal_comma
 from mlfit.reading.formats.csv import SeparatedChunk
 from mlfit.reading.formats.space_aligned import AlignedChunk

@@ -8,13 +8,13 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
+from mlfit import arrow_numpy as arrow
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Copied, Gathered, Stream, StreamColumn
-from mlfit.reading.cells import arrow_numpy as arrow
-from mlfit.reading.cells.arrow_numpy import Arrow
 from mlfit.report.text import exact, shown
 
 # A signed number is no formula, however its marks are written.

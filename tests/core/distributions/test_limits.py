@@ -33,3 +33,20 @@ def test_a_beta_of_tiny_values_has_the_tails_of_a_gamma(core, beta):
     lower, upper = np.exp(family_named("beta").log_tails(z / beta, {"alpha": 2.0, "beta": beta}))
     assert lower == core.near(stats.gamma.cdf(z, 2), 1e-6)
     assert upper == core.near(stats.gamma.sf(z, 2), 1e-6)
+
+
+def test_vast_counts_have_the_density_and_tails_of_a_gamma(core):
+    family, at, x = (
+        family_named("negative-binomial"),
+        {"mean": 1e15, "size": 3.0},
+        np.array([1e14, 4e15]),
+    )
+    gamma = stats.gamma(3, scale=1e15 / 3)
+    assert family.log_density(x, at) == core.near(gamma.logpdf(x), 1e-12)
+    assert np.exp(family.log_tails(x, at)) == core.near(np.array([gamma.cdf(x), gamma.sf(x)]))
+
+
+def test_a_vast_size_has_the_density_and_tails_of_a_poisson(core):
+    family, at, x = family_named("negative-binomial"), {"mean": 3.0, "size": 1e14}, np.arange(12.0)
+    assert family.log_density(x, at) == core.near(stats.poisson.logpmf(x, 3), 1e-11)
+    assert np.exp(family.log_tails(x, at)[0]) == core.near(stats.poisson.cdf(x, 3))

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from mlfit.core.models.registry import build
-
 
 def likelihood(x, mean, size):
     return stats.nbinom.logpmf(x, size, size / (size + mean)).sum()
@@ -30,20 +28,3 @@ def test_counts_no_more_spread_than_a_poissons_give_the_poisson(core, x):
     assert fitted.each() == core.near([np.mean(x), np.nan])
     assert fitted.warnings == ["infinite-limit"]
     assert fitted["log_likelihood"] == core.near(stats.poisson.logpmf(x, np.mean(x)).sum())
-
-
-def test_vast_counts_have_the_density_and_tails_of_a_gamma(core):
-    family, at, x = (
-        build("negative-binomial", {}),
-        {"mean": 1e15, "size": 3.0},
-        np.array([1e14, 4e15]),
-    )
-    gamma = stats.gamma(3, scale=1e15 / 3)
-    assert family.log_density(x, at) == core.near(gamma.logpdf(x), 1e-12)
-    assert np.array(family.tails(x, at)) == core.near(np.array([gamma.cdf(x), gamma.sf(x)]))
-
-
-def test_a_vast_size_has_the_density_and_tails_of_a_poisson(core):
-    family, at, x = build("negative-binomial", {}), {"mean": 3.0, "size": 1e14}, np.arange(12.0)
-    assert family.log_density(x, at) == core.near(stats.poisson.logpmf(x, 3), 1e-11)
-    assert family.tails(x, at)[0] == core.near(stats.poisson.cdf(x, 3))
