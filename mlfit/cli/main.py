@@ -105,6 +105,8 @@ def main() -> NoReturn:
     # BLAS threads inside the reader's own threads only fight them for the cores.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Arrow's own allocator keeps what it frees from numpy, which costs a sixth more memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Freeing one large block teaches glibc to reuse the memory of numpy's temporaries, where it
     # would otherwise hand each back to the kernel and fault it in again.
     bytes(8 << 20)

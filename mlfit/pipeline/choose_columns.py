@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from mlfit.core.data.variables import Cells, Labels, Variable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -63,7 +61,7 @@ class Input:
     @lazy
     def sorted_groups(self) -> Array:
         """Their ids, once every row has been read."""
-        return np.array(group_order(self.groups.labels()), np.intp)
+        return group_order(self.groups.labels())
 
     def variable(
         self, column: Column, cells: Cells, *, optional: bool = False, labels: Labels | None = None

@@ -27,7 +27,7 @@ def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) 
     binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
     level = source.reading.level if settings.intervals else None
     fits = estimator.fit(part.summaries[which], binding.schema, level)
-    labels = np.array(source.groups.labels(), object).repeat(binding.width, axis=0)
+    labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.
     empty, has_values = part.n == 0, part.n.reshape(-1, binding.width).any(axis=0)
     blank = empty & ~labels.astype(bool).any(axis=1) & np.resize(has_values, len(empty))

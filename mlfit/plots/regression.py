@@ -10,11 +10,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.models.regression.gaussian_noise import Regression
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import indexed
-from mlfit.plots.common import (
-    CURVE_POINTS,
-    Subject,
-    padded_grid,
-)
+from mlfit.plots.common import CURVE_POINTS, Subject, padded_grid
 
 _MOST_TARGETS = 4
 

@@ -54,7 +54,7 @@ class Style:
         """`values` has a column for each path."""
         if self.format == "table":
             lines = map("\t".join, zip(*(map(exact, each) for each in values), strict=True))
-            return ["".join(line + "\n" for line in lines).encode()], []
+            return ["\n".join([*lines, ""]).encode()], []
         table = wide_table(report, paths, values)
         if self.format in DELIMITERS:
             return self._delimited(table)

@@ -18,11 +18,11 @@ def shown(text: str) -> str:
 
 def exact(value: Any, null: str = _NULL) -> str:
     """The shortest text that reads back as the same value."""
-    if value is None:
-        return null
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
     if isinstance(value, bool):
         return str(value).lower()
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return null if value is None else str(value)
 
 
 def rounded(value: Any, digits: int) -> str:

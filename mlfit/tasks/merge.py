@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from mlfit import limits
 from mlfit.core.models.estimator import Restorable, require_option
 from mlfit.core.numerics.arrays import quietly
@@ -113,7 +115,7 @@ def _merged(
         summary = reduce(lambda a, b: a.merge(b), summaries)
         shares = lead.options.get("quantiles", ())
         fits = list(with_quantiles(estimator.fit(summary, schema, level), estimator, shares, None))
-    for place in group_order(keys):
+    for place in group_order(np.array(keys, object)):
         parts = [member.results[keys[place]] for member in members if keys[place] in member.results]
         n, missing = (
             count(sum(sizes))

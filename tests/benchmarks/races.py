@@ -203,7 +203,7 @@ SUITES = {
         ),
         Race(
             "markov, 2,000 states",
-            "mlfit fit states2000.csv -m markov --get n",
+            "mlfit fit states2000.csv -c s -m markov --get n",
             {
                 "pandas": pandas(
                     "print(pd.crosstab(d.s.shift(), d.s, normalize='index'))", "'states2000.csv'"

@@ -26,8 +26,11 @@ class Segments:
     @staticmethod
     def sorting(ids: Array, size: int) -> tuple[Array, Segments]:
         """The stable order that gathers rows by their dataset `ids`, and its segments."""
-        narrow = ids.astype(np.min_scalar_type(size))  # numpy radix-sorts 8 and 16 bits
-        return np.argsort(narrow, kind="stable"), Segments(np.bincount(ids, minlength=size))
+        # numpy radix-sorts only 8 and 16 bits, so wider ids take two passes.
+        order = np.argsort(ids.astype(np.uint8 if size < 256 else np.uint16), kind="stable")
+        if size > 1 << 16:
+            order = order[np.argsort((ids[order] >> 16).astype(np.uint16), kind="stable")]
+        return order, Segments(np.bincount(ids, minlength=size))
 
     def __len__(self) -> int:
         return len(self.counts)

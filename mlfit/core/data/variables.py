@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count, filterfalse
 from typing import Literal
 
 import numpy as np
@@ -36,7 +37,11 @@ class Labels:
         return code
 
     def codes(self, names: Iterable[str]) -> Array:
-        return np.fromiter(map(self.code, names), np.intp)
+        names = list(names)
+        unseen = list(filterfalse(self._codes.__contains__, dict.fromkeys(names)))
+        self._codes.update(zip(unseen, count(len(self.names)), strict=False))
+        self.names += unseen
+        return np.fromiter(map(self._codes.__getitem__, names), np.intp, len(names))
 
     def named(self, codes: Array) -> list[str]:
         return [self.names[code] for code in codes.tolist()]

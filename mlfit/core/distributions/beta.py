@@ -11,6 +11,7 @@ from mlfit.core.distributions.family import (
     UNIT_INTERVAL,
     Family,
     Parameter,
+    Random,
     Values,
 )
 from mlfit.core.numerics.arrays import Array
@@ -35,7 +36,7 @@ class Beta(Family):
 
         return np.asarray(betaincinv(at["alpha"], at["beta"], share))
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         return random.beta(at["alpha"], at["beta"], size)
 
     def start(self, rows: Block) -> Values:

@@ -11,6 +11,7 @@ from mlfit.core.distributions.family import (
     POSITIVE,
     Family,
     Parameter,
+    Random,
     Values,
 )
 from mlfit.core.numerics.arrays import Array
@@ -35,7 +36,7 @@ class Exponential(Family):
     def quantile(self, share: Array, at: Values) -> Array:
         return np.asarray(-np.log1p(-share) / at["rate"])
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         return np.asarray(random.standard_exponential(size) / at["rate"])
 
     def start(self, rows: Block) -> Values:

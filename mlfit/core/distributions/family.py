@@ -14,6 +14,7 @@ from mlfit.core.numerics.arrays import Array
 
 # Parameters by name. Each is a float, or an array that broadcasts against the values.
 Values: TypeAlias = Mapping[str, Any]
+Random: TypeAlias = "np.random.Generator"  # quoted, as importing it takes longer than a small fit
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Family(ABC):
     def quantile(self, share: Array, at: Values) -> Array: ...
 
     @abstractmethod
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         """`size` values. A parameter that is an array has an entry for each."""
 
     @abstractmethod

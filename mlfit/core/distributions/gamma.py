@@ -6,12 +6,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import (
-    POSITIVE,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import gamma_kernel, log_gamma_tails
 
@@ -33,7 +28,7 @@ class Gamma(Family):
 
         return np.asarray(gammaincinv(at["shape"], share) * at["scale"])
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         return random.gamma(at["shape"], at["scale"], size)
 
     def start(self, rows: Block) -> Values:

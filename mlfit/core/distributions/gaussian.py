@@ -6,13 +6,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import (
-    POSITIVE,
-    REALS,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, both_tails
 
@@ -37,7 +31,7 @@ class Gaussian(Family):
 
         return np.asarray(at["mean"] + np.sqrt(at["variance"]) * ndtri(share))
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         values = random.standard_normal(size)
         values *= np.sqrt(at["variance"])
         values += at["mean"]

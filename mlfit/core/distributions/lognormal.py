@@ -5,13 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.distributions.family import (
-    POSITIVE,
-    REALS,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
 from mlfit.core.distributions.gaussian import Gaussian
 from mlfit.core.numerics.arrays import Array
 
@@ -34,7 +28,7 @@ class Lognormal(Family):
     def quantile(self, share: Array, at: Values) -> Array:
         return np.exp(_OF_LOGS.quantile(share, _plain(at)))
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         return np.exp(_OF_LOGS.draw(random, size, _plain(at)))
 
     def start(self, rows: Block) -> Values:

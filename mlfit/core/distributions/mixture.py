@@ -16,6 +16,7 @@ from mlfit.core.distributions.family import (
     UNIT_INTERVAL,
     Family,
     Parameter,
+    Random,
     Values,
 )
 from mlfit.core.numerics.arrays import Array, log_sum_exp
@@ -69,7 +70,7 @@ class Mixture(Family):
         low, high = (means - 40 * deviations).min(axis=-1), (means + 40 * deviations).max(axis=-1)
         return bisected_quantile(reaches, share, low, high, whole=False)
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         weights, means, deviations = _stacked(*self._listed(at))
         edges = np.cumsum(weights / weights.sum(axis=-1, keepdims=True), axis=-1)
         chosen = (edges / edges[..., -1:] <= random.random(size)[:, None]).sum(axis=-1)

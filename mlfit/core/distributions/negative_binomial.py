@@ -12,13 +12,7 @@ from mlfit.core.distributions.common import (
     mean_and_deviation,
     positive,
 )
-from mlfit.core.distributions.family import (
-    COUNTS,
-    POSITIVE,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import COUNTS, POSITIVE, Family, Parameter, Random, Values
 from mlfit.core.distributions.poisson import Poisson
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import (
@@ -64,7 +58,7 @@ class NegativeBinomial(Family):
         top = np.ceil(200 * (1 + at["mean"]) * (1 + 1 / at["size"]))
         return count_quantile(self, share, at, top)
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         mixed = np.broadcast_to(~np.isinf(at["size"]), size)
         spread = patched(
             np.ones(size), mixed, lambda a: random.gamma(a, 1 / a, mixed.sum()), at["size"]

@@ -11,13 +11,7 @@ from mlfit.core.distributions.common import (
     mean_and_deviation,
     positive,
 )
-from mlfit.core.distributions.family import (
-    COUNTS,
-    POSITIVE,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import COUNTS, POSITIVE, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import count_gap, log_gamma_tails, stirling_rest
 
@@ -40,7 +34,7 @@ class Poisson(Family):
         top = np.ceil(2 * at["rate"]) + 200
         return count_quantile(self, share, at, top)
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         """Beyond the largest rate, the Poisson's spread is nearly below a double's rounding."""
         rates = np.broadcast_to(at["rate"], size)
         huge = rates > _LARGEST_DRAWN

@@ -8,7 +8,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Values
+from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import (
     LOG_FAR,
@@ -48,7 +48,7 @@ class StudentT(Family):
         z = patched(stdtrit(at["df"], share), np.isinf(at["df"]), ndtri, share)
         return np.asarray(at["location"] + at["scale"] * z)
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         limit = np.broadcast_to(np.isinf(at["df"]), size)
         z = patched(
             np.empty(size), ~limit, lambda df: random.standard_t(df, (~limit).sum()), at["df"]

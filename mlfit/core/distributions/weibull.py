@@ -6,12 +6,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import (
-    POSITIVE,
-    Family,
-    Parameter,
-    Values,
-)
+from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement, log_ratio
 
@@ -34,7 +29,7 @@ class Weibull(Family):
     def quantile(self, share: Array, at: Values) -> Array:
         return np.asarray(at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"]))
 
-    def draw(self, random: np.random.Generator, size: int, at: Values) -> Array:
+    def draw(self, random: Random, size: int, at: Values) -> Array:
         return np.asarray(at["scale"] * random.weibull(at["shape"], size))
 
     def start(self, rows: Block) -> Values:

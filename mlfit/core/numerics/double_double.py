@@ -109,12 +109,14 @@ def decimal_units(values: Array, counts: Array, largest: Array) -> tuple[Array, 
 
 def _least_units(witnesses: Array, above: Array, largest: Array) -> Array:
     found, left = np.zeros(len(above)), np.arange(len(above))
-    for unit in _EXACT_POWERS_OF_TEN:
-        if not len(left := left[largest[left] * unit < _LARGEST_WHOLE]):
-            break
-        some = witnesses[left]
-        fits = (np.rint(some * unit) / unit == some).all(axis=1) & (unit > above[left])
-        found[left[fits]], left = unit, left[~fits]
+    # Many runs try a unit at a time, so that most have dropped out before the next.
+    for units in _EXACT_POWERS_OF_TEN.reshape((-1, 1) if len(left) > 64 else (1, -1)):
+        some = witnesses[left, :, None]
+        allowed = largest[left, None] * units < _LARGEST_WHOLE
+        fits = (np.rint(some * units) / units == some).all(axis=1) & allowed
+        fits &= units > above[left, None]
+        found[left] = units[fits.argmax(axis=1)] * fits.any(axis=1)
+        left = left[allowed[:, -1] & (found[left] == 0)]
     return found
 
 

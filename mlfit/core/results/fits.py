@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.core.data.block import Segments
 from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array, objects, quietly
 from mlfit.core.numerics.cached_property import lazy
@@ -36,7 +37,8 @@ class Entries:
         names = Names.every(name) if isinstance(name, str) else name
         flat = {field: values.reshape(-1) for field, values in fields.items()}
         owners = np.repeat(np.arange(size, dtype=np.int32), len(names))
-        return Entries(owners, replace(names, codes=np.tile(names.codes, size)), flat)
+        codes = np.broadcast_to(names.codes, (size, len(names))).reshape(-1)
+        return Entries(owners, replace(names, codes=codes), flat)
 
     @staticmethod
     def of(named: Iterable[Mapping[str, Mapping[str, Value]]]) -> Entries:
@@ -64,7 +66,8 @@ class Entries:
         moved = replace(self, owners=owners)
         if (np.diff(owners, prepend=0) >= 0).all():
             return moved
-        return moved[np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]]
+        order, segments = Segments.sorting(owners + 1, int(owners.max()) + 2)
+        return moved[order[segments.counts[0] :]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +129,8 @@ class Fits(Sequence[Fit]):
 
     def with_statistics(self, statistics: Mapping[Any, Any], only: Array | None = None) -> Fits:
         """Adds values by name or by `Names`, to the fits that did not fail or `only` to some."""
-        places = np.where(~self.failed if only is None else only, np.arange(len(self)), -1)
+        places = np.arange(len(self), dtype=np.int32)
+        places[self.failed if only is None else ~only] = -1
         added = (
             Entries.alike(name, len(self), {STATISTIC: np.asarray(values)}).moved(places)
             for name, values in statistics.items()

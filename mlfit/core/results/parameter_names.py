@@ -56,13 +56,14 @@ class Names:
 
     @staticmethod
     def every(stem: str, *axes: Sequence[str]) -> Names:
-        return Names(stem, axes, np.arange(math.prod(map(len, axes))))
+        size = math.prod(map(len, axes))
+        return Names(stem, axes, np.arange(size, dtype=np.min_scalar_type(-size - 1)))
 
     @staticmethod
     def pairs(stem: str, *axes: Sequence[str], apart: bool = False) -> Names:
         """The last axis twice, as the upper triangle. Pairs that are `apart` skip its diagonal."""
         size, (a, b) = len(axes[-1]), np.triu_indices(len(axes[-1]), int(apart))
-        outer = Names.every(stem, *axes[:-1]).codes[:, None]
+        outer = Names.every(stem, *axes[:-1]).codes[:, None].astype(np.int64)
         return Names(stem, (*axes, axes[-1]), ((outer * size + a) * size + b).ravel())
 
     def __len__(self) -> int:

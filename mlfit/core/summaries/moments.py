@@ -52,7 +52,8 @@ class Moments(Batched):
         origin = block.total(values) / divisor
         origin = np.where(decimal, np.rint(origin), origin)
         origin = np.where(low == high, segments.first(values), origin)
-        deviations = values - segments.spread(origin)
+        spare = values if not brief and decimal.any() and (decimal | (n == 0)).all() else None
+        deviations = np.subtract(values, segments.spread(origin), out=spare)
         squares = deviations * deviations
         s1, s2 = block.total(deviations), block.total(squares)
         offset = Wide.of(s1) / divisor

@@ -6,14 +6,14 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
-from operator import itemgetter
+from functools import partial
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.variables import MISSING, Labels, label_order
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, listed, quoted
 from mlfit.reading.cells.kinds import (
@@ -104,13 +104,15 @@ class Dictionary:
                 "similar-labels", f"{column}: {shown} are kept apart though nearly alike{more}"
             )
 
-    def _add(self, texts: list[str]) -> list[int]:
-        code, na, labels = self.labels.code, self._na, map(normal_label, texts)
-        if self._numeric:
-            codes = [MISSING if is_missing_number(each, na) else code(each) for each in labels]
-        else:
-            codes = [MISSING if not each or each in na else code(each) for each in labels]
-        self._codes.update(zip(texts, codes, strict=True))
+    def _add(self, texts: list[str]) -> Array:
+        labels, blank = list(map(normal_label, texts)), {"", *self._na}
+        is_missing = (
+            partial(is_missing_number, na=self._na) if self._numeric else blank.__contains__
+        )
+        present = ~np.fromiter(map(is_missing, labels), bool, len(labels))
+        codes = np.full(len(labels), MISSING)
+        codes[present] = self.labels.codes(compress(labels, present.tolist()))
+        self._codes.update(zip(texts, codes.tolist(), strict=True))
         return codes
 
 
@@ -147,12 +149,13 @@ class Groups:
         ]
         return self._numbered(codes).take(combined)
 
-    def labels(self) -> list[tuple[str | None, ...]]:
-        columns = [
-            map([*each.labels.names, None].__getitem__, map(itemgetter(place), self._ids))
-            for place, each in enumerate(self.dictionaries)
-        ]
-        return list(zip(*columns, strict=True)) if columns else [()]
+    def labels(self) -> Array:
+        """(groups, columns), with None for no label."""
+        codes = np.fromiter(chain.from_iterable(self._ids), np.intp)
+        labels = np.empty((len(self), len(self.dictionaries)), object)
+        for place, each in enumerate(self.dictionaries):
+            labels[:, place] = objects([*each.labels.names, None])[codes[place :: labels.shape[1]]]
+        return labels
 
     def _lone_ids(self, column: LocalLabels) -> Array:
         """With one column, an array remembers each code's group far more cheaply than a dict."""
@@ -171,18 +174,17 @@ class Groups:
         return np.array(ids, np.int32)
 
 
-def group_order(groups: Sequence[Sequence[str | None]]) -> list[int]:
-    """The indices that sort groups by each label in turn, with no label last."""
-    ranks: list[list[int]] = []
-    for place in range(len(groups[0]) if groups else 0):
-        column = [group[place] for group in groups]
+def group_order(groups: Array) -> Array:
+    """The indices that sort (groups, columns) of labels by each in turn, with no label last."""
+    ranks = [np.arange(len(groups))]
+    for column in groups.T[::-1].tolist():
         labels = [label for label in dict.fromkeys(column) if label is not None]
         order = label_order(labels)
-        if not ranks and len(labels) == len(groups):  # no ties are left for other columns
-            return order
-        rank: dict[str | None, int] = {labels[at]: nth for nth, at in enumerate(order)}
-        ranks.append([rank.get(label, len(rank)) for label in column])
-    return list(np.lexsort(ranks[::-1]).tolist()) if ranks else list(range(len(groups)))
+        if groups.shape == (len(labels), 1):
+            return np.array(order, np.intp)
+        rank = dict(zip(map(labels.__getitem__, order), count(), strict=False))
+        ranks.append(np.array([rank.get(label, len(rank)) for label in column], np.intp))
+    return np.asarray(np.lexsort(ranks))
 
 
 def compacted(values: Array, bound: int) -> tuple[Array, Array]:

@@ -12,11 +12,11 @@ def test_spellings_of_a_label_share_a_group_with_a_saved_model():
     chunks = [["a", " a", "", "b"], [], ["c", " ", "a"]]
     ids = [groups.ids([LocalLabels(texts, np.arange(len(texts)))]).tolist() for texts in chunks]
     assert ids == [[1, 1, 2, 0], [], [3, 2, 1]]
-    assert groups.labels() == [("b",), ("a",), (None,), ("c",)]
+    assert groups.labels().tolist() == [["b"], ["a"], [None], ["c"]]
 
 
 def test_groups_sort_by_each_label_in_turn():
-    assert group_order([("10",), ("9",)]) == [1, 0]
-    assert group_order([(None,), ("b",), ("a",)]) == [2, 1, 0]
-    assert group_order([("b", "1"), ("a", "2"), ("a", "1")]) == [2, 1, 0]
-    assert group_order([()]) == [0]
+    assert group_order(np.array([("10",), ("9",)], object)).tolist() == [1, 0]
+    assert group_order(np.array([(None,), ("b",), ("a",)], object)).tolist() == [2, 1, 0]
+    assert group_order(np.array([("b", "1"), ("a", "2"), ("a", "1")], object)).tolist() == [2, 1, 0]
+    assert group_order(np.array([()], object)).tolist() == [0]

@@ -14,10 +14,7 @@ from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
-from mlfit.core.numerics.special_functions import (
-    digamma_rest,
-    trigamma_rest,
-)
+from mlfit.core.numerics.special_functions import digamma_rest, trigamma_rest
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.log_gaps import LogGap

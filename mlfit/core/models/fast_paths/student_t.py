@@ -17,11 +17,7 @@ from mlfit.core.inference.intervals import wald_interval
 from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import Peak, maximise
-from mlfit.core.numerics.special_functions import (
-    LOG_ROOT_TWO_PI,
-    digamma_rest,
-    trigamma_rest,
-)
+from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, digamma_rest, trigamma_rest
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
