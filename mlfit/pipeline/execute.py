@@ -46,7 +46,7 @@ def batched(jobs: Sequence[Job]) -> list[Job]:
     joined = list(jobs[:_UNBATCHED_JOBS])
     for _, run in groupby(jobs[_UNBATCHED_JOBS:], kind):
         for first in run:
-            alike = tuple(each.binding.x[0] for each in islice(run, _COLUMNS_IN_BATCH - 1))  # noqa: B031
+            alike = tuple(each.binding.x[0] for each in islice(run, _COLUMNS_IN_BATCH - 1))
             joined.append(replace(first, binding=replace(first.binding, alike=alike)))
     return joined
 

@@ -150,7 +150,7 @@ class Fits(Sequence[Fit]):
         return mask
 
     def found(self, stem: str, indices: Sequence[str], field: str = "") -> Array:
-        """Each fit's value as an object, or `ABSENT`. With no `field`, its estimate or statistic."""
+        """Each fit's value as an object, or `ABSENT`. With no `field`, its main one."""
         values = np.full(len(self), ABSENT)
         for sides, wanted in (self.statistics, field), (self.parameters, field or "estimate"):
             for entries in (each for each in sides if wanted in each.fields):

@@ -103,8 +103,8 @@ def counts(values: Any) -> Array:
 
 def flattened(entry: Entry, prefix: str = "") -> Iterator[tuple[str, Value]]:
     """An entry's values, by their dotted fields."""
-    for field, value in entry.items():
+    for name, value in entry.items():
         if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{field}.")
+            yield from flattened(value, f"{prefix}{name}.")
         else:
-            yield prefix + field, value
+            yield prefix + name, value

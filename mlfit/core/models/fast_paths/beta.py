@@ -82,7 +82,7 @@ def _shapes(means: Array, point: Array) -> tuple[Array, Array]:
 
 
 def _relative_errors(shapes: Array, information: Array) -> tuple[Array, Array, Array]:
-    """For one value: the errors and Cox and Snell's biases of α and β, over each; their correlation."""
+    """For one value: α and β's relative errors, Cox and Snell's biases, and their correlation."""
     total = shapes.sum(axis=0)
     (a, b), (_, d) = np.transpose(information)
     inverse = np.array([[d, -b], [-b, a]]) / (a * d - b * b)
