@@ -180,4 +180,5 @@ def _as_numbers(cells: Any) -> Any:
 
 def _warn(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        warnings.warn(f"mlfit: {notice.message}", stacklevel=3)
+        if not notice.is_note:  # which a program that turns warnings into errors must survive
+            warnings.warn(f"mlfit: {notice.message}", stacklevel=3)

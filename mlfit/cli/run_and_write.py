@@ -108,7 +108,7 @@ class Delivery:
             *notices,
         ]
         errors = [result.failure for result in report.table.failures()]
-        failed = bool(errors) or (self.strict and bool(warnings))
+        failed = bool(errors) or self._is_too_strict(warnings)
         try:
             self._write(report, text, picture, failed)
         finally:
@@ -146,7 +146,7 @@ class Delivery:
                     say("seed", str(stream.seed))
                 self._send(writer.pieces(stream, workers), staging)
             warnings = [*stream.warnings, *writer.notices]
-            failed = self.strict and bool(warnings)
+            failed = self._is_too_strict(warnings)
             if not failed:
                 staging.commit()
         self._tell(warnings, [], failed)
@@ -174,11 +174,14 @@ class Delivery:
         else:
             to_stdout(pieces)
 
+    def _is_too_strict(self, notices: Sequence[Notice]) -> bool:
+        return self.strict and not all(each.is_note for each in notices)
+
     def _tell(self, warnings: Sequence[Notice], errors: Sequence[str], failed: bool) -> None:
-        if self.strict or not self.quiet:
-            for notice in dict.fromkeys(warnings):
+        for notice in dict.fromkeys(warnings):
+            if not self.quiet or self._is_too_strict([notice]):
                 say(
-                    "warning",
+                    "note" if notice.is_note else "warning",
                     f"{notice.source}: {notice.message}" if notice.source else notice.message,
                 )
         _say_some("error", errors)

@@ -41,7 +41,11 @@ def load(stream: IO[bytes]) -> Report:
         command=document["command"],
         level=document["level"],
         options=options,
-        warnings=[Notice(each["code"], each["message"]) for each in document["warnings"]],
+        warnings=[
+            Notice(each["code"], each["message"], is_note=kind == "notes")
+            for kind in ("warnings", "notes")
+            for each in document.get(kind, ())
+        ],
         results=[_result(each, place, covered, group_by) for place, each in saved],
     )
 

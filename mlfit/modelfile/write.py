@@ -14,11 +14,15 @@ _UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud8
 
 def document(report: Report) -> Iterator[bytes]:
     """A piece for each result, and a line for each parameter and statistic, for readable diffs."""
-    warnings = block("[]", [_notice(each) for each in report.warnings], 1)
+    warnings, notes = (
+        block("[]", [_notice(each) for each in report.warnings if each.is_note == kind], 1)
+        for kind in (False, True)
+    )
+    notes = f'  "notes": {notes},\n' * (notes != "[]")
     yield safe_json(
         f'{{\n  "format_version": {FORMAT_VERSION},\n  "command": {encode(report.command)},\n'
         f'  "level": {encode(report.level)},\n  "options": {encode(report.options)},\n'
-        f'  "warnings": {warnings},\n  "results": ['
+        f'  "warnings": {warnings},\n{notes}  "results": ['
     )
     options = defining(report.options) if report.command in MODEL_COMMANDS else None
     for place, result in enumerate(report.results):

@@ -18,7 +18,6 @@ from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Column, Dataset, Request
 from mlfit.reading.options import Hints
-from mlfit.reading.text.streams import is_path
 
 
 class Input:
@@ -28,11 +27,10 @@ class Input:
         self, reading: Reading, data: Any, columns: Sequence[str], several: bool = False
     ) -> None:
         """`columns` are the ones that will be asked for, as typed."""
-        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
         named = (*columns, *reading.group_by, *reading.weights)
         hints = Hints(named, several or bool(reading.group_by or reading.weights))
         self.reading = reading
-        self.dataset = Dataset(data if many else [data], reading.options, reading.where, hints)
+        self.dataset = Dataset(data, reading.options, reading.where, hints)
         self.notices: list[Notice] = []
         self.dictionaries: dict[Column, Dictionary] = {}
         self._numbers: dict[Column, None] = {}
@@ -174,8 +172,3 @@ def left_out(names: Sequence[str], reason: str) -> Notice:
     return Notice(
         "column-left-out", f"left out {listed(names, 20)} ({reason}); name a column to use it"
     )
-
-
-def _is_source(item: Any) -> bool:
-    """Whether a list's item is a file or a frame, and not a value. Labels come in a Series."""
-    return is_path(item) or hasattr(item, "columns")

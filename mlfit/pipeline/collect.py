@@ -95,14 +95,14 @@ def report(
 
 def abridged(notices: Iterable[Notice]) -> list[Notice]:
     """A thousand groups must not give a thousand lines."""
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, bool]] = Counter()
     kept = []
     for notice in dict.fromkeys(notices):
-        seen[notice.code] += 1
-        if seen[notice.code] <= _MOST_OF_A_KIND:
+        seen[notice.code, notice.is_note] += 1
+        if seen[notice.code, notice.is_note] <= _MOST_OF_A_KIND:
             kept.append(notice)
     return kept + [
-        Notice(code, f"and {times - _MOST_OF_A_KIND:,} more of the kind '{code}'")
-        for code, times in seen.items()
+        Notice(code, f"and {times - _MOST_OF_A_KIND:,} more of the kind '{code}'", is_note=is_note)
+        for (code, is_note), times in seen.items()
         if times > _MOST_OF_A_KIND
     ]

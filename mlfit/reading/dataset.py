@@ -26,7 +26,7 @@ from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.formats.detect import open_table
 from mlfit.reading.formats.table import Chunk
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.streams import Files, blaming, file_size, source_name
+from mlfit.reading.text.streams import Files, blaming, file_size, is_path, source_name
 
 T = TypeVar("T")
 
@@ -69,12 +69,16 @@ class Dataset:
     """Opening it reads the start of the first source, so that columns can be chosen."""
 
     def __init__(
-        self, sources: Sequence[Any], options: ReadOptions, where: Sequence[Condition], hints: Hints
+        self, data: Any, options: ReadOptions, where: Sequence[Condition], hints: Hints
     ) -> None:
+        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
+        sources = data if many else [data]
         if sum(isinstance(source, str) and source == "-" for source in sources) > 1:
             raise UsageError("standard input can be read only once")
         self.options, self._sources, self._where = options, sources, where
-        self._hints = replace(hints, columns=(*hints.columns, *(each.column for each in where)))
+        filters = tuple((each.column, each.operator, each.value) for each in where)
+        named = (*hints.columns, *(each.column for each in where))
+        self._hints = replace(hints, columns=named, where=filters)
         self._files = Files()
         self.notices: list[Notice] = []
         self.source = source_name(sources[0])
@@ -131,7 +135,9 @@ class Dataset:
                 if position:
                     self._files.close()
                     names = tuple(column.name for column in _needed(request))
-                    decoder = self._open(source, Hints(names, several=len(self.header) > 1))
+                    decoder = self._open(
+                        source, Hints(names, len(self.header) > 1, self._hints.where)
+                    )
                 self._position = position
                 with blaming(name):
                     reader = _SourceReader(name, decoder, request, self._places(decoder, request))
@@ -226,16 +232,10 @@ class _SourceReader:
 
     def notices(self) -> Iterator[Notice]:
         yield from self.ledger.notices()
-        for equality in self._decoder.equalities.values():
-            yield from equality.notices()
+        yield from self._decoder.notices(self._numbers)
         if self._copied and (extra := len(self._decoder.table.names) - len(self._copied)) > 0:
             message = f"left out {counted(extra, 'column')} that the first file does not have"
             yield Notice("column-left-out", message)
-        for index in sorted(self._numbers):
-            if doubt := self._decoder.profiles[index].format.doubt:
-                yield replace(
-                    doubt, message=f"column {quoted(self._decoder.name(index))}: {doubt.message}"
-                )
 
     def _coded(self, decoded: Decoded, index: int) -> Rows:
         request, places = self._request, self._places
@@ -260,3 +260,8 @@ class _SourceReader:
             self.source,
             decoded.place,
         )
+
+
+def _is_source(item: Any) -> bool:
+    """Whether a list's item is a file or a frame, and not a value. Labels come in a Series."""
+    return is_path(item) or hasattr(item, "columns")

@@ -27,6 +27,9 @@ class ReadOptions:
     sheet: str | None = None
     input_format: str | None = None
     na: tuple[str, ...] = ()
+
+    unit: tuple[str, ...] = ()
+
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
@@ -65,6 +68,8 @@ class Hints:
 
     columns: tuple[str, ...] = ()  # names, numbers and ranges, as typed
     several: bool = False  # whether one column cannot be enough
+
+    where: tuple[tuple[str, str, str], ...] = ()  # the column, operator and value of each filter
 
     @lazy
     def highest_number(self) -> int:

@@ -19,7 +19,7 @@ class Report:
     command: str
     level: float
     options: Mapping[str, Any] = field(default_factory=dict)
-    warnings: Sequence[Notice] = ()
+    warnings: Sequence[Notice] = ()  # with the notes among them
     results: Sequence[Result]
     panels: Sequence[Panel] = ()
 

@@ -19,11 +19,12 @@ Entry: TypeAlias = Mapping[str, Any]  # one parameter's fields; a simulation nes
 
 @dataclass(frozen=True)
 class Notice:
-    """An error or a warning."""
+    """An error, a warning or a note."""
 
     code: str
     message: str
     source: str | None = None  # a file's name, which stderr shows and documents never hold
+    is_note: bool = False  # a remark on a right answer, which --strict ignores
 
 
 @dataclass(frozen=True, kw_only=True)

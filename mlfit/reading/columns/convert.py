@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow as pa
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import cell_kind
 from mlfit.reading.cells.number_format import NumberFormat
@@ -152,6 +153,13 @@ class Decoder:
         rows = cells.rows if keep is None else int(keep.sum())
         place = Place(self.table.row_word, cells.lines, keep)
         return Decoded(cells, rows, values, local, place, skipped)
+
+    def notices(self, numbers: Collection[int]) -> Iterator[Notice]:
+        for equality in self.equalities.values():
+            yield from equality.notices()
+        for index in sorted(numbers):
+            if doubt := self.profiles[index].format.doubt:
+                yield replace(doubt, message=f"column {quoted(self.name(index))}: {doubt.message}")
 
     def _passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
         keep = None

@@ -62,6 +62,10 @@ class Table:
         """The first rows of `head`, if it is plain that no cell below them holds a comma."""
         return None
 
+    def has_typed_numbers(self, column: int) -> bool:
+        """Whether the format says which cells are numbers. As text they have a decimal point."""
+        return False
+
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
         """Every chunk, once. Formats that store columns apart read only these."""
         return chain(self._first, self._rest)
