@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -27,15 +27,46 @@ class Support:
     closed: bool = False
     discrete: bool = False
 
-    def holds(self, x: Array) -> Array:
-        inside = ((x >= self.low) if self.closed else (x > self.low)) & (x < self.high)
+    def holds(self, x: Any) -> Array:
+        if self.closed:
+            inside = (x >= self.low) & (x <= self.high) & np.isfinite(x)
+        else:
+            inside = (x > self.low) & (x < self.high)
         return np.asarray(inside & (x == np.floor(x)) if self.discrete else inside)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.low > -np.inf
+
+    def unbounded(self, x: Any) -> Array:
+        """Stretched over the whole line: by a logarithm, the log odds, or not at all."""
+        if not self.is_bounded:
+            return np.asarray(x, float)
+        above = np.log(np.subtract(x, self.low))
+        return np.asarray(
+            above if self.high == np.inf else above - np.log(np.subtract(self.high, x))
+        )
+
+    def bounded(self, u: Any) -> Array:
+        """The inverse of `unbounded`."""
+        if not self.is_bounded:
+            return np.asarray(u)
+        width = np.exp(u) if self.high == np.inf else (self.high - self.low) / (1 + np.exp(-u))
+        return np.asarray(self.low + width)
+
+    def stretch(self, x: Any) -> Array:
+        """The slope of `bounded`, where it gives `x`."""
+        if not self.is_bounded:
+            return np.ones(np.shape(x))
+        room = 1.0 if self.high == np.inf else (self.high - x) / (self.high - self.low)
+        return np.asarray((x - self.low) * room)
 
 
 REALS = Support(-np.inf, np.inf, "finite numbers")
 POSITIVE = Support(0.0, np.inf, "numbers above 0")
 NON_NEGATIVE = Support(0.0, np.inf, "numbers from 0 up", closed=True)
 UNIT_INTERVAL = Support(0.0, 1.0, "numbers strictly between 0 and 1")
+PROBABILITY = Support(0.0, 1.0, "numbers from 0 to 1", closed=True)
 COUNTS = Support(0.0, np.inf, "whole numbers from 0 up", closed=True, discrete=True)
 
 
@@ -45,6 +76,22 @@ class Parameter:
     domain: Support
     default: float  # what `simulate` takes to be true, unless it is told
     limit: float | None = None  # an end of the domain where the family is still a distribution
+    # How the likelihood depends on it, where that is not smoothly:
+    # "given" keeps its default unless it is fixed, and is never estimated;
+    # "edge" is an end of the values that can occur; "corner" makes a corner at each value;
+    # "share" adds up to 1 with the others of its kind.
+    kind: Literal["smooth", "given", "edge", "corner", "share"] = "smooth"
+    is_spread: bool = False  # whether it sets how widely values scatter, for any given centre
+
+
+@dataclass(frozen=True)
+class Response:
+    """The quantity that a regression's inputs give, and the parameter that it sets."""
+
+    parameter: str
+    domain: Support = REALS  # its `unbounded` is the link
+    # The parameter, from the quantity and the other parameters.
+    setting: Callable[[Any, Values], Any] | None = None
 
 
 class Family(ABC):
@@ -53,6 +100,7 @@ class Family(ABC):
     name: ClassVar[str]
     support: ClassVar[Support] = REALS
     parameters: Sequence[Parameter]
+    response: ClassVar[Response | None] = None
 
     @abstractmethod
     def log_density(self, x: Array, at: Values) -> Array:
@@ -72,3 +120,19 @@ class Family(ABC):
     @abstractmethod
     def start(self, rows: Block) -> Values:
         """A rough guess at each parameter for each dataset, from the values in `rows.x[0]`."""
+
+    def mean(self, at: Values) -> Array:
+        """NaN where there is none. Needed wherever `response` is."""
+        raise NotImplementedError
+
+    def ends(self, known: Values) -> tuple[Any, Any]:
+        """The least and greatest value that can occur, as far as the `known` parameters tell."""
+        return self.support.low, self.support.high
+
+    def biases(self, at: Values) -> Values:
+        """n times the first-order bias of estimates from n plain values, where it is known."""
+        return {}
+
+    def canonical(self, at: Values) -> Values:
+        """Of parameters that give the same distribution, those that are reported."""
+        return at
