@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 class Listing(NamedTuple):
     command: Literal["fit", "regress", "classify", "loss"]
-    estimator: str  # its class, under core/models
+    estimator: str  # its class under core/models; a family with none is fitted by the engine
     family: str = ""  # for one column of numbers, the class under core/distributions
 
 
@@ -25,6 +25,14 @@ MODELS = {
         "fast_paths.negative_binomial.NegativeBinomialFit",
         "negative_binomial.NegativeBinomial",
     ),
+    "binomial": Listing("fit", "fast_paths.binomial.BinomialFit", "binomial.Binomial"),
+    "uniform": Listing("fit", "fast_paths.uniform.UniformFit", "uniform.Uniform"),
+    "pareto": Listing("fit", "fast_paths.pareto.ParetoFit", "pareto.Pareto"),
+    "laplace": Listing("fit", "fast_paths.laplace.LaplaceFit", "laplace.Laplace"),
+    "logistic": Listing("fit", "", "logistic.Logistic"),
+    "gumbel": Listing("fit", "", "gumbel.Gumbel"),
+    "gev": Listing("fit", "", "gev.Gev"),
+    "gpd": Listing("fit", "", "gpd.Gpd"),
     "mixture": Listing("fit", "mixture.model.MixtureFit", "mixture.Mixture"),
     "categorical": Listing("fit", "categorical.Categorical"),
     "multivariate": Listing("fit", "multivariate.Multivariate"),

@@ -24,6 +24,7 @@ def checksum(result: Result, options: str, numbers: Sequence[str]) -> str:
     """`options` is from `defining`. `numbers` are canonical parameters, statistics and state."""
     facts = result.columns, result.targets, result.n, result.missing, result.error is None
     content = [spell(result.model)[1], options, *(spell(each)[1] for each in facts), *numbers]
+    content += [spell(result.intervals)[1]] if result.intervals else []
     return f"{zlib.crc32(block('[]', content).encode()):08x}"
 
 

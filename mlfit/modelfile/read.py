@@ -79,7 +79,11 @@ def _require_schema(document: Any) -> None:
 def _result(fields: Any, place: int, options: str, group_by: list[str]) -> Result:
     saved = fields["state"].pop("checksum", None)
     error = fields["error"] and Notice(fields["error"]["code"], fields["error"]["message"])
-    result = Result(**{name: fields[name] for name in _FACTS + _NUMBERS}, error=error)
+    result = Result(
+        **{name: fields[name] for name in _FACTS + _NUMBERS},
+        intervals=fields.get("intervals", {}),
+        error=error,
+    )
     if result.model not in MODELS:
         raise InputError(f"result {place} is of an unknown kind of model, {quoted(result.model)}")
     if sorted(result.group) != group_by:

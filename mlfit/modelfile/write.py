@@ -39,6 +39,7 @@ def safe_json(text: str) -> bytes:
 def _result(result: Result, options: str | None) -> str:
     spelt = spell(result.parameters, 3), spell(result.statistics, 3), spell(dict(result.state))
     (parameters, statistics, state), canonical = zip(*spelt, strict=True)
+    intervals = f'\n      "intervals": {spell(result.intervals, 3)[0]},' if result.intervals else ""
     if options is not None:
         member = f'"checksum": "{checksum(result, options, canonical)}"'
         state = block("{}", [state[1:-1], member] if result.state else [member])
@@ -51,7 +52,7 @@ def _result(result: Result, options: str | None) -> str:
       "missing": {spell(result.missing)[0]},
       "error": {_notice(result.error) if result.error else "null"},
       "parameters": {parameters},
-      "statistics": {statistics},
+      "statistics": {statistics},{intervals}
       "state": {state}
     }}"""
 

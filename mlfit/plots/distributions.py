@@ -11,9 +11,9 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.models.categorical import Shares
+from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.markov import Chain
 from mlfit.core.models.multivariate import Joint
-from mlfit.core.models.univariate import Distribution
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Field, Panel, Series
 from mlfit.core.results.result import as_float

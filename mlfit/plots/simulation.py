@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.simulation import Experiment
-from mlfit.core.models.univariate import Distribution, Univariate
+from mlfit.core.models.univariate import Univariate
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.result import Result, as_float
 from mlfit.errors import FitError

@@ -184,6 +184,22 @@ class Block:
             counts = np.minimum(ends[touched], stop) - np.maximum(starts[touched], start)
             yield touched, self.take(slice(start, stop), Segments(counts))
 
+    def pieces_of(self, datasets: Array, rows: int) -> Iterator[tuple[slice, Block]]:
+        """`pieces` of the batch of these `datasets`, which may repeat, without building it whole."""
+        chosen = Segments(self.segments.counts[datasets])
+        shifts = self.segments.starts[datasets] - chosen.starts
+        start = 0
+        for touched, bare in Block(chosen, ()).pieces(rows):
+            stop, own = start + len(bare), shifts[touched]
+            if (own == own[0]).all():
+                yield touched, self.take(slice(start + own[0], stop + own[0]), bare.segments)
+            else:
+                yield (
+                    touched,
+                    self.take(np.arange(start, stop) + bare.segments.spread(own), bare.segments),
+                )
+            start = stop
+
     def accumulate(self, terms: Callable[[Array, Array], Array], point: Array) -> Array:
         """Sum `terms(values, parameters)` over each dataset, a piece at a time.
 

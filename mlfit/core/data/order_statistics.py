@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -65,3 +66,13 @@ def binned(rows: Block, most: int) -> Block:
 def _runs_in(segments: Segments, starts: Array) -> Segments:
     """How many of the runs of rows that begin at `starts` each dataset has."""
     return Segments(np.diff(np.searchsorted(starts, segments.ends), prepend=0))
+
+
+def ranked(rows: Block, ranks: Array, side: Literal["left", "right"] = "left") -> Array:
+    """Of each dataset's `distinct` values, the first by which their weights reach, or pass, a rank."""
+    segments, running = rows.segments, np.append(0, np.cumsum(rows.row_weights))
+    places = np.searchsorted(running, running[segments.starts] + ranks, side) - 1
+    places = np.clip(places, segments.starts, segments.ends - 1)
+    return np.append(rows.x[0], np.nan)[
+        np.where(np.isnan(ranks) | (segments.counts == 0), -1, places)
+    ]

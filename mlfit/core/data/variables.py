@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, filterfalse
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -116,3 +116,11 @@ class Coded:
 
     codes: Array
     names: Sequence[str]
+
+
+class Extra(NamedTuple):
+    """A column that a model needs after its inputs, but does not model."""
+
+    name: str  # empty for the upper ends of the modelled column's ranges
+    role: str
+    cells: Cells = "numbers"

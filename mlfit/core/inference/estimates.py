@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -25,10 +25,15 @@ from mlfit.core.results.result import Notice, counts, numbers
 
 Correction = Literal["not-needed", "exact", "first-order"]
 
+State = Callable[[int], Mapping[str, Any]]  # what a saved fit keeps of each dataset
+
+
 OUT_OF_RANGE = Notice(
     "out-of-range", "a variance is beyond the range of a double, so it is null; rescale the data"
 )
 TOO_LARGE = Notice("out-of-range", "the values are too large to add up; rescale the data")
+
+NOT_CONVERGED = Notice("not-converged", "the search for the maximum likelihood did not converge")
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Estimate:
             "std_error": std_error,
             "lower": lower,
             "upper": upper,
+            "interval": interval_names(self.interval, lower, upper),
         } | ({} if self.counts is None else {"count": counts(self.counts)})
 
     def penalised(self, applies: bool) -> Estimate:
@@ -62,7 +68,7 @@ class Estimate:
 
     def split(self, names: Iterable[str]) -> dict[str, Estimate]:
         """From (datasets, parameters) to an estimate for each parameter."""
-        interval = self.interval and lru_cache(self.interval)
+        interval = self.interval and lru_cache(self.interval.bounds)
 
         def column(at: int) -> Estimate:
             def bounds(level: float) -> tuple[Array, Array]:
@@ -74,7 +80,12 @@ class Estimate:
                 for each in (self.value, self.unbiased, self.std_error)
             )
             assert value is not None
-            return Estimate(value, unbiased, self.correction, std_error, interval and bounds)
+            method = (
+                self.interval and np.broadcast_to(self.interval.method, self.value.shape)[:, at]
+            )
+            return Estimate(
+                value, unbiased, self.correction, std_error, interval and Interval(method, bounds)
+            )
 
         return {name: column(at) for at, name in enumerate(names)}
 
@@ -99,6 +110,7 @@ class Estimates:
     # Of one dataset's parameters, unless they are independent. Unlike a covariance, it cannot
     # overflow.
     correlation: Callable[[int], Array] | None = None
+    intervals: Mapping[Any, Interval] = field(default_factory=dict)  # of statistics
 
     @property
     def size(self) -> int:
@@ -124,7 +136,7 @@ class Estimates:
     def fits(
         self,
         level: float | None,
-        state: Callable[[int], Mapping[str, Any]],
+        state: State,
         covariance: bool = True,
     ) -> Fits:
         """`covariance` is whether the state needs it, which it does not if the rest gives it."""
@@ -145,7 +157,17 @@ class Estimates:
             if covariance and has_errors and count <= limits.SAVED_COVARIANCE
             else state,
         )
-        return fits.with_statistics(self.statistics).flagged(self.errors, self.warnings)
+        ends = {}
+        for name, interval in self.intervals.items():
+            lower, upper = interval(level) if level else np.full((2, self.size), np.nan)
+            ends[name] = {
+                "lower": lower,
+                "upper": upper,
+                "interval": interval_names(interval, lower, upper),
+            }
+        return fits.with_statistics(self.statistics, intervals=ends).flagged(
+            self.errors, self.warnings
+        )
 
     @lazy
     def _std_errors(self) -> list[Array]:
@@ -198,7 +220,9 @@ def covariance_estimate(
         exact, wald = variance_interval(unbiased, df)(level), wald_interval(unbiased, spread)(level)
         return np.where(own, exact[0], wald[0]), np.where(own, exact[1], wald[1])
 
-    return Estimate(cross / n, unbiased, "exact", spread, bounds)
+    return Estimate(
+        cross / n, unbiased, "exact", spread, Interval(objects(["wald", "exact"])[1 * own], bounds)
+    )
 
 
 def positive_estimate(value: Array, std_error: Array, bias: Array | None = None) -> Estimate:
@@ -224,3 +248,10 @@ def proportion_estimate(hits: Array, n: Array, *, unbiased: bool = True) -> Esti
         wilson_interval(hits, n),
         hits,
     )
+
+
+def interval_names(interval: Interval | None, lower: Array, upper: Array) -> Array:
+    """The method, wherever it gave an end."""
+    if interval is None or not np.any(known := np.isfinite(lower) | np.isfinite(upper)):
+        return np.broadcast_to(np.array(None), lower.shape)
+    return np.where(known, np.asarray(interval.method, object), np.array(None))

@@ -4,13 +4,24 @@ scipy is imported inside the functions: it takes longer to load than a small fit
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import ranked
+from mlfit.core.distributions.family import Support
 from mlfit.core.numerics.arrays import Array
 
-Interval: TypeAlias = Callable[[float], tuple[Array, Array]]
+
+@dataclass(frozen=True)
+class Interval:
+    method: Any  # its name, or an array of them
+    bounds: Callable[[float], tuple[Array, Array]]
+
+    def __call__(self, level: float) -> tuple[Array, Array]:
+        return self.bounds(level)
 
 
 def normal_critical(level: float) -> float:
@@ -41,7 +52,7 @@ def t_interval(centre: Array, std_error: Array, df: Any) -> Interval:
         reach = t_critical(df, level) * std_error
         return centre - reach, centre + reach
 
-    return bounds
+    return Interval("exact", bounds)
 
 
 def variance_interval(unbiased: Array, df: Any) -> Interval:
@@ -49,7 +60,7 @@ def variance_interval(unbiased: Array, df: Any) -> Interval:
         small, large = chi_squared_bounds(df, level)
         return unbiased * (df / large), unbiased * (df / small)
 
-    return bounds
+    return Interval("exact", bounds)
 
 
 def wald_interval(centre: Array, std_error: Array) -> Interval:
@@ -57,7 +68,7 @@ def wald_interval(centre: Array, std_error: Array) -> Interval:
         reach = normal_critical(level) * std_error
         return centre - reach, centre + reach
 
-    return bounds
+    return Interval("wald", bounds)
 
 
 def positive_interval(centre: Array, std_error: Array) -> Interval:
@@ -67,18 +78,40 @@ def positive_interval(centre: Array, std_error: Array) -> Interval:
         factor = np.exp(normal_critical(level) * (std_error / centre))
         return centre / factor, centre * factor
 
-    return bounds
+    return Interval("wald", bounds)
 
 
-def share_interval(share: Array, std_error: Array) -> Interval:
-    """Wald's interval for the log odds, which keeps both ends between 0 and 1."""
-    odds = positive_interval(share / (1 - share), std_error / (1 - share) ** 2)
+def linked_interval(domain: Support, centre: Array, std_error: Array, df: Any = None) -> Interval:
+    """Wald's interval on the scale where the domain has no ends; with `df`, from Student's t."""
 
     def bounds(level: float) -> tuple[Array, Array]:
-        lower, upper = odds(level)
-        return 1 / (1 + 1 / lower), 1 / (1 + 1 / upper)
+        critical = normal_critical(level) if df is None else t_critical(df, level)
+        middle, reach = domain.unbounded(centre), critical * (std_error / domain.stretch(centre))
+        return domain.bounded(middle - reach), domain.bounded(middle + reach)
 
-    return bounds
+    return Interval("wald", bounds)
+
+
+def order_interval(rows: Block, share: float) -> Interval:
+    """Between the two of the `distinct` rows' values that enclose a quantile, if there are such."""
+
+    def bounds(level: float) -> tuple[Array, Array]:
+        from scipy.special import betainc
+
+        n, tail = np.floor(rows.n), (1 - level) / 2
+
+        def outside(chance: float) -> Array:
+            """The largest k for which fewer than k of n events has at most the tail's probability."""
+            low, high = np.zeros(len(n)), n + 1
+            while (high - low > 1).any():
+                middle = np.maximum(np.floor((low + high) / 2), 1)
+                rare = (middle <= n) & (betainc(n - middle + 1, middle, 1 - chance) <= tail)
+                low, high = np.where(rare, middle, low), np.where(rare, high, middle)
+            return np.where(low > 0, low, np.nan)
+
+        return ranked(rows, outside(share)), ranked(rows, n + 1 - outside(1 - share))
+
+    return Interval("exact", bounds)
 
 
 def wilson_interval(hits: Array, n: Array) -> Interval:
@@ -93,7 +126,7 @@ def wilson_interval(hits: Array, n: Array) -> Interval:
         upper = np.where((hits == n) & (n > 0), 1.0, (hits + z * z / 2 + reach) / (n + z * z))
         return lowest(hits, z), upper
 
-    return bounds
+    return Interval("exact", bounds)
 
 
 def _once_per_value(function: Callable[[Array], Array], values: Any) -> Array:

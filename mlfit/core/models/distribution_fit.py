@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -41,6 +41,10 @@ class Density(Estimator[S]):
         """Every parameter of every dataset, as arrays. Needed wherever `truth` is."""
         raise NotImplementedError
 
+    def inferred(self, summary: S, schema: Schema) -> Estimates:
+        """`estimate`, with the intervals and further parameters that the options ask for."""
+        return self.estimate(summary, schema)
+
     def for_simulation(self) -> Density[S]:
         """The same estimator, less any work that only feeds descriptive statistics."""
         return self
@@ -52,18 +56,21 @@ class Density(Estimator[S]):
     def is_positive(self, parameter: str) -> bool:
         return False
 
+    def is_edge(self, parameter: str) -> bool:
+        return False
+
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
         """For each (baseline, new) pair, a p-value for each parameter; NaN where there is none."""
-        return wald_p_values(pairs, self.is_positive, question)
+        return wald_p_values(pairs, self.is_positive, question, self.is_edge)
 
 
 def as_fit(values: Mapping[str, float]) -> Fit:
     return Fit(parameters={name: {"estimate": value} for name, value in values.items()})
 
 
-def require_known(given: Mapping[str, float], known: Collection[str], owner: str) -> None:
+def require_known(given: Iterable[str], known: Collection[str], owner: str) -> None:
     for name in given:
         if name not in known:
             raise UsageError(f"{owner} has no parameter {quoted(name)}.{suggestion(name, known)}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar, runtime_
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Cells, Coded, Schema
+from mlfit.core.data.variables import Cells, Coded, Extra, Schema
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
@@ -95,6 +95,10 @@ class Estimator(ABC, Generic[S]):
     def fit(self, summary: S, schema: Schema, level: float | None) -> Fits:
         """A fit for each dataset. With no `level`, intervals may be left null."""
 
+    def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
+        """Where the rows were kept for statistics that no summary gives."""
+        return self.fit(summary, schema, level)
+
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")
 
@@ -127,8 +131,7 @@ class Estimator(ABC, Generic[S]):
         raise NotImplementedError
 
     @property
-    def context(self) -> Sequence[str]:
-        """The names of label columns that it needs after its inputs, but does not model."""
+    def context(self) -> Sequence[Extra]:
         return ()
 
     @property

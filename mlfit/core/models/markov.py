@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import MISSING, Schema, places
+from mlfit.core.data.variables import MISSING, Extra, Schema, places
 from mlfit.core.inference.drift.p_values import Question, share_p_values
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics, proportion_estimate
 from mlfit.core.models.categorical import restored_counts, shares_covariance
@@ -37,8 +37,8 @@ class Markov(Density[Transitions]):
     sequence: str | None = None
 
     @property
-    def context(self) -> Sequence[str]:
-        return [self.sequence] if self.sequence else []
+    def context(self) -> Sequence[Extra]:
+        return [Extra(self.sequence, "sequence", "labels")] if self.sequence else []
 
     def summarise(self, block: Block, schema: Schema) -> Transitions:
         return Transitions.of(block)

@@ -41,13 +41,19 @@ class Experiment:
         whole = draw(max(count, self._batch_size) * self.n)
         return Block(Segments(np.full(count, self.n)), tuple(x[: count * self.n] for x in whole))
 
-    def batches(self, threads: int) -> Iterator[Estimates]:
+    def batches(self, threads: int, level: float | None = None) -> Iterator[Estimates]:
         estimator, schema = self.estimator.for_simulation(), self.truth.schema
         size = self._batch_size
 
         def run(start: int) -> Estimates:
             block = self.datasets(start // size, min(size, self.trials - start))
-            return estimator.estimate(estimator.summarise(block, schema), schema)
+            estimates = estimator.inferred(estimator.summarise(block, schema), schema)
+            for each in (
+                estimates.by_name.values() if level and estimator.default_trials < 10_000 else ()
+            ):
+                assert level
+                _ = each.interval and each.interval(level)  # on this thread, and then remembered
+            return estimates
 
         return in_order(run, range(0, self.trials, size), threads)
 
@@ -55,7 +61,7 @@ class Experiment:
     def corrected(self) -> set[str]:
         """The parameters whose unbiased form is a thing apart."""
         estimator, schema = self.estimator, self.truth.schema
-        estimates = estimator.estimate(estimator.summarise(self.datasets(0, 1), schema), schema)
+        estimates = estimator.inferred(estimator.summarise(self.datasets(0, 1), schema), schema)
         kinds = {name: each.correction for name, each in estimates.by_name.items()}
         return {name for name, kind in kinds.items() if kind in ("exact", "first-order")} | set(
             estimator.divisors

@@ -3,25 +3,45 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema, Variable
-from mlfit.core.distributions.family import REALS, Family, Values
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.order_statistics import distinct
+from mlfit.core.data.variables import Extra, Schema, Variable
+from mlfit.core.distributions.family import REALS, Family, Parameter, Values
 from mlfit.core.inference.correlations import apart, of_pair
-from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
+from mlfit.core.inference.data_quantiles import with_data_quantiles
+from mlfit.core.inference.estimates import (
+    NOT_CONVERGED,
+    Estimate,
+    Estimates,
+    State,
+    likelihood_statistics,
+)
+from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.distribution_fit import Density, Truth, require_known
-from mlfit.core.models.estimator import NO_VALUES, Model, Rejection, Summary, require_option
+from mlfit.core.models.estimator import NO_VALUES, Rejection, Summary, require_option
+from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Fits
+from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.all_rows import Held
-from mlfit.errors import FitError
+from mlfit.errors import FitError, UsageError
+
+if TYPE_CHECKING:
+    from mlfit.core.likelihood.derived import Derivations
+    from mlfit.core.likelihood.maximum import Maximum
+    from mlfit.core.likelihood.parameter_map import ParameterMap
+    from mlfit.core.likelihood.uncertainty import Fitted, Uncertainty
+    from mlfit.core.models.specification import Specification
 
 
 class Savable(Summary, Protocol):
@@ -37,7 +57,6 @@ NO_SPREAD = Notice(
     "the values are all equal, so the likelihood has no maximum; "
     "this family needs at least two different values",
 )
-NOT_CONVERGED = Notice("not-converged", "the search for the maximum likelihood did not converge")
 # The defaults of `simulate`, for fits that take a search.
 SEARCH_SIZES, SEARCH_TRIALS = (10, 30, 100), 2_000
 
@@ -75,28 +94,125 @@ def searched(
     )
 
 
-class Univariate(Density[S]):
+@dataclass(frozen=True)
+class Univariate(LikelihoodOptions, Density[S]):
+    """The engine's modules are imported only once an option or an interval needs them."""
+
     ranked: ClassVar[bool] = True  # whether `compare` tries it unasked
+    describes_values: ClassVar[bool] = False  # whether it has statistics besides the likelihood's
+    has_many_peaks: ClassVar[bool] = False
+    fixable: ClassVar[Collection[str]] = ()  # what a fast path can hold fixed
+
+    quantiles: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        self.require_meaning()
+        if self._is_specified or self.derive:
+            _ = self._derivations.quantities
+            require_option(
+                not self.quantiles or self._derivations.family is not None,
+                "--quantiles needs one fitted distribution, but --let gives each row its own",
+            )
+
+    @classmethod
+    def suits(cls, options: LikelihoodOptions) -> bool:
+        """Whether this estimator's own solver gives the estimates."""
+        is_plain = options.has_plain_rows and not (options.let or options.start or options.prior)
+        return is_plain and set(options.fix) <= set(cls.fixable)
 
     @property
     def family(self) -> Family:
         return family_named(self.name)
 
+    @lazy
+    def specification(self) -> Specification:
+        from mlfit.core.models.specification import Specification
+
+        return Specification(self, self.family)
+
+    @lazy
+    def parameters(self) -> ParameterMap:
+        return self.specification.map()
+
+    @property
+    def context(self) -> Sequence[Extra]:
+        return self.specification.context if self._is_specified else ()
+
     @abstractmethod
     def estimate(self, summary: S, schema: Schema) -> Estimates: ...
 
+    @abstractmethod
+    def collapsed(self, summary: S) -> Block:
+        """As few weighted rows as give the same likelihood, but for a constant, under `terms`."""
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        return self.family.log_density(rows.y[0], at)
+
     def fit(self, summary: S, schema: Schema, level: float | None) -> Fits:
-        return self.estimate(summary, schema).fits(level, summary.state)
+        return self._fits(summary, schema, level, None)
+
+    def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
+        return self._fits(summary, schema, level, distinct(rows))
+
+    def inferred(self, summary: S, schema: Schema) -> Estimates:
+        estimates = self.estimate(summary, schema)
+        if self._is_complete(estimates, 0.5):
+            return estimates
+        return self.uncertainty(self.fitted(summary, estimates)).estimates
+
+    def fitted(self, summary: S, estimates: Estimates) -> Fitted:
+        """The fast path's estimates, with a likelihood that is built when first needed."""
+        from mlfit.core.likelihood.likelihood import Likelihood
+        from mlfit.core.likelihood.maximum import maximum_at
+        from mlfit.core.likelihood.uncertainty import Fitted
+
+        rows, values = self.collapsed(summary), {k: v.value for k, v in estimates.by_name.items()}
+
+        def maximum() -> Maximum:
+            sizes = np.max([rows.segments.max(np.abs(each)) for each in rows.y], axis=0)
+            likelihood = Likelihood(self.parameters, rows, self.terms, sizes)
+            point = self.parameters.point(values, estimates.size)
+            return maximum_at(likelihood, point, estimates.failed())
+
+        return Fitted(estimates, rows.n, self.parameters, cache(maximum))
+
+    def uncertainty(self, fitted: Fitted) -> Uncertainty:
+        from mlfit.core.likelihood.uncertainty import Uncertainty
+
+        quantiles = {
+            Names.every("fitted_quantile", [f"{share:.15g}"]): self._derivations.fitted_quantile(
+                share
+            )
+            for share in self.quantiles
+        }
+        derived, is_penalised = self._derivations.quantities, bool(self.prior)
+        return Uncertainty(
+            fitted, self.method, derived, quantiles, is_penalised, int(self.trials), int(self.seed)
+        )
+
+    def examined(self, summary: S, schema: Schema, level: float | None) -> tuple[Estimates, State]:
+        """The estimates with their intervals, and notes on the ends that are null."""
+        estimates = self.estimate(summary, schema)
+        if not self._is_complete(estimates, level):
+            estimates = self.uncertainty(self.fitted(summary, estimates)).with_notes(level)
+        return estimates, summary.state
+
+    def settled(self, summary: S, schema: Schema, level: float | None) -> Uncertainty:
+        """For a look at the likelihood around the estimates."""
+        return self.uncertainty(self.fitted(summary, self.estimate(summary, schema)))
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
-        if (support := self.family.support) != REALS:
+        if self._is_specified:
+            yield from self.specification.rejections(block)
+        elif (support := self.family.support) != REALS:
             reason = f"is outside the {self.name} family, which takes {support.wording}"
             yield Rejection(~support.holds(block.x[0]), 0, reason)
 
     def is_positive(self, parameter: str) -> bool:
-        return any(
-            each.domain.low == 0 for each in self.family.parameters if each.name == parameter
-        )
+        return any(each.domain.low == 0 for each in self._scalars if each.name == parameter)
+
+    def is_edge(self, parameter: str) -> bool:
+        return any(each.kind == "edge" for each in self._scalars if each.name == parameter)
 
     def values(self, estimates: Callable[[str], Any]) -> Values:
         """From each name's estimates. A null is infinite where the family has such a limit."""
@@ -104,33 +220,83 @@ class Univariate(Density[S]):
             each.name: np.nan_to_num(estimates(each.name), nan=np.inf)
             if each.limit == np.inf
             else estimates(each.name)
-            for each in self.family.parameters
+            for each in self._scalars
         }
 
-    def model(self, fit: Fit, schema: Schema) -> Distribution:
+    def model(self, fit: Fit, schema: Schema) -> Distribution | Conditional:
         values = self.values(fit.estimate)
-        for each in self.family.parameters:
+        for each in self._scalars:
             value = values[each.name]
-            if np.isnan(value) or (value <= each.domain.low and value != each.limit):
-                what = "beyond the range of a double" if np.isnan(value) else "0"
+            if not each.domain.holds(value) and value != each.limit:
+                what = "beyond the range of a double" if np.isnan(value) else f"{value:g}"
                 raise FitError(
                     "degenerate", f"the model has no density, as its {each.name} is {what}"
                 )
-        return Distribution(self.family, values)
+        return self.model_at(values)
+
+    def model_at(self, values: Values) -> Distribution | Conditional:
+        if not self._is_specified:
+            return Distribution(self.family, values)
+        if self.specification.columns:
+            return Conditional(self.specification, self.parameters, values)
+        at = self.parameters.at(values, Block.single(()))
+        return Distribution(self.family, at, self.specification)
 
     def defaults(self) -> Values:
-        return {each.name: each.default for each in self.family.parameters}
+        return {each.name: self.fix.get(each.name, each.default) for each in self._scalars}
 
     def truth(self, given: Mapping[str, float]) -> Truth:
         require_known(given, self.defaults(), f"the {self.name} family")
         values = {**self.defaults(), **given}
-        for name, value in values.items():
-            require_option(np.isfinite(value), f"the true {name} must be finite")
+        for each in self._scalars:
+            value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
+            require_option(np.isfinite(value), f"the true {each.name} must be finite")
             require_option(
-                value > 0 or not self.is_positive(name),
-                f"the true {name} must be above 0, not {value:g}",
+                bool(each.domain.holds(value)),
+                f"the true {each.name} must be {wording}, not {value:g}",
             )
-        return Truth(values, Schema((Variable("x"),)), Distribution(self.family, values))
+        model = self.model_at(values)
+        if not isinstance(model, Distribution):
+            raise UsageError("a simulation has no columns, so --let can hold only --start names")
+        require_option(
+            not np.isnan(model.log_density(model.quantile(np.array([0.5])))).any(),
+            f"the true parameters give no {self.name} distribution",
+        )
+        for name, each in self._derivations.quantities.items() if self.derive else ():
+            values[name] = float(np.ravel(each.function(values))[0])
+        return Truth(values, Schema((Variable("x"),)), model)
+
+    @property
+    def _is_specified(self) -> bool:
+        """Whether the likelihood is anything but the family's own, over plain rows."""
+        has_given = any(each.kind == "given" for each in self.family.parameters)
+        own = self.fix or self.let or self.start or self.prior or self.resamples_rows
+        return bool(own or has_given or not self.has_plain_rows)
+
+    @property
+    def _scalars(self) -> Sequence[Parameter]:
+        return self.specification.scalars if self._is_specified else self.family.parameters
+
+    @lazy
+    def _derivations(self) -> Derivations:
+        from mlfit.core.likelihood.derived import Derivations
+
+        family = None if self.specification.columns else self.family
+        at = partial(self.parameters.at, rows=Block.single(()))
+        return Derivations(self.derive, self.parameters.names, family, at)
+
+    def _is_complete(self, estimates: Estimates, level: float | None) -> bool:
+        """Whether the fast path's own intervals are those wanted, and nothing is to be added."""
+        own = (each.interval for each in estimates.parameters.values())
+        is_exact = not level or all(not each or np.all(each.method == "exact") for each in own)
+        return is_exact and self.method == "auto" and not (self.derive or self.quantiles)
+
+    def _fits(self, summary: S, schema: Schema, level: float | None, rows: Block | None) -> Fits:
+        estimates, state = self.examined(summary, schema, level)
+        if self.quantiles:
+            rows = None if self.is_ranged else rows
+            estimates = with_data_quantiles(estimates, self.quantiles, rows, level, bool(self.run))
+        return estimates.fits(level, state)
 
 
 class Searched(Univariate[Held]):
@@ -142,22 +308,11 @@ class Searched(Univariate[Held]):
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(block)
 
+    def collapsed(self, summary: Held) -> Block:
+        rows = summary.gather()
+        return replace(rows, x=(), y=rows.x)
 
-@dataclass(frozen=True)
-class Distribution(Model):
-    """A family with its parameters set."""
 
-    family: Family
-    at: Values
-
-    def log_likelihood(self, block: Block) -> Array:
-        return self.log_density(block.x[0])
-
-    def log_density(self, x: Array) -> Array:
-        return np.where(self.family.support.holds(x), self.family.log_density(x, self.at), -np.inf)
-
-    def quantile(self, share: Array) -> Array:
-        return self.family.quantile(share, self.at)
-
-    def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
-        return lambda size: (np.asarray(self.family.draw(random, size, self.at), float),)
+def one_row_each(n: Array, *columns: Array) -> Block:
+    """For `collapsed`: each dataset as one row, which weighs as much as all of its own."""
+    return Block(Segments(np.ones(len(n), int)), (), columns, n)

@@ -1,6 +1,6 @@
 """The array type of the core, and the rule for its floating-point warnings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -59,3 +59,22 @@ def times_log(factor: Array, values: Array) -> Array:
 def objects(items: Iterable[Any]) -> Array:
     """A flat array of Python objects, even where they are sequences."""
     return np.fromiter(items, object)
+
+
+def equal_runs(arrays: Iterable[Any], size: int) -> tuple[Array, Array]:
+    """Where each run begins along which none of the `arrays` changes, and each place's run."""
+    begins = np.arange(size) == 0
+    for each in arrays:
+        if np.shape(each)[-1:] == (size,):
+            begins[1:] |= (each[..., 1:] != each[..., :-1]).any(axis=tuple(range(each.ndim - 1)))
+    return np.flatnonzero(begins), np.cumsum(begins) - 1
+
+
+def by_pattern(masks: Array) -> Iterator[tuple[Array, Array]]:
+    """The places of the rows of `masks` that are alike, each with that row."""
+    members: dict[bytes, list[int]] = {}
+    if len(masks) and (masks == masks[0]).all():
+        return iter([(np.arange(len(masks)), masks[0])])
+    for at, pattern in enumerate(masks):
+        members.setdefault(pattern.tobytes(), []).append(at)
+    return ((np.array(each), masks[each[0]]) for each in members.values())

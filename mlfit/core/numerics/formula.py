@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from mlfit import limits
-from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.core.numerics.formula_syntax import COMPARISONS, Call, Node, Parser, Run, nodes
+
+
+def _special(name: str, x: Any) -> Any:
+    import scipy.special
+
+    return getattr(scipy.special, name)(x)
+
+
+def _logistic(x: Any) -> Any:
+    return 1 / (1 + np.exp(-x))
+
+
+def _comparison(holds: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], ...]:
+    """1 or 0, and undefined where an operand is."""
+    return (
+        lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b)),
+        *[lambda a, b, value: 0.0] * 2,
+    )
+
 
 # Each with its derivative, given the argument and the value.
 FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
@@ -22,10 +40,15 @@ FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
     "tan": (np.tan, lambda x, value: 1 + value * value),
     "arctan": (np.arctan, lambda x, value: 1 / (1 + x * x)),
     "tanh": (np.tanh, lambda x, value: np.cosh(x) ** -2),
+    "log2": (np.log2, lambda x, value: 1 / (x * np.log(2))),
+    "log10": (np.log10, lambda x, value: 1 / (x * np.log(10))),
+    "abs": (np.abs, lambda x, value: np.sign(x)),
+    "logistic": (_logistic, lambda x, value: value * _logistic(-x)),
+    "lgamma": (partial(_special, "gammaln"), lambda x, value: _special("digamma", x)),
+    "erf": (partial(_special, "erf"), lambda x, value: 2 / np.sqrt(np.pi) * np.exp(-x * x)),
 }
-CONSTANTS = {"pi": np.pi}
 # Each with its derivatives by the left and the right operand, given both and the value.
-_OPERATORS: dict[str, tuple[Callable[..., Any], Callable[..., Any], Callable[..., Any]]] = {
+_OPERATORS: dict[str, tuple[Callable[..., Any], ...]] = {
     "+": (np.add, lambda a, b, value: 1.0, lambda a, b, value: 1.0),
     "-": (np.subtract, lambda a, b, value: 1.0, lambda a, b, value: -1.0),
     "*": (np.multiply, lambda a, b, value: b, lambda a, b, value: a),
@@ -35,57 +58,114 @@ _OPERATORS: dict[str, tuple[Callable[..., Any], Callable[..., Any], Callable[...
         lambda a, b, value: _product(b, a ** (b - 1)),
         lambda a, b, value: _product(value, np.log(a)),
     ),
+    "min": (np.minimum, lambda a, b, value: 1.0 * (a <= b), lambda a, b, value: 1.0 * (a > b)),
+    "max": (np.maximum, lambda a, b, value: 1.0 * (a >= b), lambda a, b, value: 1.0 * (a < b)),
+    "<": _comparison(np.less),
+    "<=": _comparison(np.less_equal),
+    ">": _comparison(np.greater),
+    ">=": _comparison(np.greater_equal),
+    "==": _comparison(np.equal),
+    "!=": _comparison(np.not_equal),
 }
-_TOKEN = re.compile(
-    r"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d][\w.]*)|`(?P<column>[^`]+)`|(?P<sign>\*\*|[-+*/^()])|(?P<other>\S))"
-)
 
 
-@dataclass(frozen=True)
-class _Call:
-    function: str
-    argument: _Node
-
-
-@dataclass(frozen=True)
-class _Run:
-    """Operands combined from the left. A long sum is one run, so it makes the tree no deeper."""
-
-    first: _Node
-    rest: tuple[tuple[str, _Node], ...]
-
-
-_Node: TypeAlias = float | str | _Call | _Run
 _Slopes: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Formula:
-    tree: _Node
-    names: tuple[str, ...]  # of parameters and columns, as they first appear
+    tree: Node
+    # The names that stand for a test such as sex=='M', each with its column and its label.
+    label_tests: Mapping[str, tuple[str, str]]
 
     @staticmethod
-    def parse(text: str) -> Formula:
-        if len(text) > limits.FORMULA_LENGTH:
-            raise UsageError(f"--formula is past the limit of {limits.FORMULA_LENGTH:,} characters")
-        parser = _Parser(text)
-        tree = parser.sum(0)
-        parser.expect("")
-        return Formula(tree, tuple(parser.names))
+    def parse(text: str, option: str = "--formula", functions: Sequence[str] = ()) -> Formula:
+        """The values must give each of the further `functions` under its name and a `(`."""
+        parser = Parser(text, option, [*FUNCTIONS, *functions])
+        return Formula(parser.tree, parser.label_tests)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of parameters and columns, as they first appear."""
+        return _names(self.tree)
+
+    @property
+    def functions(self) -> set[str]:
+        return {each.function for each in nodes(self.tree) if isinstance(each, Call)}
+
+    @property
+    def stepped_names(self) -> set[str]:
+        """Those in a comparison, along which the value jumps."""
+        return self._names_under(COMPARISONS)
+
+    @property
+    def cornered_names(self) -> set[str]:
+        """Those along which the slope or the value may jump."""
+        return self._names_under(("abs", "min", "max", *COMPARISONS))
+
+    def value(self, values: Mapping[str, Any]) -> Any:
+        return _evaluate(self.tree, values, set())[0]
 
     def evaluate(self, values: Mapping[str, Any], by: Sequence[str] = ()) -> tuple[Any, _Slopes]:
         """The value, and its exact derivatives by the names in `by`."""
         return _evaluate(self.tree, values, set(by))
 
+    def logarithm(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
+        """The value's sign and the log of its size, even where it would overflow or vanish."""
+        return _logarithm(self.tree, values)
 
-def _evaluate(node: _Node, values: Mapping[str, Any], by: set[str]) -> tuple[Any, _Slopes]:
+    def _names_under(self, operations: Collection[str]) -> set[str]:
+        return {
+            name
+            for each in nodes(self.tree)
+            if (isinstance(each, Call) and each.function in operations)
+            or (isinstance(each, Run) and each.rest[0][0] in operations)
+            for name in _names(each)
+        }
+
+
+def _names(tree: Node) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for each in nodes(tree) if isinstance(each, str)))
+
+
+def _logarithm(node: Node, values: Mapping[str, Any]) -> tuple[Any, Any]:
+    def plain(part: Node) -> Any:
+        return _evaluate(part, values, set())[0]
+
+    if isinstance(node, Call) and node.function == "exp":
+        return 1.0, plain(node.argument)
+    if isinstance(node, Call) and node.function == "logistic":
+        return 1.0, -np.logaddexp(0, -plain(node.argument))
+    if isinstance(node, Call) and node.function == "sqrt":
+        return _logarithm(Run(node.argument, (("^", 0.5),)), values)
+    if not isinstance(node, Run) or node.rest[0][0] not in ("+", "-", "*", "/", "^"):
+        value = plain(node)
+        return np.sign(value), np.log(np.abs(value))
+    sign, size = _logarithm(node.first, values)
+    for operator, operand in node.rest:
+        if operator == "^":
+            power = plain(operand)
+            sign, size = np.where(sign < 0, np.power(-1.0, power), 1.0), _product(power, size)
+            continue
+        other_sign, other = _logarithm(operand, values)
+        if operator in "*/":
+            sign, size = sign * other_sign, size + (other if operator == "*" else -other)
+        else:
+            larger = np.nan_to_num(np.maximum(size, other))
+            total = _OPERATORS[operator][0](
+                sign * np.exp(size - larger), other_sign * np.exp(other - larger)
+            )
+            sign, size = np.sign(total), np.log(np.abs(total)) + larger
+    return sign, size
+
+
+def _evaluate(node: Node, values: Mapping[str, Any], by: set[str]) -> tuple[Any, _Slopes]:
     if isinstance(node, float):
         return np.float64(node), {}
     if isinstance(node, str):
         return values[node], {node: 1.0} if node in by else {}
-    if isinstance(node, _Call):
-        function, derivative = FUNCTIONS[node.function]
+    if isinstance(node, Call):
+        function, derivative = FUNCTIONS.get(node.function) or (values[f"{node.function}("], np.add)
         inner, slopes = _evaluate(node.argument, values, by)
         value = function(inner)
         return value, _chained(slopes, derivative, inner, value)
@@ -114,83 +194,3 @@ def _product(outer: Any, inner: Any) -> Any:
     if np.isnan(product).any():
         return np.where((outer == 0) | (inner == 0), 0.0, product)
     return product
-
-
-class _Parser:
-    """Recursive descent, with Python's precedence: -a**2 is -(a**2), and powers group rightward."""
-
-    def __init__(self, text: str) -> None:
-        self.names: dict[str, None] = {}
-        self._tokens = self._scan(text)
-        self._kind, self._text = next(self._tokens)
-
-    def sum(self, depth: int) -> _Node:
-        return self._run("+-", lambda: self._run("*/", lambda: self._signed(depth)))
-
-    def expect(self, text: str) -> None:
-        if not self._take(text):
-            raise self._unexpected(f"{quoted(text)}" if text else "an operator")
-
-    def _run(self, signs: str, operand: Callable[[], _Node]) -> _Node:
-        first, rest = operand(), []
-        while sign := next((each for each in signs if self._take(each)), None):
-            rest.append((sign, operand()))
-        return _Run(first, tuple(rest)) if rest else first
-
-    def _signed(self, depth: int) -> _Node:
-        if depth > limits.FORMULA_DEPTH:
-            raise UsageError(f"--formula is nested past the limit of {limits.FORMULA_DEPTH} deep")
-        if self._take("-"):
-            return _Run(-1.0, (("*", self._signed(depth + 1)),))
-        if self._take("+"):
-            return self._signed(depth + 1)
-        base = self._atom(depth)
-        return _Run(base, (("^", self._signed(depth + 1)),)) if self._take("^") else base
-
-    def _atom(self, depth: int) -> _Node:
-        kind, text = self._kind, self._text
-        if self._take("("):
-            inner = self.sum(depth + 1)
-            self.expect(")")
-            return inner
-        if kind not in ("number", "name", "column"):
-            raise self._unexpected("a number, a name or a bracket")
-        self._advance()
-        if kind == "number":
-            if np.isinf(float(text)):
-                raise UsageError(f"--formula has {quoted(text)}, beyond the range of a double")
-            return float(text)
-        if kind == "name" and (self._kind, self._text) == ("sign", "("):
-            if text not in FUNCTIONS:
-                raise UsageError(
-                    f"--formula has no function {quoted(text)}.{suggestion(text, FUNCTIONS)}"
-                )
-            return _Call(text, self._atom(depth))
-        if kind == "name" and text in FUNCTIONS:
-            raise self._unexpected(f"a bracket after {text}")
-        if kind == "name" and text in CONSTANTS:
-            return CONSTANTS[text]
-        self.names[text] = None
-        return text
-
-    def _take(self, sign: str) -> bool:
-        found = (self._kind, self._text) == ("sign", sign)
-        if found:
-            self._advance()
-        return found
-
-    def _advance(self) -> None:
-        self._kind, self._text = next(self._tokens, ("sign", ""))
-
-    def _unexpected(self, wanted: str) -> UsageError:
-        found = quoted(self._text) if self._text else "its end"
-        return UsageError(
-            f"--formula has {found} where it needs {wanted}. An odd column name goes in backticks"
-        )
-
-    @staticmethod
-    def _scan(text: str) -> Iterator[tuple[str, str]]:
-        for token in _TOKEN.finditer(text):
-            kind = str(token.lastgroup)
-            yield kind, "^" if token[kind] == "**" else token[kind]
-        yield "sign", ""

@@ -91,3 +91,10 @@ def from_upper_rows(rows: Sequence[Sequence[float]], symmetric: bool = False) ->
     for at, row in enumerate(rows):
         matrix[at, at:] = np.array(row, float)
     return matrix + np.triu(matrix, 1).T if symmetric else matrix
+
+
+def inverse_root(matrix: Array) -> Array:
+    """A root whose product with its transpose inverts a symmetric matrix; NaN unless positive."""
+    scale = np.sqrt(np.abs(diagonal(matrix)))
+    values, axes = np.linalg.eigh(np.nan_to_num(matrix / scale[..., None, :] / scale[..., :, None]))
+    return np.asarray(axes / np.sqrt(values)[..., None, :] / scale[..., :, None])

@@ -76,7 +76,9 @@ def maximise(
         point[moved] += step[moved]
         value[moved], gradient[moved], information[moved] = (each[better] for each in trial)
         step[active] /= 4
-        step[moved], concave = _ascent(gradient[moved], information[moved])
+        ascent, concave = newton_step(gradient[moved], information[moved])
+        length = np.abs(ascent).max(axis=1, keepdims=True, initial=0)
+        step[moved] = ascent * np.minimum(1, _LONGEST_STEP / length)
         # A peak narrower than a double can resolve is reached once a step changes no digit.
         felt = np.where(np.abs(step[moved]) > np.spacing(np.abs(point[moved])), step[moved], 0.0)
         gain = np.einsum("bi,bij,bj->b", felt, information[moved], felt)
@@ -87,11 +89,43 @@ def maximise(
     return Peak(point, np.where(converged, value, -np.inf), information)
 
 
-def _ascent(gradient: Array, information: Array) -> tuple[Array, Array]:
+def newton_step(gradient: Array, information: Array) -> tuple[Array, Array]:
     """Newton's step, turned uphill if need be; and where the surface is concave."""
     scale = np.sqrt(np.maximum(np.abs(np.diagonal(information, axis1=1, axis2=2)), 1e-300))
     curvatures, axes = np.linalg.eigh(information / scale[:, None, :] / scale[:, :, None])
     along = np.einsum("bij,bi->bj", axes, gradient / scale) / np.maximum(np.abs(curvatures), 1e-12)
-    step = np.einsum("bij,bj->bi", axes, along) / scale
-    length = np.abs(step).max(axis=1, keepdims=True, initial=0)
-    return step * np.minimum(1, _LONGEST_STEP / length), curvatures[:, 0] > 1e-10
+    return np.einsum("bij,bj->bi", axes, along) / scale, (curvatures > 1e-10).all(axis=1)
+
+
+def line_maximum(
+    height: Callable[[Array, Array], Array], start: Array, size: Array, noise: Array
+) -> Array:
+    """The peak nearest to each `start`, using no slopes, so that it may be a corner or a cliff.
+
+    `height` takes some indices and their places. A place moves only to gain more than `noise`.
+    """
+    every = np.arange(len(start))
+    moves = np.outer([sign * 10.0**power for power in (-12, -9, -6, -3) for sign in (1, -1)], size)
+    heights = np.array([height(every, start + move) for move in moves])
+    active = np.flatnonzero(heights.max(axis=0) > height(every, start) + noise)
+    if not len(active):
+        return start
+    move, top = moves[heights.argmax(axis=0), every][active], heights.max(axis=0)[active]
+    near, best, far = start[active], start[active] + move, start[active] + 3 * move
+    for _ in range(60):
+        if not (rises := (further := height(active, far)) > top).any():
+            break
+        top = np.where(rises, further, top)
+        near, best, far = np.where(rises, [best, far, far + 3 * (far - best)], [near, best, far])
+    for _ in range(75):  # golden sections, down to rounding
+        swap = np.abs(near - best) > np.abs(far - best)
+        near, far = np.where(swap, [far, near], [near, far])
+        tried = best + 0.381966 * (far - best)
+        wins = (value := height(active, tried)) > top
+        near, best, far = np.where(wins, [best, tried, far], [near, best, tried])
+        top = np.where(wins, value, top)
+    # A corner lies at one of the data's values, which seldom have more digits than this.
+    typed = np.array([float(f"{each:.12g}") for each in best.tolist()])
+    found = start.copy()
+    found[active] = np.where(height(active, typed) >= top - noise[active], typed, best)
+    return found

@@ -127,12 +127,19 @@ class Fits(Sequence[Fit]):
         flagged = replace(self, warnings=[*self.warnings, *given])
         return flagged.without(failed & ~self.failed, found)
 
-    def with_statistics(self, statistics: Mapping[Any, Any], only: Array | None = None) -> Fits:
+    def with_statistics(
+        self,
+        statistics: Mapping[Any, Any],
+        only: Array | None = None,
+        intervals: Mapping[Any, Mapping[str, Array]] = {},
+    ) -> Fits:
         """Adds values by name or by `Names`, to the fits that did not fail or `only` to some."""
         places = np.arange(len(self), dtype=np.int32)
         places[self.failed if only is None else ~only] = -1
         added = (
-            Entries.alike(name, len(self), {STATISTIC: np.asarray(values)}).moved(places)
+            Entries.alike(
+                name, len(self), {STATISTIC: np.asarray(values), **intervals.get(name, {})}
+            ).moved(places)
             for name, values in statistics.items()
         )
         return replace(self, statistics=[*self.statistics, *added])
@@ -193,12 +200,15 @@ class Fits(Sequence[Fit]):
         places = range(run.start, run.stop)
         parameters: dict[int, dict[str, Any]] = {at: {} for at in places}
         statistics: dict[int, dict[str, Any]] = {at: {} for at in places}
+        intervals: dict[int, dict[str, Any]] = {at: {} for at in places}
         warnings: dict[int, list[Notice]] = {at: [] for at in places}
         for entries in self.within(run):
             rows = zip(*map(numbers, entries.fields.values()), strict=True)
             for owner, name, row in zip(entries.owners.tolist(), entries.names, rows, strict=True):
                 if STATISTIC in entries.fields:
                     statistics[owner][name] = row[0]
+                    if ends := dict(zip(list(entries.fields)[1:], row[1:], strict=True)):
+                        intervals[owner][name] = ends
                 else:
                     parameters[owner][name] = dict(zip(entries.fields, row, strict=True))
         for about, notice in self.warnings:
@@ -208,6 +218,7 @@ class Fits(Sequence[Fit]):
             Fit(
                 parameters=parameters[at],
                 statistics=statistics[at],
+                intervals=intervals[at],
                 state={} if error else _Deferred(partial(self.state, at)),
                 error=error,
                 warnings=warnings[at],

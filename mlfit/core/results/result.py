@@ -33,6 +33,7 @@ class Fit:
 
     parameters: Mapping[str, Entry] = field(default_factory=dict)
     statistics: Mapping[str, Value] = field(default_factory=dict)
+    intervals: Mapping[str, Entry] = field(default_factory=dict)  # of the statistics that have one
     state: Mapping[str, Any] = field(default_factory=dict)
     error: Notice | None = None
     warnings: Sequence[Notice] = ()

@@ -18,7 +18,7 @@ from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted, suggestion
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
-_INTERVAL_FIELDS = {"lower", "upper", "coverage"}
+_INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}
 _SYMMETRIC = {"covariance", "correlation"}
 
 
@@ -95,4 +95,5 @@ def _paths_of(result: Result) -> Iterator[str]:
     some = list(result.parameters.items())[:200]
     yield from (name for name, entry in some if "estimate" in entry)
     yield from (*result.statistics, "n", "missing", "model")
+    some += result.intervals.items()
     yield from (path for name, entry in some for path, _ in flattened(entry, f"{name}."))

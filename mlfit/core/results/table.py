@@ -36,7 +36,10 @@ class ResultTable(Sequence[Result]):
             for each in results
         )
         statistics = (
-            {name: {STATISTIC: value} for name, value in each.statistics.items()}
+            {
+                name: {STATISTIC: value, **each.intervals.get(name, {})}
+                for name, value in each.statistics.items()
+            }
             for each in results
         )
         fits = Fits(

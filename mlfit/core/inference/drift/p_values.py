@@ -144,7 +144,10 @@ def ratio_p_value(ratio: Array, df_above: Array, df_below: Array, question: Ques
 
 
 def wald_p_values(
-    pairs: Sequence[tuple[Result, Result]], is_positive: Callable[[str], bool], question: Question
+    pairs: Sequence[tuple[Result, Result]],
+    is_positive: Callable[[str], bool],
+    question: Question,
+    is_edge: Callable[[str], bool] = lambda name: False,
 ) -> list[dict[str, float]]:
     """Wald tests, on the log scale for positive parameters, against t with the smaller n − 1.
 
@@ -158,11 +161,11 @@ def wald_p_values(
 
     names = [list(before.parameters) for before, _ in pairs]
     rows = [
-        (*facts(before, name), *facts(after, name), is_positive(name))
+        (*facts(before, name), *facts(after, name), is_positive(name), is_edge(name))
         for before, after in pairs
         for name in before.parameters
     ]
-    a, error_a, n_a, b, error_b, n_b, positive = np.array(rows, float).T
+    a, error_a, n_a, b, error_b, n_b, positive, edge = np.array(rows, float).T
     logged = positive > 0
 
     def tail(sign: int, factor: float, stretch: Array) -> Array:
@@ -171,7 +174,9 @@ def wald_p_values(
         new = np.where(logged, error_b / b, error_b)
         pooled = np.hypot(old * np.sqrt(n_a / n_b), new * np.sqrt(n_b / n_a))
         error = np.maximum(np.hypot(old, new), pooled)
-        return _t_tail(_ratio(sign * gap, error), np.minimum(n_a, n_b) - 1)
+        t, df = _ratio(sign * gap, error), np.minimum(n_a, n_b) - 1
+        # An extreme value errs by an exponential's amount, and not by a Gaussian's.
+        return np.where(edge > 0, (1 + np.maximum(t + 1, 0) / df) ** -df, _t_tail(t, df))
 
     tails = map(tail, (1, -1), question.factors, question.stretches(a))
     return _by_name(names, question.p_value(*tails))

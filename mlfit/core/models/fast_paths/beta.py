@@ -13,12 +13,20 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
 from mlfit.core.inference.estimates import Estimates, positive_estimate
-from mlfit.core.models.univariate import SEARCH_SIZES, SEARCH_TRIALS, Univariate, searched
+from mlfit.core.models.univariate import (
+    SEARCH_SIZES,
+    SEARCH_TRIALS,
+    Univariate,
+    one_row_each,
+    searched,
+)
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import maximise
 from mlfit.core.numerics.special_functions import (
     beta_constant,
+    beta_kernel,
     digamma_rest,
     tetragamma_rest,
     trigamma_rest,
@@ -72,6 +80,14 @@ class BetaFit(Univariate[Pair[LogGap, LogGap]]):
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[LogGap, LogGap]:
         return Pair.restore(LogGap, LogGap, fits)
+
+    def collapsed(self, summary: Pair[LogGap, LogGap]) -> Block:
+        low, high = summary.first, summary.second
+        return one_row_each(low.n, low.mean, high.mean, low.total / low.n, high.total / low.n)
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        a, b, (mean, rest, low_gap, high_gap) = at["alpha"], at["beta"], rows.y
+        return np.asarray(beta_kernel(a, b, mean, rest) - a * low_gap - b * high_gap)
 
 
 def _shapes(means: Array, point: Array) -> tuple[Array, Array]:

@@ -11,10 +11,10 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.drift.p_values import Question, ratio_p_value
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
-from mlfit.core.inference.intervals import chi_squared_bounds
+from mlfit.core.inference.intervals import Interval, chi_squared_bounds
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES
-from mlfit.core.models.univariate import SEARCH_SIZES, Univariate
+from mlfit.core.models.univariate import SEARCH_SIZES, Univariate, one_row_each
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.summaries.moments import Moments
@@ -26,6 +26,7 @@ _ONE_VALUE = Notice("one-value", "a single value gives no unbiased rate")
 @dataclass(frozen=True)
 class ExponentialFit(Univariate[Moments]):
     name = "exponential"
+    describes_values = True
     default_sizes = SEARCH_SIZES
 
     def summarise(self, block: Block, schema: Schema) -> Moments:
@@ -40,7 +41,11 @@ class ExponentialFit(Univariate[Moments]):
             return rate * (small / (2 * n)), rate * (large / (2 * n))
 
         return Estimates(
-            {"rate": Estimate(rate, unbiased, "exact", unbiased / np.sqrt(n - 2), bounds)},
+            {
+                "rate": Estimate(
+                    rate, unbiased, "exact", unbiased / np.sqrt(n - 2), Interval("exact", bounds)
+                )
+            },
             likelihood_statistics(n * (np.log(rate) - 1), 1, n) | {"lag1": summary.lag1},
             [(n == 0, NO_VALUES), (~np.isfinite(rate), _ALL_ZERO)],
             [(n <= 1, _ONE_VALUE)],
@@ -48,6 +53,9 @@ class ExponentialFit(Univariate[Moments]):
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return Moments.restore([fit.state if fit else None for fit in fits])
+
+    def collapsed(self, summary: Moments) -> Block:
+        return one_row_each(summary.n, summary.mean)
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         rate = truth.values["rate"]

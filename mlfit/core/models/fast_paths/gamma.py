@@ -9,8 +9,15 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
 from mlfit.core.inference.estimates import Estimates, positive_estimate
-from mlfit.core.models.univariate import SEARCH_SIZES, SEARCH_TRIALS, Univariate, searched
+from mlfit.core.models.univariate import (
+    SEARCH_SIZES,
+    SEARCH_TRIALS,
+    Univariate,
+    one_row_each,
+    searched,
+)
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
 from mlfit.core.numerics.special_functions import (
@@ -56,3 +63,9 @@ class GammaFit(Univariate[LogGap]):
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> LogGap:
         return LogGap.restore([fit.state if fit else None for fit in fits])
+
+    def collapsed(self, summary: LogGap) -> Block:
+        return one_row_each(summary.n, summary.mean, summary.total / summary.n)
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        return np.asarray(self.family.log_density(rows.y[0], at) - (at["shape"] - 1) * rows.y[1])

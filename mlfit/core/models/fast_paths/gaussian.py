@@ -21,9 +21,11 @@ from mlfit.core.inference.estimates import (
     representable,
     variance_estimate,
 )
+from mlfit.core.inference.intervals import wald_interval
 from mlfit.core.models.distribution_fit import Truth
-from mlfit.core.models.estimator import NO_VALUES, require_option
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.estimator import NO_VALUES
+from mlfit.core.models.univariate import Univariate, one_row_each
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Fit, Notice, Result, as_float
@@ -40,20 +42,18 @@ _FEW_DIGITS = Notice(
 @dataclass(frozen=True)
 class GaussianFit(Univariate[Moments]):
     name = "gaussian"
+    describes_values = True
+    fixable = ("mean", "variance")
 
-    fix: Mapping[str, float] | None = None
     brief: bool = field(default=False, metadata={"option": False})
-
-    def __post_init__(self) -> None:
-        require_option(set(self.fix or ()) <= {"mean"}, "--fix takes only mean=NUMBER")
 
     @property
     def known_mean(self) -> float | None:
-        return self.fix["mean"] if self.fix else None
+        return self.fix.get("mean")
 
     @property
     def divisors(self) -> Mapping[str, tuple[str, str]]:
-        return {"variance": ("n", "n" if self.fix else "(n−1)")}
+        return {} if "variance" in self.fix else {"variance": ("n", "n" if self.fix else "(n−1)")}
 
     def summarise(self, block: Block, schema: Schema) -> Moments:
         return Moments.of(block, brief=self.brief)
@@ -70,7 +70,16 @@ class GaussianFit(Univariate[Moments]):
             mean = Estimate(np.full(len(n), about), np.full(len(n), about), "not-needed")
         variance = variance_estimate(ml, unbiased, df, "exact" if about is None else "not-needed")
         log_likelihood = -n * (LOG_ROOT_TWO_PI + np.log(sd_ml) + 0.5)
-        statistics = likelihood_statistics(log_likelihood, 2 if about is None else 1, n) | {
+        if known := self.fix.get("variance"):
+            variance, errors = Estimate(np.full(len(n), known)), np.sqrt(known / n)
+            interval = replace(wald_interval(mean.value, errors), method="exact")
+            mean = (
+                mean if "mean" in self.fix else replace(mean, std_error=errors, interval=interval)
+            )
+            log_likelihood = -n * (
+                LOG_ROOT_TWO_PI + np.log(known) / 2 + (sd_ml / known**0.5) ** 2 / 2
+            )
+        statistics = likelihood_statistics(log_likelihood, 2 - len(self.fix), n) | {
             "sd_ml": sd_ml,
             "sd_sample": sd,
             "cv": sd / np.abs(mean.value),
@@ -87,19 +96,27 @@ class GaussianFit(Univariate[Moments]):
             ((sd_ml > 0) & (sd_ml < 1e-15 * np.abs(summary.mean)), _FEW_DIGITS),
         ]
         parameters = {"mean": mean, "variance": variance}
-        return Estimates(parameters, statistics, [(n == 0, NO_VALUES)], warnings)
+        return Estimates(parameters, statistics, [(n == 0, NO_VALUES)], () if known else warnings)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
         return Moments.restore([fit.state if fit else None for fit in fits])
 
-    def defaults(self) -> Values:
-        return {**super().defaults(), **(self.fix or {})}
+    def collapsed(self, summary: Moments) -> Block:
+        return one_row_each(summary.n, summary.mean, summary.variance(summary.n)[1])
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        mean, sd = rows.y
+        return np.asarray(
+            self.family.log_density(mean, at) - (sd / np.sqrt(at["variance"])) ** 2 / 2
+        )
 
     def for_simulation(self) -> GaussianFit:
         return replace(self, brief=True)
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         mean, variance = truth.values["mean"], truth.values["variance"]
+        if "variance" in self.fix:
+            return {"mean": (self.fix.get("mean", mean),) * 2}
         if (about := self.known_mean) is not None:
             variance += (mean - about) * (mean - about)
             return {"mean": (about, about), "variance": (variance, variance)}
@@ -117,8 +134,6 @@ class GaussianFit(Univariate[Moments]):
     ) -> list[dict[str, float]]:
         before, after = self.samples(pairs, schema)
         variances = variance_p_value(before, after, question).tolist()
-        if self.fix:
-            return [{"variance": each} for each in variances]
         raised, lowered = map(before.times, question.stretches(before.mean))
         means = mean_p_value(raised, lowered, after, question).tolist()
         return [{"mean": a, "variance": b} for a, b in zip(means, variances, strict=True)]

@@ -15,45 +15,58 @@ from mlfit.core.inference.estimates import Estimates, likelihood_statistics
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.fast_paths.gaussian import GaussianFit
 from mlfit.core.models.univariate import Univariate
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.moments import Moments
-
-_OF_LOGS = GaussianFit()
 
 
 @dataclass(frozen=True)
 class LognormalFit(Univariate[Moments]):
     name = "lognormal"
+    describes_values = True
+    fixable = ("log_mean", "log_variance")
     logarithms = ("log_mean",)
 
     @property
     def divisors(self) -> Mapping[str, tuple[str, str]]:
-        return {"log_variance": _OF_LOGS.divisors["variance"]}
+        return {f"log_{name}": each for name, each in self._of_logs.divisors.items()}
 
     def summarise(self, block: Block, schema: Schema) -> Moments:
         return Moments.of(block.with_values(np.log(block.x[0])))
 
     def estimate(self, summary: Moments, schema: Schema) -> Estimates:
-        logs = _OF_LOGS.estimate(summary, schema)
+        logs = self._of_logs.estimate(summary, schema)
         log_likelihood = logs.statistics["log_likelihood"] - summary.n * summary.mean
         return replace(
             logs,
             parameters={f"log_{name}": each for name, each in logs.parameters.items()},
-            statistics=likelihood_statistics(log_likelihood, 2, summary.n) | {"lag1": summary.lag1},
+            statistics=likelihood_statistics(log_likelihood, 2 - len(self.fix), summary.n)
+            | {"lag1": summary.lag1},
         )
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Moments:
-        return _OF_LOGS.restore(fits, schema)
+        return self._of_logs.restore(fits, schema)
+
+    def collapsed(self, summary: Moments) -> Block:
+        return self._of_logs.collapsed(summary)
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        return self._of_logs.terms(rows, _plain(at))
+
+    @lazy
+    def _of_logs(self) -> GaussianFit:
+        return GaussianFit(fix=_plain(self.fix))
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
-        plain = _OF_LOGS.expected(replace(truth, values=_plain(truth.values)), n)
+        plain = self._of_logs.expected(replace(truth, values=_plain(truth.values)), n)
         return {f"log_{name}": each for name, each in plain.items()}
 
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
         """A tolerance scales the values, which shifts their logarithms by the same in any unit."""
-        before, after = _OF_LOGS.samples(pairs, schema)
+        before, after = self._of_logs.samples(pairs, schema)
         raised, lowered = map(before.plus, np.log(question.factors))
         means = mean_p_value(raised, lowered, after, question).tolist()
         variances = variance_p_value(before, after, question).tolist()
@@ -61,4 +74,4 @@ class LognormalFit(Univariate[Moments]):
 
 
 def _plain(at: Values) -> Values:
-    return {"mean": at["log_mean"], "variance": at["log_variance"]}
+    return {name: at[f"log_{name}"] for name in GaussianFit.fixable if f"log_{name}" in at}

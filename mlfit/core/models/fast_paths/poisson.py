@@ -9,14 +9,16 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
 from mlfit.core.distributions.poisson import at_own_rate
 from mlfit.core.inference.drift.p_values import Question
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
-from mlfit.core.inference.intervals import chi_squared_bounds
+from mlfit.core.inference.intervals import Interval, chi_squared_bounds
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.univariate import Univariate, one_row_each
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.special_functions import count_gap
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.log_gaps import CountGap
@@ -43,13 +45,23 @@ class PoissonFit(Univariate[Pair[CountGap, Sums]]):
             return np.where(events > 0, lower, 0.0) / (2 * n), upper / (2 * n)
 
         return Estimates(
-            {"rate": Estimate(rate, rate, "not-needed", np.sqrt(rate / n), bounds)},
+            {
+                "rate": Estimate(
+                    rate, rate, "not-needed", np.sqrt(rate / n), Interval("exact", bounds)
+                )
+            },
             likelihood_statistics(saturated - summary.first.total, 1, n),
             [(n == 0, NO_VALUES)],
         )
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Pair[CountGap, Sums]:
         return Pair.restore(CountGap, Sums, fits)
+
+    def collapsed(self, summary: Pair[CountGap, Sums]) -> Block:
+        return one_row_each(summary.first.n, summary.first.mean)
+
+    def terms(self, rows: Block, at: Values) -> Array:
+        return -count_gap(rows.y[0], at["rate"])
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         return {"rate": (truth.values["rate"],) * 2}

@@ -42,6 +42,7 @@ _COLLAPSED = Notice(
 @dataclass(frozen=True)
 class StudentTFit(Searched):
     name = "student-t"
+    has_many_peaks = True
 
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
         rows = distinct(summary.gather())

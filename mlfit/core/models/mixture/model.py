@@ -13,7 +13,7 @@ import numpy as np
 
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.data.variables import Schema
-from mlfit.core.distributions.family import Family
+from mlfit.core.distributions.family import UNIT_INTERVAL, Family
 from mlfit.core.distributions.mixture import Mixture
 from mlfit.core.inference.estimates import (
     OUT_OF_RANGE,
@@ -23,7 +23,7 @@ from mlfit.core.inference.estimates import (
     positive_estimate,
     representable,
 )
-from mlfit.core.inference.intervals import share_interval, wald_interval
+from mlfit.core.inference.intervals import linked_interval, wald_interval
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.estimator import NO_VALUES, require_option
 from mlfit.core.models.mixture.search import best_mixture, components
@@ -45,11 +45,11 @@ _COLLAPSED = Notice(
 @dataclass(frozen=True)
 class MixtureFit(Searched):
     name = "mixture"
+    has_many_peaks = True
     ranked = False
     checkable = False
 
     components: int = 2
-    seed: int = 0
 
     @property
     def family(self) -> Family:
@@ -84,7 +84,9 @@ class MixtureFit(Searched):
         places = [str(place) for place in range(1, k + 1)]
         parameters = {
             Names.every("weight", places): Estimate(
-                weight, std_error=weight_error, interval=share_interval(weight, weight_error)
+                weight,
+                std_error=weight_error,
+                interval=linked_interval(UNIT_INTERVAL, weight, weight_error),
             ),
             Names.every("mean", places): Estimate(
                 mean, std_error=unit * mean_error, interval=wald_interval(mean, unit * mean_error)

@@ -16,7 +16,8 @@ from mlfit.core.models.estimator import Estimator, fit_each, require_option
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.formula import CONSTANTS, FUNCTIONS, Formula
+from mlfit.core.numerics.formula import FUNCTIONS, Formula
+from mlfit.core.numerics.formula_syntax import CONSTANTS
 from mlfit.core.numerics.linear_algebra import (
     column_norms,
     first_dependent,

@@ -1,0 +1,139 @@
+"""Functions of the parameters: `--derive`, and the fitted distribution's quantiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.distributions.family import Family, Values
+from mlfit.core.likelihood.profile import Quantity
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.differences import stencil
+from mlfit.core.numerics.formula import Formula
+from mlfit.core.numerics.linear_algebra import diagonal
+from mlfit.errors import UsageError, quoted, suggestion
+
+DISTRIBUTION_FUNCTIONS = ("quantile", "cdf")
+_RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")
+
+
+@dataclass(frozen=True)
+class Derivations:
+    """`parameters` are the model's own. `at` gives the family's from them, where no row matters."""
+
+    texts: Mapping[str, str]
+    parameters: Collection[str]
+    family: Family | None = None
+    at: Callable[[Values], Values] = dict
+
+    @lazy
+    def quantities(self) -> dict[str, Quantity]:
+        """Each may use the others."""
+        found: dict[str, Quantity] = {}
+        for name in self.texts:
+            self._add(name, found, [])
+        return {name: found[name] for name in self.texts}
+
+    def quantile(self, share: Any, values: Values) -> Array:
+        assert self.family
+        return self.family.quantile(np.asarray(share), self.at(values))
+
+    def fitted_quantile(self, share: float) -> Quantity:
+        assert self.family
+        return Quantity(
+            partial(self.quantile, share), list(self.parameters), self.family.support.discrete
+        )
+
+    def _cdf(self, x: Any, values: Values) -> Array:
+        assert self.family
+        return np.exp(self.family.log_tails(np.asarray(x), self.at(values))[0])
+
+    def _add(self, name: str, found: dict[str, Quantity], waiting: list[str]) -> None:
+        option = f"--derive {name}"
+        if name in waiting:
+            raise UsageError(f"{option} depends on itself")
+        if name in self.parameters or name in _RESERVED or not name.isidentifier():
+            raise UsageError(f"--derive needs a new, plain name, which {quoted(name)} is not")
+        formula = Formula.parse(self.texts[name], option, DISTRIBUTION_FUNCTIONS)
+        of_distribution = not formula.functions.isdisjoint(DISTRIBUTION_FUNCTIONS)
+        if of_distribution and self.family is None:
+            raise UsageError(
+                f"{option}: quantile and cdf need one fitted distribution of one column"
+            )
+        names, parts = list(self.parameters) * of_distribution, {}
+        for each in formula.names:
+            if each in self.texts and each not in found:
+                self._add(each, found, [*waiting, name])
+            if each not in found and each not in self.parameters:
+                hint = suggestion(each, self.parameters)
+                raise UsageError(f"{option}: there is no parameter {quoted(each)}.{hint}")
+            parts[each] = found.get(each) or Quantity.of(each)
+            names += parts[each].names
+
+        def function(values: Values) -> Array:
+            known: dict[str, Any] = {each: part.function(values) for each, part in parts.items()}
+            known["quantile("] = partial(self.quantile, values=values)
+            known["cdf("] = partial(self._cdf, values=values)
+            return np.asarray(formula.value(known))
+
+        counts = "quantile" in formula.functions and self.family and self.family.support.discrete
+        is_stepped = bool(counts) or any(each.is_stepped for each in parts.values())
+        found[name] = Quantity(function, list(dict.fromkeys(names)), is_stepped)
+
+
+def sensitivities(
+    quantity: Quantity, values: Values, errors: Mapping[str, Array], step: float
+) -> Array:
+    """(datasets, parameters): how far it moves with each parameter, per standard error of that."""
+    size = len(next(iter(errors.values())))
+    slopes, around = np.zeros((size, len(errors))), stencil(1, True)
+    for place, (name, error) in enumerate(errors.items()):
+        if name in quantity.names:
+            move = (values[name] + step * error) - values[name]
+            moved = quantity.function({**values, name: values[name] + around.offsets * move})
+            slope = around.slopes[0] @ np.broadcast_to(
+                moved - moved[:1], (len(around.offsets), size)
+            )
+            slopes[:, place] = np.where(error == 0, 0.0, slope * (error / move))
+    return slopes
+
+
+def delta_error(slopes: Array, correlations: Array) -> Array:
+    unit = np.abs(slopes).max(axis=1)
+    scaled = slopes / unit[:, None]
+    variance = np.einsum("bi,bij,bj->b", scaled, correlations, scaled)
+    return np.where(unit == 0, 0.0, unit * np.sqrt(np.maximum(variance, 0)))
+
+
+def extended(correlation: Array, slopes: Array) -> Array:
+    """One dataset's correlations, with those of the quantities that have these `slopes` after them."""
+    every = np.vstack(
+        [np.eye(len(correlation)), slopes / np.abs(slopes).max(axis=1, keepdims=True)]
+    )
+    products = np.nan_to_num(every) @ correlation @ np.nan_to_num(every).T
+    scale = np.sqrt(diagonal(products))
+    return np.asarray(np.nan_to_num(products / scale / scale[:, None]))
+
+
+def image(
+    quantity: Quantity, values: Values, name: str, ends: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """The least and greatest value over one parameter's interval. An open end stays open."""
+    centre = values[name]
+    lower, upper = (np.where(np.isfinite(each), each, centre) for each in ends)
+    grid = np.vstack([np.linspace(lower, upper, 33), np.clip(0, lower, upper)])
+    heights = np.broadcast_to(quantity.function({**values, name: grid}), grid.shape)
+    least, most, rises = heights.min(axis=0), heights.max(axis=0), heights[-2] >= heights[0]
+    if (turns := (np.diff(heights[:-1], axis=0) * np.where(rises, 1, -1) < 0).any(axis=0)).any():
+        fine = quantity.function({**values, name: np.linspace(lower, upper, 2001)})
+        least = np.where(turns, np.minimum(least, fine.min(axis=0)), least)
+        most = np.where(turns, np.maximum(most, fine.max(axis=0)), most)
+    below, above = np.where(rises, ends, ends[::-1])
+    return np.where(np.isfinite(below), least, -np.abs(below)), np.where(
+        np.isfinite(above), most, np.abs(above)
+    )

@@ -1,0 +1,219 @@
+"""The log-likelihood of a batch of datasets, with its slopes and curvatures.
+
+A *problem* is one dataset at one point. Many may share a dataset, as the ends of a profile do.
+Derivatives are taken numerically along a *frame*: one small step of the linear predictor, and a
+triangular basis for the other coordinates. The search keeps each frame matched to the curvature,
+so that no unit, offset or correlation costs digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.distributions.family import Family, Values
+from mlfit.core.likelihood.parameter_map import ParameterMap
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.differences import Stencil, derivatives, stencil
+
+_CELLS_IN_PIECE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Prior:
+    name: str
+    family: Family
+    at: Values
+
+    def log_density(self, named: Values) -> Array:
+        value = named[self.name]
+        return np.where(
+            self.family.support.holds(value), self.family.log_density(value, self.at), -np.inf
+        )
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Of some problems, in units of their frames."""
+
+    value: Array
+    size: Array  # the sum of the terms' sizes, which sets the rounding
+    gradient: Array
+    information: Array
+    along_frame: Array  # the information along the frame's own steps
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    map: ParameterMap
+    rows: Block
+    terms: Callable[[Block, Values], Array]  # each row's, given the family's parameters
+    magnitudes: Array  # of each dataset's values, which bounds a step where no curvature does
+    priors: Sequence[Prior] = ()
+    anchors: Values = field(default_factory=dict)  # what else the family needs of each dataset
+
+    def named(self, datasets: Array, points: Array) -> dict[str, Array]:
+        return self.map.named(points) | {
+            name: each[datasets] for name, each in self.anchors.items()
+        }
+
+    def values(self, datasets: Array, points: Array) -> Array:
+        """At (problems, coordinates) points; -inf where it is undefined."""
+        totals = np.zeros(len(datasets))
+        for touched, piece, logs, _ in self._around(
+            datasets, points, points[None], np.zeros((1, 1))
+        ):
+            totals[touched] += piece.total(logs[0])
+        if self.priors:
+            totals += self._log_prior(datasets, points)
+        return np.where(np.isfinite(totals), totals, -np.inf)
+
+    def slots(self, moving: Array) -> Array:
+        """The places in a whole frame that the `moving` coordinates use. 0 is the predictor's."""
+        return np.unique(np.maximum(moving - len(self.map.coefficients) + 1, 0))
+
+    def basis(self, frame: Array, moving: Array) -> Array:
+        """(problems, coordinates, moving): the step that is a unit of each slope."""
+        first = len(self.map.coefficients)
+        linear, scalar = moving[moving < first], moving[moving >= first]
+        basis = np.zeros((len(frame), len(self.map.coordinates), len(moving)))
+        basis[:, scalar, len(linear) :] = frame[:, bool(len(linear)) :, bool(len(linear)) :]
+        if len(linear) and self.map.predictor:
+            steps = frame[:, :1, 0] / self.map.predictor.scales[linear]
+            basis[:, linear, np.arange(len(linear))] = steps
+        return basis
+
+    def measure(
+        self, datasets: Array, point: Array, frame: Array, moving: Array, fine: bool
+    ) -> Measure:
+        """`frame` has only the `moving` coordinates' slots."""
+        around, size, k = stencil(frame.shape[-1], fine), len(datasets), len(moving)
+        linear = moving[moving < len(self.map.coefficients)]
+        c, changes, sizes = len(linear), np.zeros((size, len(around.offsets))), np.zeros(size)
+        gradient, information = np.zeros((size, k)), np.zeros((size, k, k))
+        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
+            centre = logs[0].copy()
+            logs -= centre
+            if c:
+                slope, bends = piece.weighted(around.slopes[0] @ logs), around.bends[0] @ logs
+                bends = bends if piece.weights is None else bends * piece.weights
+                own = terms if c == len(terms) else terms[linear]
+                products = sums_of_products(
+                    piece.segments, own, np.vstack([own * bends[0], bends[1:], slope])
+                )
+                information[touched, :c] -= products[:, :, :-1]
+                gradient[touched, :c] += products[:, :, -1]
+            logs[0] = centre
+            changes[touched] += piece.total(logs.T)
+            sizes[touched] += piece.total(np.abs(centre))
+        value, own = changes[:, 0], slice(bool(c), None)
+        along_frame = -np.einsum("ijs,bs->bij", around.bends, changes)
+        if c and self.map.predictor:
+            scales = np.append(self.map.predictor.scales[linear], np.ones(k - c))
+            gradient, information = gradient / scales, information / scales / scales[:, None]
+            information[:, c:, :c] = information[:, :c, c:].swapaxes(1, 2)
+        gradient[:, c:], information[:, c:, c:] = (
+            changes @ around.slopes[own].T,
+            along_frame[:, own, own],
+        )
+        if self.priors:
+            names = [each.name for each in self.priors]
+            prior, slopes, bends = self.derivatives(
+                partial(self._log_prior, datasets), names, point, self.basis(frame, moving)
+            )
+            value, gradient, information = value + prior, gradient + slopes, information - bends
+            sizes, along_frame[:, own, own] = sizes + np.abs(prior), information[:, c:, c:]
+        return Measure(
+            np.where(np.isfinite(value), value, -np.inf), sizes, gradient, information, along_frame
+        )
+
+    def scores(
+        self, datasets: Array, point: Array, frame: Array, moving: Array
+    ) -> Iterator[tuple[slice, Block, Array]]:
+        """Runs of rows, each with its (moving, rows) slopes."""
+        around = stencil(frame.shape[-1], True)
+        linear = moving[moving < len(self.map.coefficients)]
+        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
+            slopes = around.slopes @ (logs - logs[0])
+            if len(linear) and self.map.predictor:
+                scaled = terms[linear] / self.map.predictor.scales[linear, None]
+                slopes = np.vstack([scaled * slopes[0], slopes[1:]])
+            yield touched, piece, slopes
+
+    def derivatives(
+        self, function: Callable[[Array], Array], names: Iterable[str], point: Array, basis: Array
+    ) -> tuple[Array, Array, Array]:
+        """Of a function of points that depends only on the parameters with these `names`."""
+        coordinates = np.concatenate([np.zeros(0, int), *map(self.map.coordinates_of, names)])
+        used = np.flatnonzero(basis[:, coordinates].any(axis=(0, 1)))
+        slopes, bends = np.zeros(basis.shape[::2]), np.zeros((len(point), *basis.shape[2:] * 2))
+        value, slopes[:, used], bends[:, used[:, None], used] = derivatives(
+            function, point, basis[:, :, used]
+        )
+        return value, slopes, bends
+
+    def _log_prior(self, datasets: Array, points: Array) -> Array:
+        named = self.named(datasets, points)
+        return np.asarray(sum(each.log_density(named) for each in self.priors))
+
+    def _along(
+        self, datasets: Array, point: Array, frame: Array, moving: Array, around: Stencil
+    ) -> Iterator[tuple[slice, Block, Array, Array]]:
+        scalar = moving[moving >= len(self.map.coefficients)]
+        steps = np.einsum("bij,sj->sbi", frame, around.offsets)
+        points = np.tile(point, (len(steps), 1, 1))
+        points[:, :, scalar] += steps[:, :, steps.shape[-1] - len(scalar) :]
+        shifts = steps[:, :, 0] if len(scalar) < len(moving) else np.zeros((1, 1))
+        return self._around(datasets, point, points, shifts)
+
+    def _around(
+        self, datasets: Array, point: Array, points: Array, shifts: Array
+    ) -> Iterator[tuple[slice, Block, Array, Array]]:
+        """Runs of rows, with their (points, rows) log-likelihoods and the predictor's terms."""
+        scalars, predictor = self.map.scalar_values(points), self.map.predictor
+        scalars |= {name: each[datasets][None] for name, each in self.anchors.items()}
+        shifts = np.broadcast_to(shifts, (len(shifts), len(datasets)))
+        width = max(len(points), len(self.map.coefficients) // 4, 4)
+        for touched, piece in self.rows.pieces_of(datasets, max(_CELLS_IN_PIECE // width, 512)):
+
+            def by_row(
+                values: Any, touched: slice = touched, counts: Array = piece.segments.counts
+            ) -> Any:
+                if not np.ndim(values):
+                    return values
+                own = values[:, touched]
+                return own if len(counts) == 1 else np.repeat(own, counts, axis=1)
+
+            terms, predicted = np.zeros(0), None
+            if predictor:
+                terms = predictor.terms(piece)
+                coefficients = by_row(point[:, : len(terms)].T)
+                linear = (
+                    coefficients[:, 0] @ terms
+                    if len(piece.segments) == 1
+                    else (coefficients * terms).sum(axis=0)
+                )
+                predicted = linear + by_row(shifts)
+            at = self.map.at(
+                {name: by_row(each) for name, each in scalars.items()}, piece, predicted
+            )
+            logs, shape = self.terms(piece, at), (len(points), len(piece))
+            yield (
+                touched,
+                piece,
+                logs if logs.shape == shape else np.broadcast_to(logs, shape).copy(),
+                terms,
+            )
+
+
+def sums_of_products(segments: Segments, left: Array, right: Array) -> Array:
+    """(datasets, left, right): the sums over each dataset's rows of products of two columns."""
+    products = np.zeros((len(segments), len(left), len(right)))
+    for (datasets, a), (_, b) in zip(segments.stacks(left), segments.stacks(right), strict=True):
+        products[datasets] = a @ b.swapaxes(1, 2)
+    return products

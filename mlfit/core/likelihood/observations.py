@@ -1,0 +1,140 @@
+"""What each row adds to the log-likelihood: it is a value or a range, and may be truncated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.distributions.family import Family, Values
+from mlfit.core.numerics.arrays import Array, equal_runs
+from mlfit.core.numerics.special_functions import log_complement
+
+_NARROW = 1e-5  # a range with a smaller share of its tail is measured by its density instead
+
+
+@dataclass(frozen=True)
+class Observations:
+    """How the rows were seen. A row's `low` is its value, unless its `high` differs."""
+
+    family: Family
+    roles: tuple[str, ...] = ("low",)  # of a block's `y`; also "high", "floor", "ceiling", "run"
+    floor: float = -np.inf  # the bounds of truncation, where no column gives them
+    ceiling: float = np.inf
+
+    @property
+    def is_truncated(self) -> bool:
+        has_columns = "floor" in self.roles or "ceiling" in self.roles
+        return has_columns or self.floor > -np.inf or self.ceiling < np.inf
+
+    @property
+    def is_plain(self) -> bool:
+        return "high" not in self.roles and not self.is_truncated
+
+    def column(self, rows: Block, role: str, default: Any = None) -> Any:
+        return rows.y[self.roles.index(role)] if role in self.roles else default
+
+    def ranges(self, rows: Block) -> tuple[Array, Array]:
+        return rows.y[0], self.column(rows, "high", rows.y[0])
+
+    def bounds(self, rows: Block) -> tuple[Any, Any]:
+        return self.column(rows, "floor", self.floor), self.column(rows, "ceiling", self.ceiling)
+
+    def clipped(self, rows: Block) -> Block:
+        """Each range cut to the bounds. Otherwise the likelihood would have no maximum."""
+        if "high" not in self.roles or not self.is_truncated:
+            return rows
+        (low, high), (floor, ceiling) = self.ranges(rows), self.bounds(rows)
+        if self.family.support.discrete:
+            floor, ceiling = np.ceil(floor), np.floor(ceiling)
+        cut = {"low": np.maximum(low, floor), "high": np.minimum(high, ceiling)}
+        return replace(rows, y=tuple(map(cut.get, self.roles, rows.y)))
+
+    def faults(self, rows: Block, ends: tuple[Any, Any]) -> Iterator[tuple[Array, str]]:
+        """Rows that no parameters make possible, with the reason; "" for those beyond the `ends`."""
+        (low, high), (floor, ceiling) = self.ranges(rows), self.bounds(rows)
+        support, name, exact = self.family.support, self.family.name, low == high
+
+        def beyond(least: Any, most: Any) -> Array:
+            touches = ~exact & ((high == least) | (low == most)) & (not support.discrete)
+            return np.asarray((high < least) | (low > most) | touches)
+
+        outside = (exact & ~support.holds(low)) | beyond(support.low, support.high)
+        if support.discrete:
+            outside |= (low != np.floor(low)) | (high != np.floor(high))
+        yield low > high, "begins a range that runs backwards"
+        yield outside, f"is outside the {name} family, which takes {support.wording}"
+        yield beyond(floor, ceiling), "is outside the bounds of --truncated"
+        if not support.discrete:
+            yield (
+                np.broadcast_to(floor == ceiling, len(low)),
+                "has --truncated bounds that are equal",
+            )
+        yield beyond(*ends), ""
+
+    def typical(self, rows: Block) -> Block:
+        """A value for each row that says anything: itself, its range's middle, or its one end."""
+        low, high = self.ranges(rows)
+        support = self.family.support
+        has_low, has_high = (np.isfinite(each) & support.holds(each) for each in (low, high))
+        middle = np.floor(low / 2 + high / 2) if support.discrete else low / 2 + high / 2
+        values = np.select([low == high, has_low & has_high, has_low], [low, middle, low], high)
+        return replace(rows, x=(values,), y=()).where(has_low | has_high)
+
+    def log_likelihood(self, rows: Block, at: Values) -> Array:
+        """Of `clipped` rows. The parameters may have leading axes before that of the rows."""
+        low, high = self.ranges(rows)
+        if (exact := low == high).all():
+            logs = self.family.log_density(low, at)
+        else:
+            logs = np.empty(np.broadcast_shapes(low.shape, *map(np.shape, at.values())))
+            logs[..., exact] = self.family.log_density(low[exact], _among(at, exact))
+            logs[..., ~exact] = self.log_probability(low[~exact], high[~exact], _among(at, ~exact))
+        if not self.is_truncated:
+            return logs
+        floor, ceiling = self.bounds(rows)
+        if self.family.support.discrete:
+            floor, ceiling = np.ceil(floor), np.floor(ceiling)
+        firsts, runs = equal_runs([floor, ceiling, *at.values()], len(rows))
+        floor, ceiling = (np.broadcast_to(each, len(rows))[firsts] for each in (floor, ceiling))
+        return np.asarray(
+            logs - self.log_probability(floor, ceiling, _among(at, firsts))[..., runs]
+        )
+
+    def log_probability(self, low: Array, high: Array, at: Values) -> Array:
+        """Of each range, with its ends. It comes from the nearer tail, so that nothing cancels."""
+        family = self.family
+        low = low - 1 if family.support.discrete else low
+        logs = np.empty(np.broadcast_shapes(low.shape, *map(np.shape, at.values())))
+        above = high == np.inf
+        below = (low == -np.inf) & ~above
+        if above.any():
+            logs[..., above] = family.log_tails(low[above], _among(at, above))[1]
+        if below.any():
+            logs[..., below] = family.log_tails(high[below], _among(at, below))[0]
+        if (between := ~above & ~below).any():
+            logs[..., between] = self._between(low[between], high[between], _among(at, between))
+        return logs
+
+    def _between(self, low: Array, high: Array, at: Values) -> Array:
+        (under_low, over_low), (under_high, over_high) = (
+            self.family.log_tails(each, at) for each in (low, high)
+        )
+        is_low = under_high < over_low
+        tail = np.where(is_low, under_high, over_low)
+        gap = np.where(is_low, under_low, over_high) - tail
+        logs = np.where(tail == -np.inf, -np.inf, tail + log_complement(gap))
+        if not self.family.support.discrete and (gap > -_NARROW).any():
+            slice_ = self.family.log_density(low / 2 + high / 2, at) + np.log(high - low)
+            return np.where(gap > -_NARROW, slice_, logs)
+        return logs
+
+
+def _among(at: Values, rows: Array) -> Values:
+    return {
+        name: values[..., rows] if np.shape(values)[-1:] not in ((), (1,)) else values
+        for name, values in at.items()
+    }

@@ -1,0 +1,214 @@
+"""Profile likelihood: the best that can be done with one quantity held, and where that falls short."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+
+from mlfit.core.distributions.family import Values
+from mlfit.core.inference.intervals import normal_critical, t_critical
+from mlfit.core.likelihood.climb import Ascent, Pull, climb
+from mlfit.core.likelihood.maximum import Maximum
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.linear_algebra import column_norms
+
+_MOST_STEPS = 50
+_SURELY_NEVER = 1e5  # standard errors
+_PULL_WIDTH = 0.1  # of a standard error
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A function of the named parameters."""
+
+    function: Callable[[Values], Array]
+    names: Sequence[str]  # those that it depends on
+    is_stepped: bool = False  # as a quantile of counts is
+
+    @staticmethod
+    def of(name: str) -> Quantity:
+        return Quantity(itemgetter(name), [name])
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Of one quantity, for datasets with the same moving coordinates, which may repeat.
+
+    Its *places* are on the scale of the quantity's coordinate if it has one.
+    """
+
+    maximum: Maximum
+    datasets: Array
+    moving: Array
+    quantity: Quantity
+    coordinate: int | None
+
+    @lazy
+    def centre(self) -> tuple[Array, Array, Array]:
+        """The place of the maximum, its standard error, and how the point moves with the place."""
+        likelihood, point = self.maximum.likelihood, self.maximum.peak.point[self.datasets]
+        root = self.maximum.root[self.datasets]
+        if self.coordinate is None:
+            place, slopes, _ = likelihood.derivatives(
+                partial(self._place, self.datasets), self.quantity.names, point, root / 1e3
+            )
+            slopes = slopes * 1e3
+        else:
+            place, slopes = point[:, self.coordinate], root[:, self.coordinate]
+        error = column_norms(slopes[:, :, None])[:, 0]
+        drift = np.nan_to_num(
+            np.einsum("bij,bj->bi", root, slopes / error[:, None]) / error[:, None]
+        )
+        if self.coordinate is not None:  # an edge has no standard error
+            error = np.where(error > 0, error, 1e-3 * likelihood.magnitudes[self.datasets])
+        return place, error, drift
+
+    def refit(
+        self, some: Array, places: Array, start: Array, frame: Array, width: Array
+    ) -> tuple[Array, Ascent]:
+        """The peaks at about these places, with the places that they do have."""
+        likelihood, datasets = self.maximum.likelihood, self.datasets[some]
+        if self.coordinate is None:
+            pull = Pull(self.quantity.function, self.quantity.names, places, width)
+            peak = climb(likelihood, datasets, start, self.moving, frame=frame, pull=pull)
+            return self._place(datasets, peak.point), peak
+        start = start.copy()
+        start[:, self.coordinate] = places
+        return places, climb(
+            likelihood,
+            datasets,
+            start,
+            self.moving[self.moving != self.coordinate],
+            frame=frame,
+            gain=1e-6,
+        )
+
+    def on_own_scale(self, places: Array) -> Array:
+        if self.coordinate is None:
+            return places
+        values = self.maximum.likelihood.map.links[self.coordinate].bounded(places)
+        return np.where(np.isinf(places), places, values)
+
+    def crossings(self, signs: Array, cutoffs: Array) -> tuple[Array, Ascent]:
+        """Where twice the fall first reaches the cutoff, on the side of each sign.
+
+        It is infinite where the fall never does, and NaN where a search failed. The peaks are the
+        highest that were met.
+        """
+        top, goal = self.maximum.peak[self.datasets], np.sqrt(cutoffs)
+        (centre, error, drift), size = self.centre, len(signs)
+        highest, last = top[np.arange(size)], top[np.arange(size)]
+        drift, slope = drift * signs[:, None], 1 / error
+        # Distances from the centre: the furthest inside, the nearest outside, and the latest.
+        inside, outside, latest, height = (
+            np.zeros(size),
+            np.full(size, np.inf),
+            np.zeros(size),
+            np.zeros(size),
+        )
+        stride, found = np.full(size, np.inf), np.full(size, np.nan)
+        wanted, active = goal * error, np.flatnonzero(np.isfinite(goal * error) & (error > 0))
+        for _ in range(_MOST_STEPS):
+            if not len(active):
+                break
+            a = active
+            width = _PULL_WIDTH * np.minimum(1 / slope[a], np.maximum(error[a], wanted[a]))
+            lead = width**2 * slope[a] * goal[a] if self.coordinate is None else 0
+            start = last.point[a] + drift[a] * (wanted[a] - latest[a])[:, None]
+            places, peak = self.refit(
+                a, centre[a] + signs[a] * (wanted[a] + lead), start, last.frame[a], width
+            )
+            distance = signs[a] * (places - centre[a])
+            root = np.sqrt(np.maximum(2 * (top.value[a] - peak.value), 0))
+            # A search that failed still shows that the profile is at least as high.
+            valid = (peak.converged | (root < goal[a])) & np.isfinite(root) & (distance > 0)
+            rises = valid & (peak.value > highest.value[a] + 1e-5 + 1e4 * top.rounding[a])
+            highest[a[rises]] = peak[rises]
+            v, moved = a[valid], (distance - latest[a])[valid]
+            steep = (root[valid] - height[v]) / moved
+            slope[v] = np.where(steep > 0, steep, slope[v] / 4)
+            drift[v] = np.nan_to_num(
+                (peak.point[valid] - last.point[v]) / moved[:, None], posinf=0, neginf=0
+            )
+            last[v], latest[v], height[v] = peak[valid], distance[valid], root[valid]
+            is_in = height[v] < goal[v]
+            inside[v] = np.where(is_in, np.maximum(inside[v], latest[v]), inside[v])
+            outside[v] = np.where(is_in, outside[v], np.minimum(outside[v], latest[v]))
+            stride[a] = np.where(valid, 2 * stride[a], np.abs(wanted[a] - latest[a]) / 4)
+            secant = latest[a] + (goal[a] - height[a]) / slope[a]
+            further = np.minimum(secant, np.maximum(3 * inside[a], goal[a] * error[a]))
+            bracketed = (secant > inside[a]) & (secant < outside[a])
+            chosen = np.where(
+                np.isinf(outside[a]),
+                further,
+                np.where(bracketed, secant, (inside[a] + outside[a]) / 2),
+            )
+            wanted[a] = np.clip(chosen, latest[a] - stride[a], latest[a] + stride[a])
+            done = valid & (
+                (np.abs(height[a] - goal[a]) < 1e-5) | (outside[a] - inside[a] < 1e-8 * inside[a])
+            )
+            blocked = stride[a] < 1e-6 * np.maximum(error[a], latest[a])
+            never = np.isinf(outside[a]) & (blocked | (inside[a] > self._horizon(error[a])))
+            found[a] = np.select(
+                [done, never],
+                [chosen, np.where(blocked & self._is_edge, inside[a], np.inf)],
+                np.nan,
+            )
+            active = a[~done & ~never & ~blocked]
+        return self.on_own_scale(centre + signs * found), highest
+
+    @property
+    def _is_edge(self) -> bool:
+        parameters = self.maximum.likelihood.map
+        own = parameters.coordinates[self.coordinate] if self.coordinate is not None else ""
+        return any(each.name == own and each.kind == "edge" for each in parameters.searched)
+
+    def _horizon(self, error: Array) -> Array:
+        is_linked = (
+            self.coordinate is not None
+            and self.maximum.likelihood.map.links[self.coordinate].is_bounded
+        )
+        return np.minimum(
+            _SURELY_NEVER * error * (1e4 if self._is_edge else 1), 25.0 if is_linked else np.inf
+        )
+
+    def _place(self, datasets: Array, points: Array) -> Array:
+        values = self.quantity.function(self.maximum.likelihood.named(datasets, points))
+        return np.broadcast_to(values, points.shape[:-1])
+
+
+def profile_interval(
+    maximum: Maximum, quantity: Quantity, coordinate: int | None, cutoffs: Array
+) -> tuple[Array, Array, Array]:
+    """Both ends for each dataset whose cutoff is not NaN, and the highest point that was met."""
+    ends, highest = np.full((2, len(cutoffs)), np.nan), maximum.peak.point.copy()
+    for datasets, moving in maximum.alike():
+        datasets = datasets[np.isfinite(cutoffs[datasets])]
+        if len(datasets) and (coordinate is None or coordinate in moving):
+            both, signs = np.tile(datasets, 2), np.repeat([-1.0, 1.0], len(datasets))
+            found, peaks = Profile(maximum, both, moving, quantity, coordinate).crossings(
+                signs, cutoffs[both]
+            )
+            ends[:, datasets] = found.reshape(2, -1)
+            sides = peaks.value.reshape(2, -1).argmax(axis=0)
+            highest[datasets] = peaks.point[sides * len(datasets) + np.arange(len(datasets))]
+    return ends[0], ends[1], highest
+
+
+def cutoffs(level: float, n: Array, free: int, is_adjusted: bool, is_edge: bool) -> Array:
+    """For twice the fall. The adjusted one is exact for a Gaussian's mean and coefficients.
+
+    An edge's fall follows χ² on two degrees of freedom, and its adjusted cutoff is exact for a
+    uniform's and a Pareto's.
+    """
+    df = np.where(n - free + 1 > 0, n - free + 1, np.nan)
+    if is_edge:
+        return np.asarray(-2 * np.log1p(-level) * (n / df if is_adjusted else np.ones(len(n))))
+    if not is_adjusted:
+        return np.full(len(n), normal_critical(level) ** 2)
+    return np.asarray(n * np.log1p(t_critical(df, level) ** 2 / df))

@@ -1,0 +1,189 @@
+"""A family whose density is a formula, normalised by quadrature.
+
+On each side of the data's centre, a variable v is stretched double-exponentially to the end of
+the line. Gauss–Legendre panels in v then cope with heavy tails and with ends that are singular.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.core.distributions.common import mean_and_deviation
+from mlfit.core.distributions.family import Family, Parameter, Random, Values
+from mlfit.core.numerics.arrays import Array, equal_runs, log_sum_exp
+from mlfit.core.numerics.formula import Formula
+from mlfit.core.numerics.special_functions import both_tails
+
+# What the quadrature needs of each dataset. No formula can spell these names.
+ANCHORS = CENTRE, UNIT, FLOOR, CEILING = " centre", " unit", " floor", " ceiling"
+
+_REACH, _PANELS_A_SIDE = 7.0, 28  # out to 1e238 units
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_LOG_NEGLIGIBLE = np.log(1e-4)  # of the integrand at its outermost node, against the integral
+
+
+@dataclass(frozen=True)
+class TypedDensity(Family):
+    name = "density"
+
+    formula: Formula
+    variable: str
+    parameters: Sequence[Parameter]
+    fineness: int = 1
+
+    def log_density(self, x: Array, at: Values) -> Array:
+        below, _, runs = self._integrals(at)
+        inside = (x >= at[FLOOR]) & (x <= at[CEILING])
+        return np.where(inside, self._log_formula(x, at) - below[..., runs, -1], -np.inf)
+
+    def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return self._tails(_stretched(x, at), at, self._integrals(at))
+
+    def quantile(self, share: Array, at: Values) -> Array:
+        integrals, is_low = self._integrals(at), np.less(share, 0.5)
+        shape = np.broadcast_shapes(np.shape(share), *map(np.shape, at.values()), (1,))
+        low, high = np.full(shape, -_REACH), np.full(shape, _REACH)
+        for _ in range(54):
+            middle = (low + high) / 2
+            lower, upper = self._tails(middle, at, integrals)
+            reached = np.where(is_low, lower >= np.log(share), upper <= np.log1p(-share))
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        x = np.where(np.isnan(lower), np.nan, _unstretched(high, at)[0])
+        return np.where(share == 0, at[FLOOR], np.where(share == 1, at[CEILING], x))
+
+    def draw(self, random: Random, size: int, at: Values) -> Array:
+        return self.quantile(random.random(size), at)
+
+    def start(self, rows: Block) -> Values:
+        return {each.name: np.full(len(rows.segments), each.default) for each in self.parameters}
+
+    def anchors(self, rows: Block, floor: Array, ceiling: Array) -> Values:
+        low, middle, high = quantiles_of(distinct(rows), [0.25, 0.5, 0.75]).T
+        mean, sd = mean_and_deviation(rows)
+        unit = np.select([high > low, sd > 0, mean != 0], [high - low, sd, np.abs(mean)], 1.0)
+        room = np.minimum(unit, (ceiling - floor) / 2) / 4
+        centre = np.select(
+            [middle <= floor, middle >= ceiling], [floor + room, ceiling - room], middle
+        )
+        return dict(zip(ANCHORS, (centre, unit, floor, ceiling), strict=True))
+
+    def log_integral(self, at: Values) -> Array:
+        below, _, runs = self._integrals(at)
+        return np.asarray(below[..., runs, -1])
+
+    def fault(self, values: Array, at: Values) -> str | None:
+        """Why one set of parameters gives no density for these values, if it does not."""
+        x, slopes = _unstretched(self._nodes(), at)
+        x = np.append(values, x[np.isfinite(slopes) & (np.abs(x - at[CENTRE]) < 1e30 * at[UNIT])])
+        x = x[np.argsort(np.abs(x - at[CENTRE]))]
+        signs, logs = np.broadcast_arrays(*self.formula.logarithm({**at, self.variable: x}), x)[:2]
+        for wrong, what in (signs < 0, "negative"), (np.isnan(signs + logs), "undefined"):
+            if wrong.any():
+                return f"is {what} at {self.variable} = {x[wrong][0]:.6g}"
+        return None if np.isfinite(self.log_integral(at)).all() else "has no finite integral"
+
+    def _log_formula(self, x: Array, at: Values) -> Array:
+        sign, size = self.formula.logarithm({**at, self.variable: x})
+        return np.where(sign >= 0, size, np.nan)
+
+    def _log_integrand(self, v: Array, at: Values) -> tuple[Array, Array]:
+        """With where it could be computed: not at an end, nor so far out that terms overflow."""
+        x, slopes = _unstretched(v, at)
+        logs = self._log_formula(x, at) + slopes
+        usable = np.isfinite(slopes) & ~(
+            np.isnan(logs) & (np.abs(x - at[CENTRE]) > 1e30 * at[UNIT])
+        )
+        return np.where(usable, logs, -np.inf), usable
+
+    @property
+    def _width(self) -> float:
+        return _REACH / (_PANELS_A_SIDE * self.fineness)
+
+    def _nodes(self) -> Array:
+        starts = np.arange(2 * _PANELS_A_SIDE * self.fineness) * self._width - _REACH
+        return np.asarray((starts[:, None] + (_NODES + 1) * self._width / 2).ravel())
+
+    def _integrals(self, at: Values) -> tuple[Array, Array, Array]:
+        """For each run of equal parameters, the log integrals below and above each panel's edge.
+
+        They are NaN where the integral does not converge. The last array is each row's run.
+        """
+        arrays = np.broadcast_arrays(*map(np.atleast_1d, at.values()))
+        firsts, runs = equal_runs(arrays, arrays[0].shape[-1])
+        own = {
+            name: each[..., firsts, None]
+            if np.shape(each)[-1:] > (1,)
+            else np.expand_dims(np.atleast_1d(each), -1)
+            for name, each in at.items()
+        }
+        logs, usable = self._log_integrand(self._nodes(), own)
+        logs = np.broadcast_to(logs, (*arrays[0].shape[:-1], len(firsts), logs.shape[-1]))
+        weighted = logs.reshape(*logs.shape[:-1], -1, len(_NODES)) + np.log(
+            _WEIGHTS * self._width / 2
+        )
+        panels, usable = log_sum_exp(weighted), np.broadcast_to(usable, logs.shape)
+        outermost = np.stack([usable.argmax(axis=-1), -1 - usable[..., ::-1].argmax(axis=-1)], -1)
+        ends = np.take_along_axis(logs, outermost, -1).max(axis=-1) - log_sum_exp(panels)
+        padded = np.pad(panels, [(0, 0)] * (panels.ndim - 1) + [(1, 1)], constant_values=-np.inf)
+        padded = np.where(ends[..., None] < _LOG_NEGLIGIBLE, padded, np.nan)
+        below = np.logaddexp.accumulate(padded[..., :-1], axis=-1)
+        return below, np.logaddexp.accumulate(padded[..., :0:-1], axis=-1)[..., ::-1], runs
+
+    def _tails(
+        self, v: Array, at: Values, integrals: tuple[Array, Array, Array]
+    ) -> tuple[Array, Array]:
+        below, above, runs = integrals
+        total = below[..., runs, -1]
+        v = np.broadcast_to(v, np.broadcast_shapes(np.shape(v), total.shape))
+        panel = np.clip(np.nan_to_num((v + _REACH) // self._width), 0, below.shape[-1] - 2).astype(
+            int
+        )
+
+        def whole_panels(table: Array, edge: Array) -> Array:
+            flat = table.reshape(*table.shape[:-2], -1)
+            flat = np.broadcast_to(flat, (*v.shape[:-1], flat.shape[-1]))
+            return np.take_along_axis(flat, runs * table.shape[-1] + edge, -1)
+
+        before, after = whole_panels(below, panel), whole_panels(above, panel + 1)
+        is_low = before < after
+        reach = ((panel + ~is_low) * self._width - _REACH - v)[..., None] / 2
+        own = {name: np.expand_dims(each, -1) for name, each in at.items()}
+        logs = self._log_integrand(v[..., None] + reach * (_NODES + 1), own)[0]
+        part = log_sum_exp(logs + np.log(_WEIGHTS * np.abs(reach)))
+        tail = np.logaddexp(np.where(is_low, before, after), part) - total
+        return both_tails(is_low, np.minimum(tail, 0))
+
+
+def _side(above: Array, at: Values) -> tuple[Array, Array, Array]:
+    """The end on each side, its distance from the centre, and the unit."""
+    end = np.where(above, at[CEILING], at[FLOOR])
+    room = np.abs(end - at[CENTRE])
+    return end, room, np.minimum(at[UNIT], room)
+
+
+def _unstretched(v: Array, at: Values) -> tuple[Array, Array]:
+    """x, and the log of its slope in v, which is -inf where x has rounded to an end."""
+    (end, room, unit), sign = _side(v >= 0, at), np.where(v >= 0, 1, -1)
+    inner = np.sinh(np.abs(v))
+    distance = unit * np.sinh(inner)
+    share = distance / room
+    near = at[CENTRE] + sign * np.where(np.isinf(room), distance, room * np.tanh(share))
+    x = np.where(share > 1, end - sign * 2 * room / (1 + np.exp(2 * share)), near)
+    squeeze = 2 * (np.log(2) - np.logaddexp(share, -share))
+    slopes = np.log(unit) + np.log(np.cosh(inner) * np.cosh(v)) + squeeze
+    return x, np.where((x > at[FLOOR]) & (x < at[CEILING]), slopes, -np.inf)
+
+
+def _stretched(x: Array, at: Values) -> Array:
+    x = np.clip(x, at[FLOOR], at[CEILING])
+    end, room, unit = _side(x >= at[CENTRE], at)
+    gap = np.abs(x - at[CENTRE])
+    distance = np.where(np.isinf(room), gap, room / 2 * np.log1p(2 * gap / np.abs(end - x)))
+    return np.asarray(
+        np.sign(x - at[CENTRE]) * np.minimum(np.arcsinh(np.arcsinh(distance / unit)), _REACH)
+    )
