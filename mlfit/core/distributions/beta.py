@@ -22,7 +22,10 @@ from mlfit.core.numerics.special_functions import beta_kernel, log_beta_tails
 class Beta(Family):
     name = "beta"
     support = UNIT_INTERVAL
-    parameters = (Parameter("alpha", POSITIVE, 2.0), Parameter("beta", POSITIVE, 5.0))
+    parameters = (
+        Parameter("alpha", POSITIVE, 2.0, is_spread=True),
+        Parameter("beta", POSITIVE, 5.0, is_spread=True),
+    )
 
     def log_density(self, x: Array, at: Values) -> Array:
         return np.asarray(beta_kernel(at["alpha"], at["beta"], x, 1 - x) - np.log(x) - np.log1p(-x))

@@ -49,3 +49,12 @@ def mean_and_deviation(rows: Block) -> tuple[Array, Array]:
 def positive(guess: Array) -> Array:
     """A guess that overflowed or vanished, brought back among the positive doubles."""
     return np.asarray(np.clip(guess, np.finfo(float).tiny, np.finfo(float).max))
+
+
+def spread_or_size(spread: Array, centre: Array) -> Array:
+    """A guess at a scale. Equal values have no spread, and get one that rounding cannot hide."""
+    return positive(np.where(spread > 0, spread, np.where(centre == 0, 1.0, np.abs(centre))))
+
+
+def standardised(x: Array, at: Values) -> Array:
+    return np.asarray((x - at["location"]) / at["scale"])

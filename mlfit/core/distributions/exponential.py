@@ -1,6 +1,7 @@
 """The exponential: P(X > x) = exp(−rate x)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,15 @@ from mlfit.core.distributions.family import (
     Family,
     Parameter,
     Random,
+    Response,
     Values,
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement, patched
+
+
+def _rate_for(mean: Any, _: Values) -> Any:
+    return np.divide(1, mean)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Exponential(Family):
     name = "exponential"
     support = NON_NEGATIVE
     parameters = (Parameter("rate", POSITIVE, 1.0),)
+    response = Response("rate", POSITIVE, _rate_for)
 
     def log_density(self, x: Array, at: Values) -> Array:
         return np.asarray(np.log(at["rate"]) - at["rate"] * x)
@@ -41,3 +48,6 @@ class Exponential(Family):
 
     def start(self, rows: Block) -> Values:
         return {"rate": positive(1 / mean_and_deviation(rows)[0])}
+
+    def mean(self, at: Values) -> Array:
+        return np.asarray(np.divide(1, at["rate"]))

@@ -1,21 +1,30 @@
 """The gamma: a density in proportion to x^(shape − 1) exp(−x / scale)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Values
+from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Response, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import gamma_kernel, log_gamma_tails
+
+
+def _scale_for(mean: Any, at: Values) -> Any:
+    return mean / at["shape"]
 
 
 @dataclass(frozen=True)
 class Gamma(Family):
     name = "gamma"
     support = POSITIVE
-    parameters = (Parameter("shape", POSITIVE, 2.0), Parameter("scale", POSITIVE, 1.0))
+    parameters = (
+        Parameter("shape", POSITIVE, 2.0, is_spread=True),
+        Parameter("scale", POSITIVE, 1.0),
+    )
+    response = Response("scale", POSITIVE, _scale_for)
 
     def log_density(self, x: Array, at: Values) -> Array:
         return np.asarray(gamma_kernel(at["shape"], x, at["scale"]) - np.log(x))
@@ -34,3 +43,6 @@ class Gamma(Family):
     def start(self, rows: Block) -> Values:
         mean, sd = mean_and_deviation(rows)
         return {"shape": positive((mean / sd) ** 2), "scale": positive(sd * (sd / mean))}
+
+    def mean(self, at: Values) -> Array:
+        return np.asarray(at["shape"] * at["scale"])

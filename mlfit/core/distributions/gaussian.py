@@ -6,7 +6,15 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
+from mlfit.core.distributions.family import (
+    POSITIVE,
+    REALS,
+    Family,
+    Parameter,
+    Random,
+    Response,
+    Values,
+)
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, both_tails
 
@@ -14,7 +22,11 @@ from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, both_tails
 @dataclass(frozen=True)
 class Gaussian(Family):
     name = "gaussian"
-    parameters = (Parameter("mean", REALS, 0.0), Parameter("variance", POSITIVE, 1.0))
+    parameters = (
+        Parameter("mean", REALS, 0.0),
+        Parameter("variance", POSITIVE, 1.0, is_spread=True),
+    )
+    response = Response("mean")
 
     def log_density(self, x: Array, at: Values) -> Array:
         sd = np.sqrt(at["variance"])
@@ -40,3 +52,6 @@ class Gaussian(Family):
     def start(self, rows: Block) -> Values:
         mean, sd = mean_and_deviation(rows)
         return {"mean": mean, "variance": positive(sd * sd)}
+
+    def mean(self, at: Values) -> Array:
+        return np.asarray(at["mean"])

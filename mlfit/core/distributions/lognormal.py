@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
+from mlfit.core.distributions.family import (
+    POSITIVE,
+    REALS,
+    Family,
+    Parameter,
+    Random,
+    Response,
+    Values,
+)
 from mlfit.core.distributions.gaussian import Gaussian
 from mlfit.core.numerics.arrays import Array
 
@@ -16,7 +24,11 @@ _OF_LOGS = Gaussian()
 class Lognormal(Family):
     name = "lognormal"
     support = POSITIVE
-    parameters = (Parameter("log_mean", REALS, 0.0), Parameter("log_variance", POSITIVE, 1.0))
+    parameters = (
+        Parameter("log_mean", REALS, 0.0),
+        Parameter("log_variance", POSITIVE, 1.0, is_spread=True),
+    )
+    response = Response("log_mean")
 
     def log_density(self, x: Array, at: Values) -> Array:
         logs = np.log(x)
@@ -34,6 +46,9 @@ class Lognormal(Family):
     def start(self, rows: Block) -> Values:
         plain = _OF_LOGS.start(rows.with_values(np.log(rows.x[0])))
         return {f"log_{name}": each for name, each in plain.items()}
+
+    def mean(self, at: Values) -> Array:
+        return np.asarray(np.exp(at["log_mean"] + at["log_variance"] / 2))
 
 
 def _plain(at: Values) -> Values:

@@ -38,7 +38,13 @@ class Mixture(Family):
         domains = (UNIT_INTERVAL if k > 1 else POSITIVE, REALS, POSITIVE)
         defaults = ([1 / k] * k, [4.0 * place for place in range(k)], [1.0] * k)
         return tuple(
-            Parameter(name, domain, default)
+            Parameter(
+                name,
+                domain,
+                default,
+                kind="share" if stem == "weight" else "smooth",
+                is_spread=stem == "variance",
+            )
             for stem, domain, each in zip(STEMS, domains, defaults, strict=True)
             for name, default in zip(self.names(stem), each, strict=True)
         )
@@ -87,6 +93,14 @@ class Mixture(Family):
         )
         values = [*np.full(means.shape, 1 / k), *means, *[positive((sd / k) ** 2)] * k]
         return {each.name: value for each, value in zip(self.parameters, values, strict=True)}
+
+    def canonical(self, at: Values) -> Values:
+        """The components by rising mean."""
+        values = np.stack(np.broadcast_arrays(*self._listed(at)))
+        by_stem = values.reshape(len(STEMS), int(self.components), *values.shape[1:])
+        order = np.argsort(by_stem[1:2], axis=1, kind="stable")
+        ordered = np.take_along_axis(by_stem, order, axis=1).reshape(values.shape)
+        return {**at, **{each.name: v for each, v in zip(self.parameters, ordered, strict=True)}}
 
     def _listed(self, at: Values) -> list[Any]:
         return [at[each.name] for each in self.parameters]

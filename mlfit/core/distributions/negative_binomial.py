@@ -12,7 +12,15 @@ from mlfit.core.distributions.common import (
     mean_and_deviation,
     positive,
 )
-from mlfit.core.distributions.family import COUNTS, POSITIVE, Family, Parameter, Random, Values
+from mlfit.core.distributions.family import (
+    COUNTS,
+    POSITIVE,
+    Family,
+    Parameter,
+    Random,
+    Response,
+    Values,
+)
 from mlfit.core.distributions.poisson import Poisson
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import (
@@ -32,8 +40,9 @@ class NegativeBinomial(Family):
     support = COUNTS
     parameters = (
         Parameter("mean", POSITIVE, 5.0, limit=0.0),
-        Parameter("size", POSITIVE, 2.0, limit=np.inf),
+        Parameter("size", POSITIVE, 2.0, limit=np.inf, is_spread=True),
     )
+    response = Response("mean", POSITIVE)
 
     def log_density(self, x: Array, at: Values) -> Array:
         """Loader's saddle-point form, in which nothing cancels however large x or the size."""
@@ -70,6 +79,9 @@ class NegativeBinomial(Family):
         mean, sd = mean_and_deviation(rows)
         excess = np.maximum(sd * (sd / mean) - 1, 0.01)
         return {"mean": positive(mean), "size": positive(mean / excess)}
+
+    def mean(self, at: Values) -> Array:
+        return np.asarray(at["mean"])
 
 
 def _poisson(x: Array, rate: Any) -> Array:

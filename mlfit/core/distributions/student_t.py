@@ -8,7 +8,15 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.distributions.common import mean_and_deviation, positive
-from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Random, Values
+from mlfit.core.distributions.family import (
+    POSITIVE,
+    REALS,
+    Family,
+    Parameter,
+    Random,
+    Response,
+    Values,
+)
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import (
     LOG_FAR,
@@ -25,9 +33,10 @@ class StudentT(Family):
     name = "student-t"
     parameters = (
         Parameter("location", REALS, 0.0),
-        Parameter("scale", POSITIVE, 1.0),
+        Parameter("scale", POSITIVE, 1.0, is_spread=True),
         Parameter("df", POSITIVE, 5.0, limit=np.inf),
     )
+    response = Response("location")
 
     def log_density(self, x: Array, at: Values) -> Array:
         z = (x - at["location"]) / at["scale"]
@@ -61,6 +70,9 @@ class StudentT(Family):
         low, middle, high = np.nan_to_num(quantiles_of(distinct(rows), [0.25, 0.5, 0.75]).T)
         scale = np.where(high > low, (high - low) / 1.5, mean_and_deviation(rows)[1])
         return {"location": middle, "scale": positive(scale), "df": np.full(len(middle), 5.0)}
+
+    def mean(self, at: Values) -> Array:
+        return np.where(at["df"] > 1, at["location"], np.nan)
 
 
 def log_constant(df: Any) -> Array:

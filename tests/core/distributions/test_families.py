@@ -1,5 +1,6 @@
 """One contract for every family, against scipy.stats and against sums and integrals."""
 
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,19 +10,28 @@ from scipy import integrate, special, stats
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.distributions.beta import Beta
+from mlfit.core.distributions.binomial import Binomial
 from mlfit.core.distributions.exponential import Exponential
 from mlfit.core.distributions.gamma import Gamma
 from mlfit.core.distributions.gaussian import Gaussian
+from mlfit.core.distributions.gev import Gev
+from mlfit.core.distributions.gpd import Gpd
+from mlfit.core.distributions.gumbel import Gumbel
+from mlfit.core.distributions.laplace import Laplace
+from mlfit.core.distributions.logistic import Logistic
 from mlfit.core.distributions.lognormal import Lognormal
 from mlfit.core.distributions.mixture import Mixture
 from mlfit.core.distributions.negative_binomial import NegativeBinomial
+from mlfit.core.distributions.pareto import Pareto
 from mlfit.core.distributions.poisson import Poisson
 from mlfit.core.distributions.student_t import StudentT
+from mlfit.core.distributions.uniform import Uniform
 from mlfit.core.distributions.weibull import Weibull
 
 INF = np.inf
 KINDS = Gaussian, Lognormal, Exponential, Gamma, Weibull, StudentT, Beta, Poisson, NegativeBinomial
-FAMILIES = {kind.name: kind() for kind in (*KINDS, Mixture)}
+OTHERS = Binomial, Uniform, Pareto, Laplace, Logistic, Gumbel, Gev, Gpd, Mixture
+FAMILIES = {kind.name: kind() for kind in (*KINDS, *OTHERS)}
 
 
 def two_gaussians(*point):
@@ -51,6 +61,15 @@ ORACLES = {
         stats.nbinom(size, size / (size + mean)) if size < INF else stats.poisson(mean)
     ),
     "mixture": two_gaussians,
+    "binomial": lambda p, trials: stats.binom(int(trials), p),
+    "uniform": lambda low, high: stats.uniform(low, high - low),
+    # The lower tail of stats.pareto cancels.
+    "pareto": lambda minimum, shape: stats.genpareto(1 / shape, minimum, minimum / shape),
+    "laplace": stats.laplace,
+    "logistic": stats.logistic,
+    "gumbel": stats.gumbel_r,
+    "gev": lambda location, scale, shape: stats.genextreme(-shape, location, scale),
+    "gpd": lambda location, scale, shape: stats.genpareto(shape, location, scale),
 }
 POINTS = {
     "gaussian": [(3, 4), (-1e6, 1e-3)],
@@ -63,6 +82,14 @@ POINTS = {
     "poisson": [(4.5,), (0.01,), (1e4,), (0,)],
     "negative-binomial": [(6, 2), (300, 0.2), (2, 5e3), (3, INF), (0, 2), (0, INF)],
     "mixture": [(0.3, 0.7, 0, 4, 1, 2), (0.99, 0.01, -5, 1e3, 1e-2, 9)],
+    "binomial": [(0.45, 1), (0.3, 20), (1e-3, 5e3), (0.9, 1e4), (0, 5), (1, 5), (0.5, 0)],
+    "uniform": [(-1, 3), (0, 1e-6)],
+    "pareto": [(2, 3), (0.25, 0.4)],
+    "laplace": [(1, 2), (-1e3, 1e-2)],
+    "logistic": [(1, 2), (-1e3, 1e-2)],
+    "gumbel": [(1, 2), (-1e3, 1e-2)],
+    "gev": [(1, 2, 0.1), (1, 2, 0), (0, 1, -0.4), (5, 1e3, 1.5), (0, 1, 1e-12), (0, 1, -1e-200)],
+    "gpd": [(0, 2, 0.2), (0, 2, 0), (0, 1, -0.4), (-30, 1e3, 1.5), (0, 1, -1e-12)],
 }
 SHARES = np.array([1e-9, 1e-3, 0.1, 0.5, 0.77, 0.999, 1 - 1e-7])
 every_family = pytest.mark.parametrize("name", FAMILIES)
@@ -170,6 +197,14 @@ def outward(name, point, x, step):
         ("negative-binomial", (300, 0.2), 2e6, 60_000),
         ("negative-binomial", (1e4, 5e3), 2e3, -200),
         ("negative-binomial", (3, INF), 400, 100),
+        ("binomial", (0.3, 5e3), 4e3, 200),
+        ("binomial", (0.3, 5e3), 100, -100),
+        ("logistic", (1, 2), 3e3, 2),
+        ("logistic", (1, 2), -3e3, -2),
+        ("gumbel", (1, 2), 3e3, 2),
+        ("gumbel", (0, 1), -7, -1e-3),
+        ("gev", (0, 1, 1e-4), 2e3, 1.2),
+        ("gpd", (0, 1, -1e-4), 2e3, 0.8),
         ("mixture", (0.3, 0.7, 0, 4, 1, 2), 100, 0.02),
         ("mixture", (0.3, 0.7, 0, 4, 1, 2), -12, -0.1),
     ],
@@ -199,6 +234,11 @@ def test_far_tails_match_sums_and_integrals_of_scipys_density(name, point, x, st
         ("student-t", (0, 1, 1), 1e200, (-1e-200 / np.pi, -np.log(1e200 * np.pi))),
         ("student-t", (0, 1, 2), -1e200, (-400 * np.log(10) - np.log(2), 0)),
         ("student-t", (0, 1, 1e200), 50, (0, stats.norm.logsf(50))),
+        ("laplace", (0, 1), -1e4, (-1e4 - np.log(2), 0)),
+        ("uniform", (0, 1e200), 1e-200, (-400 * np.log(10), 0)),
+        ("uniform", (-1, 0), -1e-30, (-1e-30, np.log(1e-30))),
+        ("pareto", (1e-200, 2), 1e200, (0, -800 * np.log(10))),
+        ("gpd", (0, 1, 10), 1e308, (-(10**-30.9), -30.9 * np.log(10))),
         ("beta", (3, 1), 1e-200, (-600 * np.log(10), 0)),
         ("beta", (1, 1e200), 3e-200, (np.log1p(-np.exp(-3)), -3)),
         ("beta", (1, 1e200), 3e-197, (0, -3e3)),
@@ -246,3 +286,87 @@ def test_a_start_is_near_the_truth_and_counts_weights_as_repeats(random, name):
     repeated = family.start(Block.single((np.repeat(x, repeats),)))
     assert_allclose(list(start.values()), list(repeated.values()), 1e-9)
     assert (family.log_density(x, at) - family.log_density(x, start)).mean() < 0.3
+
+
+@every_family
+def test_a_start_gives_every_value_a_likelihood(name):
+    family = FAMILIES[name]
+    bulk = np.linspace(1, 2, 5).round()
+    for far in (-1e9, 1e9, 0):
+        x = np.append(bulk, far) if name != "beta" else np.append(bulk / 3, 1e-9)
+        x = x[family.support.holds(x)]
+        weights = np.append(np.full(len(x) - 1, 1e6), 1)
+        given = {"binomial": {"trials": 1e9}, "gpd": {"location": -1e9}}.get(name, {})
+        start = {**family.start(Block.single((x,), weights=weights)), **given}
+        assert np.isfinite(family.log_density(x, start)).all()
+
+
+@every_point
+def test_a_response_has_scipys_mean_and_sets_its_parameter(name, point):
+    family, at = FAMILIES[name], named(name, point)
+    response = pickle.loads(pickle.dumps(family.response))
+    assert (response is None) == (name in ("beta", "uniform", "pareto", "mixture"))
+    if response is not None:
+        is_nearly_gumbel = name == "gev" and abs(at["shape"]) < 1e-9  # where scipy's cancels
+        wanted = (stats.gumbel_r(*point[:2]) if is_nearly_gumbel else ORACLES[name](*point)).mean()
+        assert_allclose(family.mean(at), wanted if np.isfinite(wanted) else np.nan, 1e-10)
+        if response.setting:
+            assert_allclose(response.setting(wanted, at), at[response.parameter])
+
+
+@pytest.mark.parametrize("name", ["binomial", "uniform", "pareto", "gev", "gpd"])
+def test_nothing_occurs_beyond_the_ends_that_parameters_set(name):
+    family = FAMILIES[name]
+    assert family.ends({}) == (family.support.low, family.support.high)
+    by_row = np.broadcast_arrays(*family.ends(named(name, np.array(POINTS[name], float).T)))
+    for point, *row in zip(POINTS[name], *by_row, strict=True):
+        at = named(name, point)
+        low, high = family.ends(at)
+        assert_allclose([row, [low, high]], [ORACLES[name](*point).support()] * 2)
+        x = np.array([low - 1 - abs(low), high + 1 + abs(high)])
+        assert (family.log_density(x[family.support.holds(x)], at) == -INF).all()
+        assert np.array(family.log_tails(x, at)).tolist() == [[-INF, 0], [0, -INF]]
+
+
+@pytest.mark.parametrize(
+    ("name", "point", "x"),
+    [
+        ("uniform", (1, 3), [1, 3]),
+        ("pareto", (2, 3), [2]),
+        ("gpd", (30, 2, -0.2), [30]),
+        ("binomial", (0.2, 7), [0, 7]),
+    ],
+    ids=str,
+)
+def test_closed_ends_can_occur(name, point, x):
+    found = FAMILIES[name].log_density(np.array(x, float), named(name, point))
+    assert_allclose(found, log_p(name, point, x))
+
+
+def test_a_uniform_without_width_is_undefined():
+    x, at = np.array([0.0, 1, 2]), {"low": 1.0, "high": np.array([[1.0], [0.5]])}
+    assert np.isnan([Uniform().log_density(x, at), *Uniform().log_tails(x, at)]).all()
+
+
+@pytest.mark.parametrize("name", ["gev", "gpd"])
+def test_the_slope_in_the_shape_is_smooth_through_zero(name):
+    z, steps = np.array([0.3, 1.0, 4.0]), 10.0 ** -np.arange(5.0, 10)[:, None]
+    up, down = (FAMILIES[name].log_density(z, named(name, (0, 1, h))) for h in (steps, -steps))
+    slope = z * z / 2 * (1 - np.exp(-z) * (name == "gev")) - z
+    assert (np.abs(up - down - 2 * steps * slope) < 1e-14 + 200 * steps**3).all()
+
+
+def test_vast_counts_keep_their_digits():
+    """Neighbouring probabilities have a simple ratio."""
+    x = 1e14 + np.array([[-3e7], [2e7]]) + np.arange(2)
+    above = x[:, 1:]
+    assert_allclose(np.diff(Poisson().log_density(x, {"rate": 1e14})), np.log(1e14 / above), 1e-7)
+    found = np.diff(Binomial().log_density(x, {"p": 0.5, "trials": 2e14}))
+    assert_allclose(found, np.log((2e14 - above + 1) / above), 1e-7)
+
+
+def test_a_mixtures_components_are_ordered_by_mean():
+    rising, falling = (0.3, 0.7, 0, 4, 5, 2), (0.7, 0.3, 4, 0, 2, 5)
+    assert Mixture().canonical(named("mixture", falling)) == named("mixture", rising)
+    both = Mixture().canonical(named("mixture", np.transpose([rising, falling])))
+    assert_allclose(list(both.values()), np.transpose([rising, rising]))
