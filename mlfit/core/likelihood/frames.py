@@ -54,7 +54,10 @@ def refitted(
     frame: Array, measure: Measure, longest: Array, has_predictor: bool, growth: float
 ) -> tuple[Array, Array]:
     """A frame along which the curvature is the wanted one, and how far each step changed in size."""
-    eye, finite = np.eye(frame.shape[-1]), np.isfinite(measure.along_frame).all(axis=(1, 2))
+    eye, finite = (
+        np.eye(frame.shape[-1]),
+        np.asarray(np.isfinite(measure.along_frame).all(axis=(1, 2))),
+    )
     bends = (
         np.where(finite[:, None, None], measure.along_frame, eye)
         / wanted_bend(np.where(finite, measure.size, 0))[:, None, None]

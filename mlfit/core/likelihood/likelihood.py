@@ -102,9 +102,9 @@ class Likelihood:
             if c:
                 slope, bends = piece.weighted(around.slopes[0] @ logs), around.bends[0] @ logs
                 bends = bends if piece.weights is None else bends * piece.weights
-                own = terms if c == len(terms) else terms[linear]
+                moved = terms if c == len(terms) else terms[linear]
                 products = sums_of_products(
-                    piece.segments, own, np.vstack([own * bends[0], bends[1:], slope])
+                    piece.segments, moved, np.vstack([moved * bends[0], bends[1:], slope])
                 )
                 information[touched, :c] -= products[:, :, :-1]
                 gradient[touched, :c] += products[:, :, -1]

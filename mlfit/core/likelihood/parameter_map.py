@@ -106,8 +106,9 @@ class ParameterMap:
         if name not in self.coordinates or any(each.name == name for each in self._shares):
             return None
         at = self.coordinates.index(name)
-        others = self.predictor and name in self.coefficients and self.predictor.to_plain[at]
-        return at if np.count_nonzero(others) <= 1 else None
+        if self.predictor and name in self.coefficients:
+            return at if np.count_nonzero(self.predictor.to_plain[at]) == 1 else None
+        return at
 
     def scalar_values(self, points: Array) -> dict[str, Any]:
         first = len(self.coefficients)

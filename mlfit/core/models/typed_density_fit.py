@@ -41,11 +41,11 @@ class DensityFit(AnyLikelihood):
     fineness: int = field(default=1, metadata={"option": False})
 
     @lazy
-    def plain(self) -> None:  # type: ignore[override]
+    def plain(self) -> None:
         return None
 
     @lazy
-    def family(self) -> TypedDensity:  # type: ignore[override]
+    def family(self) -> TypedDensity:
         formula, given = Formula.parse(self.density, "--density"), {**self.fix, **self.start}
         names = [name for name in (*self.start, *self.fix, *self.let) if name in formula.names]
         others = [name for name in formula.names if name not in names]

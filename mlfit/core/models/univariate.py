@@ -262,8 +262,8 @@ class Univariate(LikelihoodOptions, Density[S]):
             not np.isnan(model.log_density(model.quantile(np.array([0.5])))).any(),
             f"the true parameters give no {self.name} distribution",
         )
-        for name, each in self._derivations.quantities.items() if self.derive else ():
-            values[name] = float(np.ravel(each.function(values))[0])
+        for name, quantity in self._derivations.quantities.items() if self.derive else ():
+            values[name] = float(np.ravel(quantity.function(values))[0])
         return Truth(values, Schema((Variable("x"),)), model)
 
     @property

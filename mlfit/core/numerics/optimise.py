@@ -94,7 +94,9 @@ def newton_step(gradient: Array, information: Array) -> tuple[Array, Array]:
     scale = np.sqrt(np.maximum(np.abs(np.diagonal(information, axis1=1, axis2=2)), 1e-300))
     curvatures, axes = np.linalg.eigh(information / scale[:, None, :] / scale[:, :, None])
     along = np.einsum("bij,bi->bj", axes, gradient / scale) / np.maximum(np.abs(curvatures), 1e-12)
-    return np.einsum("bij,bj->bi", axes, along) / scale, (curvatures > 1e-10).all(axis=1)
+    return np.einsum("bij,bj->bi", axes, along) / scale, np.asarray(
+        (curvatures > 1e-10).all(axis=1)
+    )
 
 
 def line_maximum(
