@@ -111,11 +111,15 @@ def main() -> NoReturn:
     # would otherwise hand each back to the kernel and fault it in again.
     bytes(8 << 20)
     gc.set_threshold(100_000)  # imports and results make many objects, and next to no cycles
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so as to clean up
+    # Pictures go to files, and matplotlib will not load under a notebook's backend that it lacks.
+    os.environ.pop("MPLBACKEND", None)
+    for ending in signal.Signals:  # Windows has no SIGHUP, and nohup ignores it
+        if ending.name in ("SIGTERM", "SIGHUP") and signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))  # so as to clean up
     if instruction := os.environ.get(_COMPLETION):
-        from click.shell_completion import shell_complete
+        from mlfit.cli.shells import complete
 
-        sys.exit(shell_complete(cli, {}, "mlfit", _COMPLETION, instruction))
+        sys.exit(complete(cli, _COMPLETION, instruction))
     status = run(sys.argv[1:])
     with suppress(OSError, AttributeError):
         sys.stderr.flush()

@@ -44,8 +44,13 @@ class Member:
         return {key: each for key, each in self.results.items() if each.parameters}
 
     @lazy
+    def summarised(self) -> dict[GroupKey, Result]:
+        """Also those that could not be fitted, but kept a summary of all their rows."""
+        return {key: each for key, each in self.results.items() if each.parameters or each.state}
+
+    @lazy
     def first(self) -> Result:
-        return next(iter((self.fitted or self.results).values()))
+        return next(iter((self.fitted or self.summarised or self.results).values()))
 
     @lazy
     def estimators(self) -> dict[str, Estimator[Any]]:
@@ -66,7 +71,9 @@ class Member:
         """What each input, and then each context column, holds."""
         count, estimator = len(self.first.columns), self.estimator
         inputs = (
-            estimator.input_cells(self.first, count) if self.fitted else [estimator.inputs] * count
+            estimator.input_cells(self.first, count)
+            if self.summarised
+            else [estimator.inputs] * count
         )
         return [*inputs, *["labels"] * len(estimator.context)]  # type: ignore[list-item]
 

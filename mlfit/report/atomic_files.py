@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -62,3 +63,25 @@ def writing_to(name: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"cannot write {name}: {error.strerror or error}") from None
+
+
+@contextmanager
+def locked(path: str | None) -> Iterator[None]:
+    """Makes others who would update the file at `path` wait their turn."""
+    if not path or path.startswith(_OPEN_STREAMS) or not os.path.isfile(path):
+        yield
+        return
+    from filelock import FileLock
+
+    # The file itself cannot carry the lock, since it is replaced.
+    folder, name = os.path.split(os.path.realpath(path))
+    lock = FileLock(os.path.join(folder, f".mlfit-lock-{zlib.crc32(os.fsencode(name)):08x}"))
+    with writing_to(path):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        # While it is still held: whoever has it open then finds it gone, and starts again.
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlfit.catalogue import FAMILIES, UNIVARIATE
+from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
 from mlfit.core.models.estimator import require_option
@@ -19,6 +20,7 @@ from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
+from mlfit.errors import listed
 from mlfit.pipeline.arguments import (
     Numbers,
     Specs,
@@ -77,6 +79,9 @@ def compare(
             _ranking(source, outcome, settings, shares, asked=bool(names))
             for outcome in scan(source, batched(jobs), settings)
         ]
+        whole = [name for each in rankings for name in each.whole_columns]
+        if whole and not candidates[0].family.support.discrete:
+            source.notices.append(_may_be_counts(whole, asked=bool(names)))
         results = ResultTable.joined([each.results() for each in rankings])
         drawn = chain.from_iterable(each.subjects() for each in rankings)
         total = sum(len(each.datasets) for each in rankings)
@@ -113,6 +118,7 @@ class _Ranking:
     tables: Sequence[ResultTable]  # by candidate
     datasets: Array  # in the order that they are shown
     ranks: Array  # for each of those, the candidates from the best on; -1 for one left out
+    whole_columns: Sequence[str]  # those that hold only whole numbers from 0 up
 
     def results(self) -> ResultTable:
         rows = self.ranks * len(self.datasets) + self.datasets[:, None]
@@ -160,7 +166,24 @@ def _ranking(
             source.notices.append(Notice("candidate-dropped", message))
     ranks = np.argsort(aics, axis=0, kind="stable")
     ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
-    return _Ranking(outcome, tables, datasets, ranks.T[datasets])
+    return _Ranking(outcome, tables, datasets, ranks.T[datasets], _whole_columns(outcome, rows))
+
+
+def _whole_columns(outcome: Outcome, rows: Block) -> list[str]:
+    binding, x = outcome.job.binding, rows.x[0]
+    filled, other = (
+        each.reshape(-1, binding.width).any(axis=0)
+        for each in (rows.segments.counts, rows.segments.max((x < 0) | (x != np.floor(x))))
+    )
+    return [binding.columns[at][0] for at in np.flatnonzero(filled & ~other)]
+
+
+def _may_be_counts(columns: Sequence[str], asked: bool) -> Notice:
+    message = (
+        f"every value of {listed(columns)} is a whole number from 0 up. If they are counts, "
+        f"--counts{' in place of -m' * asked} ranks the families for those"
+    )
+    return Notice("whole-numbers", message, is_note=True)
 
 
 def _weighed(table: ResultTable, deltas: Array, weights: Array) -> ResultTable:

@@ -76,7 +76,7 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
     for key, member in by_columns.items():
         kind, other_member = wanted[key].first.model, wanted[key]
         for result in member.results.values():
-            if result.n and result.error:
+            if result.n and result.error and not result.state:
                 raise shard.refusal(
                     f"{result.subject} was not fitted, so its rows cannot be merged"
                 )
@@ -84,7 +84,7 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
                 raise shard.refusal(
                     f"{result.subject} is {result.model}, but in {first.name} it is {kind}"
                 )
-        if member.fitted and other_member.fitted and member.cells != other_member.cells:
+        if member.summarised and other_member.summarised and member.cells != other_member.cells:
             raise shard.refusal(
                 f"an input is numbers here and labels in {first.name}, or the reverse"
             )
@@ -102,15 +102,15 @@ def _merged(
     keys = list(dict.fromkeys(key for member in members for key in member.results))
     if len(keys) > limits.GROUPS:
         raise InputError(f"the shards have more groups than the limit of {limits.GROUPS:,}")
-    lead = next((member for member in members if member.fitted), members[0])
+    lead = next((member for member in members if member.summarised), members[0])
     estimator, schema = lead.estimator, lead.schema()
     assert isinstance(estimator, Restorable)
     fits: list[Fit] = []
-    if lead.fitted:
+    if lead.summarised:
         summaries = (
-            estimator.restore([each.fitted.get(key) for key in keys], schema)
+            estimator.restore([each.summarised.get(key) for key in keys], schema)
             for each in members
-            if each.fitted
+            if each.summarised
         )
         summary = reduce(lambda a, b: a.merge(b), summaries)
         shares = lead.options.get("quantiles", ())

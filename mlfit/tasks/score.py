@@ -11,6 +11,8 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.models.categorical import Categorical
+from mlfit.core.models.classification.classifier import Posterior
 from mlfit.core.models.estimator import Estimator, Model, Rejection
 from mlfit.core.models.losses import INFINITE_LOSS
 from mlfit.core.numerics.arrays import Array, quietly
@@ -18,7 +20,8 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, count
 from mlfit.core.summaries.base import Sums
-from mlfit.errors import FitError, counted
+from mlfit.core.summaries.label_counts import Counts
+from mlfit.errors import FitError, counted, listed
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.collect import fitted, report_on
@@ -45,7 +48,7 @@ def score(
         scorers = [
             _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
         ]
-        jobs = [Job(scorer.applied.binding, [scorer]) for scorer in scorers]
+        jobs = [Job(scorer.applied.binding, [scorer, _ClassCounter()]) for scorer in scorers]
         results = []
         for scorer, outcome in zip(scorers, scan(source, jobs, settings), strict=True):
             every, covered = (
@@ -54,12 +57,23 @@ def score(
             )
             for group in source.sorted_groups.tolist():
                 if (result := every[group]).n or result.missing:
+                    result = scorer.naming_new_classes(result, group, outcome.part.summaries[1])
                     results.append(scorer.completed(result, group, covered[group]))
                 else:
                     source.notices.append(
                         Notice("group-absent", f"{result.subject}: there are no new rows to score")
                     )
         return report_on(source, "score", saved.model_options, results)
+
+
+@dataclass(frozen=True)
+class _ClassCounter(Categorical):
+    """Counts the labels of the target, where it has any."""
+
+    def summarise(self, block: Block, schema: Schema) -> Counts:
+        if schema.y and schema.y[0].labels is not None:
+            return Counts.of(Block(block.segments, block.y))
+        return Counts.from_cells(0, [np.zeros(0, np.int64)] * 2, np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,22 @@ class _Scorer(Estimator[Any]):
                     scores[name][group] = value
         fits = Fits(errors).with_statistics(scores)
         return fits.flagged(warnings=[(~np.isfinite(scores["loss"]), INFINITE_LOSS)])
+
+    def naming_new_classes(self, result: Result, group: int, seen: Counts) -> Result:
+        key = self.applied.key(group)
+        model = None if key is None else self.applied.models[key]
+        if not isinstance(model, Posterior) or model.classes.soft:
+            return result
+        new = np.setdiff1d(seen.field(1)[seen.segments.span(group)], model.classes.codes)
+        if not len(new):
+            return result
+        labels = self.applied.binding.schema.y[0].dictionary
+        message = (
+            f"the model never saw the class{'es' * (len(new) > 1)} "
+            f"{listed(labels.named(labels.present(new)))}, so it gets those rows wrong. "
+            f"Its classes are {listed(model.classes.names)}"
+        )
+        return replace(result, warnings=[Notice("new-class", message), *result.warnings])
 
     def completed(self, result: Result, group: int, covered: float) -> Result:
         """Under the saved model's name, with the rows that it had no answer for as missing."""

@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
@@ -116,6 +117,7 @@ def test_heavy_imports_wait_until_they_are_needed(shell, arguments, unwanted):
         ("regress samples/ethanol.csv -x C,e", ["C,E"]),
         ("fit -m wei", ["weibull"]),
         ("fit -c x", []),
+        ("fit samples/iris.csv -c Species,'Sp", ["Species"]),
     ],
 )
 def test_completion(shell, words, offered):
@@ -126,3 +128,29 @@ def test_completion(shell, words, offered):
         _MLFIT_COMPLETE="bash_complete",
     )
     assert [line.partition(",")[2] for line in ran.out.split()] == offered
+
+
+def test_a_picture_is_drawn_under_a_notebooks_backend(shell, folder):
+    shell("seq 20 | mlfit fit --plot p.png", MPLBACKEND="inline-that-is-not-installed")
+    assert (folder / "p.png").stat().st_size
+
+
+def test_a_hangup_leaves_no_temporary_file(cli, folder):
+    cli("fit --save m.json", "1\n2\n3\n")
+    process = subprocess.Popen([*MLFIT, "sample", "m.json", "-n", "1e9", "-q", "-o", "out.csv"])
+    while process.poll() is None and not list(folder.glob(".mlfit*")):
+        time.sleep(0.01)
+    process.send_signal(signal.SIGHUP)
+    assert process.wait() == 128 + signal.SIGHUP
+    assert not list(folder.glob(".mlfit*"))
+
+
+@pytest.mark.parametrize("name", ["price$(>MARK)", "p `>MARK`; it's \\ *!~{é}"])
+def test_bash_reads_a_completed_name_as_that_name(shell, folder, name):
+    (folder / "t.csv").write_text(f"{name},b\n1,2\n3,4\n")
+    ran = shell(
+        'eval "$(_MLFIT_COMPLETE=bash_source mlfit)"; COMP_WORDS=(mlfit fit t.csv -c p);'
+        ' COMP_CWORD=4; _mlfit_completion mlfit; eval "printf %s ${COMPREPLY[0]}"'
+    )
+    assert ran.out == name
+    assert not (folder / "MARK").exists()

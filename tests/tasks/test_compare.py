@@ -48,3 +48,11 @@ def test_each_group_keeps_its_own_winner_as_its_model(cli):
     assert cli("check m.json samples/iris.csv --get model").out.split() == [
         each["model"] for each in winners
     ]
+
+
+def test_whole_numbers_from_zero_up_are_pointed_to_counts(cli):
+    rows = "a,b,c\n0,1.5,-1\n3,2,4\n1,7,2\n8,3,5\n"
+    (note,) = cli("compare -m gaussian -f json --strict", rows).document["notes"]
+    assert "of 'a' is" in note["message"]
+    assert "--counts" in note["message"]
+    assert "--counts" not in cli("compare -c a --counts", rows).err

@@ -61,3 +61,48 @@ def test_inputs_in_another_order_are_refused_with_the_remedy(cli):
     cli("regress -y y --save a.json", "y,a,b\n" + rows)
     cli("regress -y y --save b.json", "y,b,a\n" + rows)
     assert "Name them with -x" in cli("merge a.json b.json").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit -c x -m gamma",
+        "fit -c x -m beta",
+        "fit -c x,y -m multivariate",
+        "fit -c c -m markov",
+        "regress -y y -x x,c",
+        "regress -y y -x c,x --no-intercept",
+        "classify -y c -x x",
+        "classify -y c -x x -m lda",
+        "classify -y c -x x -m naive",
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shard_too_small_to_fit_still_merges(cli, folder, line, order):
+    header = "x,y,c\n"
+    shards = [".3,1,a\n", ".1,2,b\n.5,7,a\n.2,3,a\n.9,4,b\n.7,4,b\n.6,1,a\n"][::order]
+    for at, rows in enumerate(shards):
+        (folder / f"{at}.json").write_text(cli(f"{line} -f json", header + rows).out)
+    merged, whole = (
+        {name: entry["estimate"] for name, entry in ran.result["parameters"].items()}
+        for ran in (
+            cli("merge 0.json 1.json -f json"),
+            cli(f"{line} -f json", header + "".join(shards)),
+        )
+    )
+    assert merged
+    assert merged == pytest.approx(whole)
+
+
+def test_a_group_with_a_rejected_row_keeps_no_summary(cli, folder):
+    (folder / "a.json").write_text(cli("fit -m gamma -f json", "x\n1\n2\n-3\n").out)
+    assert "cannot be merged" in cli("merge a.json a.json").err
+
+
+def test_merges_at_the_same_time_lose_nothing_and_leave_nothing(cli, folder, shell):
+    cli("fit --save m.json", "1\n2\n3\n")
+    shell(
+        "cp m.json t.json; for i in 1 2 3 4; do mlfit merge t.json m.json --save t.json & done; wait"
+    )
+    assert cli("show t.json --get n").values == [15]
+    assert not list(folder.glob(".mlfit*"))

@@ -62,3 +62,12 @@ def test_a_saved_fit_gives_each_group_s_truth_and_size(cli):
 )
 def test_an_impossible_simulation_is_wrong_usage(cli, options):
     assert cli(f"simulate {options}").status == 2
+
+
+@pytest.mark.parametrize(
+    "options", ["--trials 1", "-m exponential --trials 20", "-m gamma --trials 9"]
+)
+def test_too_few_trials_are_no_evidence_against_bias(cli, options):
+    page = " ".join(cli(f"simulate -n 30 --seed 1 {options}").out.split())
+    assert "too few trials" in page
+    assert "no bias" not in page

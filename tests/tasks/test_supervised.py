@@ -81,3 +81,31 @@ def test_the_table_counts_the_targets_in_the_divisors(cli):
 def test_predictions_that_name_their_targets_find_them_among_others(cli):
     line = "loss squared -y a,b --predicted guess,predicted[a] --get loss"
     assert cli(line, "a,b,guess,predicted[a]\n1,10,12,2\n").values == [5]
+
+
+def test_soft_targets_count_as_their_share_of_rows(cli, folder):
+    rows = "x,no,yes,n\n0,0.9,0.1,10\n1,0.7,0.3,10\n2,0.2,0.8,10\n3,0.1,0.9,10\n"
+    asked = "--get accuracy --get cv_accuracy --get confusion[no,yes] --get confusion[yes,yes]"
+    ran = cli(f"classify -y no,yes -x x -w n -m softmax --folds 2 --save m.json {asked}", rows)
+    assert ran.values == pytest.approx([0.825, 0.825, 3, 17])
+    assert cli("score m.json --get accuracy", rows).values == pytest.approx([0.825])
+
+
+def test_without_an_intercept_the_first_text_input_keeps_every_label(cli, folder):
+    rows = "g,h,one,y\na,p,1,10\na,q,1,12\nb,p,1,20\nb,q,1,22\n"
+    line = "regress -y y --no-intercept --strict"
+    ran = cli(f"{line} -x g --get sse --get coef[g=a] --save m.json", rows)
+    assert ran.values == pytest.approx([4, 11])
+    predicted = [float(row["predicted"]) for row in cli("predict m.json", rows).rows]
+    assert predicted == pytest.approx([11, 11, 21, 21])
+    both = cli("regress -y y --no-intercept -x g,h -f json", rows).result["parameters"]
+    assert list(both) == ["coef[g=a]", "coef[g=b]", "coef[h=q]", "variance"]
+    ran = cli(f"{line} -x g,one --get coef[one] --get coef[g=b]", rows)
+    assert ran.values == pytest.approx([11, 10])
+    assert "collinear" in ran.err
+
+
+def test_score_names_a_class_that_the_model_never_saw(cli, folder):
+    cli("classify -y c --save m.json", "x,c\n1,0\n2,0\n3,0\n7,1\n8,1\n9,1\n")
+    assert "never saw the class '0.0'," in cli("score m.json", "x,c\n2,0.0\n8,1\n").err
+    assert not cli("score m.json", "x,c\n2,0\n8,1\n").err

@@ -23,8 +23,11 @@ def command(models: tuple[str, ...], **given: Any) -> int:
     The result is what one fit over their rows, in this order, gives.
     """
     from mlfit.cli.run_and_write import Delivery
+    from mlfit.report.atomic_files import locked
     from mlfit.tasks.merge import merge
 
-    return Delivery.taken_from(given).report(
-        lambda settings: merge(settings, *models, **given), [], replaceable=models
-    )
+    delivery = Delivery.taken_from(given)
+    with locked(delivery.save):
+        return delivery.report(
+            lambda settings: merge(settings, *models, **given), [], replaceable=models
+        )

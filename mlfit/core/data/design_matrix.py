@@ -21,6 +21,11 @@ class Design:
     levels: Mapping[int, Array]  # by the place of each that holds labels: their codes, sorted
     degree: int = 1
     intercept: bool = True
+    every_label: bool = False  # whether the first text input has no reference
+
+    def indicated(self, place: int) -> Array:
+        """The codes of a text input's labels that have a term."""
+        return self.levels[place][0 if self.every_label and place == min(self.levels) else 1 :]
 
     def names(self, schema: Schema) -> list[str]:
         """The constant's name is empty."""
@@ -29,7 +34,7 @@ class Design:
             if place in self.levels:
                 names += [
                     f"{variable.name}={label}"
-                    for label in variable.dictionary.named(self.levels[place][1:])
+                    for label in variable.dictionary.named(self.indicated(place))
                 ]
             else:
                 names += [
@@ -44,7 +49,7 @@ class Design:
         centres = [0.0] * self.intercept
         for place in sorted({*self.centres, *self.levels}):
             is_text = place in self.levels
-            centres += [0.0] * (len(self.levels[place]) - 1) if is_text else [self.centres[place]]
+            centres += [0.0] * len(self.indicated(place)) if is_text else [self.centres[place]]
         return np.array(centres)
 
     def matrix(self, block: Block) -> Array:
@@ -52,7 +57,7 @@ class Design:
         rows: list[Array] = [np.ones((int(self.intercept), len(block)))]
         for place, column in enumerate(block.x):
             if place in self.levels:
-                rows.append(column == self.levels[place][1:, None])
+                rows.append(column == self.indicated(place)[:, None])
             else:
                 centred = (column - self.centres[place])[None]
                 rows.append(
@@ -80,7 +85,11 @@ class Design:
 
     @staticmethod
     def restore(
-        state: Sequence[Any], schema: Schema, degree: int = 1, intercept: bool = True
+        state: Sequence[Any],
+        schema: Schema,
+        degree: int = 1,
+        intercept: bool = True,
+        every_label: bool = False,
     ) -> Design:
         levels = {
             at: schema.x[at].dictionary.codes(each)
@@ -88,7 +97,7 @@ class Design:
             if isinstance(each, list)
         }
         centres = {at: float(each) for at, each in enumerate(state) if at not in levels}
-        return Design(centres, levels, degree, intercept)
+        return Design(centres, levels, degree, intercept, every_label)
 
 
 def saved_cells(state: Sequence[Any]) -> list[Cells]:

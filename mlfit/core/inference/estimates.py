@@ -132,6 +132,8 @@ class Estimates:
         has_errors = any(each.std_error is not None for each in self.parameters.values())
 
         def with_covariance(index: int) -> Mapping[str, Any]:
+            if any(np.broadcast_to(mask, self.size)[index] for mask, _ in self.errors):
+                return state(index)
             rows = numbers(self.covariance(index))
             return {**state(index), "covariance": [row[at:] for at, row in enumerate(rows)]}
 

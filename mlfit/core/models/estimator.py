@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -154,14 +154,20 @@ class Restorable(Protocol):
         """The summary behind `fits`, with None for a dataset that has no rows."""
 
 
-def fit_each(size: int, fit_one: Callable[[int], Fits]) -> Fits:
-    """Fit datasets one by one, so that one that fails leaves the rest standing."""
+def fit_each(
+    size: int,
+    fit_one: Callable[[int], Fits],
+    state: Callable[[int], Mapping[str, Any]] = lambda index: {},
+) -> Fits:
+    """Fit datasets one by one, so that one that fails leaves the rest standing, and its `state`."""
 
     def attempt(index: int) -> Fits:
         try:
             return fit_one(index)
         except FitError as error:
-            return Fits.blank(1, Notice(error.code, str(error)))
+            return replace(
+                Fits.blank(1, Notice(error.code, str(error))), state=lambda _: state(index)
+            )
 
     return Fits.joined(size, [(np.array([index]), attempt(index)) for index in range(size)])
 

@@ -48,6 +48,15 @@ class Markov(Density[Transitions]):
         require_few_terms(int(states.segments.counts.max(initial=0)), "states")
         seen, sources, targets = states.field(1), steps.field(1), steps.field(2)
 
+        def state(index: int) -> dict[str, Any]:
+            own = states.segments.span(index)
+            order = labels.order(seen[own])
+            visits = zip(labels.named(seen[own][order]), states.counts[own][order], strict=True)
+            return {
+                "states": [[name, count(times)] for name, times in visits],
+                "chains": _saved_ends(summary.ends, index, schema),
+            }
+
         def fit_one(index: int) -> Fits:
             own, moves = states.segments.span(index), steps.segments.span(index)
             if moves.start == moves.stop:
@@ -65,20 +74,13 @@ class Markov(Density[Transitions]):
             stuck = [name for name, total in zip(names, leaving, strict=True) if not total]
             message = f"no step leaves {listed(stuck)}, so the probabilities from there are null"
 
-            def state(_: int) -> dict[str, Any]:
-                visits = zip(names, states.counts[own][order], strict=True)
-                return {
-                    "states": [[name, count(times)] for name, times in visits],
-                    "chains": _saved_ends(summary.ends, index, schema),
-                }
-
             return Estimates(
                 {Names.every("p", names, names): estimate},
                 _statistics(table),
                 warnings=[(bool(stuck), Notice("state-never-left", message))],
-            ).fits(level, state, covariance=False)
+            ).fits(level, lambda _: state(index), covariance=False)
 
-        return fit_each(states.size, fit_one)
+        return fit_each(states.size, fit_one, state)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Transitions:
         labels = schema.x[0].dictionary

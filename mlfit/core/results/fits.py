@@ -72,7 +72,7 @@ class Entries:
 
 @dataclass(frozen=True, eq=False)
 class Fits(Sequence[Fit]):
-    """A fit that failed has no cells, no warnings and no state."""
+    """A fit that failed has no cells and no warnings. Its state, if any, is for merging."""
 
     errors: Array  # a Notice or None for each fit
     parameters: Sequence[Entries] = ()
@@ -111,21 +111,21 @@ class Fits(Sequence[Fit]):
         )
 
     def without(self, some: Array, errors: Any) -> Fits:
-        """The fits that the mask `some` marks are emptied, and get `errors` instead."""
+        """The fits that the mask `some` marks are emptied, state too, and get `errors` instead."""
         if not some.any():
             return self
         kept = Fits.joined(len(self), [(np.where(some, -1, np.arange(len(self))), self)])
         return replace(kept, errors=np.where(some, np.asarray(errors, object), self.errors))
 
     def flagged(self, errors: Flags = (), warnings: Flags = ()) -> Fits:
-        """A fit keeps the first error that it has or is given."""
+        """A fit keeps its state, and the first error that it has or is given."""
         found = self.errors.copy()
         for mask, notice in reversed(errors):
             found[np.asarray(mask, bool) & ~self.failed] = notice
         failed = found.astype(bool)
         given = [(np.flatnonzero(mask & ~failed), notice) for mask, notice in warnings]
         flagged = replace(self, warnings=[*self.warnings, *given])
-        return flagged.without(failed & ~self.failed, found)
+        return replace(flagged.without(failed & ~self.failed, found), state=self.state)
 
     def with_statistics(self, statistics: Mapping[Any, Any], only: Array | None = None) -> Fits:
         """Adds values by name or by `Names`, to the fits that did not fail or `only` to some."""
@@ -208,7 +208,7 @@ class Fits(Sequence[Fit]):
             Fit(
                 parameters=parameters[at],
                 statistics=statistics[at],
-                state={} if error else _Deferred(partial(self.state, at)),
+                state=_Deferred(partial(self.state, at)),
                 error=error,
                 warnings=warnings[at],
             )

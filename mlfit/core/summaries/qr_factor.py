@@ -18,6 +18,7 @@ from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.double_double import Wide, as_typed, cross_products
 from mlfit.core.numerics.linear_algebra import from_upper_rows, triangular, upper_rows
+from mlfit.core.results.result import numbers
 from mlfit.errors import InputError
 
 # Up to this width, wide cross products are kept too. They let a fit refine its last digits.
@@ -168,9 +169,9 @@ class Factor:
         parts = [products.high, products.low] if products else []
         return {
             "n": float(self.n[index]),
-            "centre": (self.centre[index] + 0.0).tolist(),
+            "centre": numbers(self.centre[index]),
             "indicators": [[place, labels[place].names[code]] for place, code in self.indicators],
-            "r": upper_rows(self.r[index]),
+            "r": [row[at:] for at, row in enumerate(numbers(self.r[index]))],
             "products": [upper_rows(each) for each in parts] if np.isfinite(parts).all() else [],
         }
 

@@ -14,6 +14,7 @@ from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded
 
 _SIGNIFICANT_ERRORS = 4  # a bias this many Monte Carlo errors from zero is no accident
+_SLIGHT = 0.1  # of the truth, and of an estimate's own error: a bias that may go unseen
 
 
 def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
@@ -95,6 +96,24 @@ def _is_biased(averages: Entry) -> bool:
     return bias is not None and error is not None and abs(bias) > _SIGNIFICANT_ERRORS * error
 
 
+def _amount(bias: float, true: float) -> str:
+    return f"{abs(bias / true):.1%}" if true else rounded(abs(bias), 3)
+
+
+def _doubt(averages: Entry, true: float) -> str:
+    """Where seeing no bias proves little, the end of a sentence that says so."""
+    error, theory, mse = averages["mc_error"], averages["theory"], averages["mse"]
+    if theory is not None and not math.isclose(theory, true):
+        return f"; in theory the bias is {_amount(theory - true, true)}. Raise --trials."
+    if not error or mse is None:
+        return ". Raise --trials."
+    unseen = _SIGNIFICANT_ERRORS * error
+    scale = min(math.sqrt(mse), abs(true) if true and theory is None else math.inf)
+    if unseen <= _SLIGHT * scale:
+        return ""
+    return f": a bias of {_amount(unseen, true)} could go unseen. Raise --trials."
+
+
 def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> str:
     pairs = sorted(zip(results, entries, strict=True), key=lambda pair: pair[0].n)
     if all(_follows_bessel(*pair) for pair in pairs):
@@ -104,15 +123,20 @@ def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> 
         )
     biased = [(result, entry) for result, entry in pairs if _is_biased(entry["ml"])]
     if not biased:
+        for result, entry in pairs:
+            if doubt := _doubt(entry["ml"], entry["true"]):
+                return (
+                    f"At n = {result.n}, there are too few trials to tell whether the ML {name} "
+                    f"is biased{doubt}"
+                )
         return f"The ML {name} shows no bias beyond Monte Carlo error."
     result, entry = biased[0]
     bias, true, left = entry["ml"]["bias"], entry["true"], entry["unbiased"]["bias"]
-    amount = f"{abs(bias / true):.1%}" if true else rounded(abs(bias), 3)
-    sentence = (
-        f"At n = {result.n}, the ML {name} averages {amount} too {'high' if bias > 0 else 'low'}."
-    )
+    sentence = f"At n = {result.n}, the ML {name} averages {_amount(bias, true)} too {'high' if bias > 0 else 'low'}."
     if left is None or left == bias:
         return sentence
     if not _is_biased(entry["unbiased"]):
+        if doubt := _doubt(entry["unbiased"], true):
+            return f"{sentence} There are too few trials to tell what the correction leaves{doubt}"
         return f"{sentence} The correction leaves no bias beyond Monte Carlo error."
     return f"{sentence} After the correction, {abs(left / bias):.0%} of that bias remains."

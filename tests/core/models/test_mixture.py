@@ -84,3 +84,14 @@ def test_units_do_not_matter(core, random):
 @pytest.mark.parametrize("x", [[1, 2], [1, 2, 3], [0] * 9 + [1] * 9], ids=len)
 def test_components_that_can_only_sit_on_single_values_collapse(core, x):
     assert core.fit("mixture", x).error == "collapsed"
+
+
+@pytest.mark.parametrize("seed", [5, 11, 22])
+def test_clear_clusters_of_unequal_sizes_each_get_a_component(core, seed):
+    random, k = np.random.default_rng(seed), 3 + seed % 6
+    spreads = random.uniform(0.4, 2, k)
+    means = np.cumsum(np.r_[0, (spreads[1:] + spreads[:-1]) * random.uniform(3, 9, k - 1)])
+    sizes = np.exp(random.uniform(np.log(15), np.log(400), k)).astype(int)
+    parts = list(map(random.normal, means, spreads, sizes))
+    fitted = core.fit("mixture", np.concatenate(parts), components=k)
+    assert fitted.each("mean") == pytest.approx([each.mean() for each in parts], abs=0.02)

@@ -49,6 +49,11 @@ class Classes:
             return np.array([block.y[place] for place in self.codes])
         return np.equal(block.y[0], self.codes[:, None]).astype(float)
 
+    def shares(self, block: Block) -> Array:
+        """The part of each row that counts for each class. Rounded targets still make one row."""
+        targets = self.targets(block)
+        return np.asarray(targets / targets.sum(axis=0))
+
 
 @dataclass(frozen=True)
 class Posterior(Model):
@@ -66,7 +71,13 @@ class Posterior(Model):
 
     def losses(self, block: Block) -> Sequence[Array]:
         logs, truth = self.log_posteriors(block), self.classes.truth(block)
-        return [self.cross_entropies(logs, block, truth), 1.0 * (logs.argmax(axis=0) == truth)]
+        best = logs.argmax(axis=0)
+        hits = (
+            self.classes.shares(block)[best, np.arange(len(block))]
+            if self.classes.soft
+            else 1.0 * (best == truth)
+        )
+        return [self.cross_entropies(logs, block, truth), hits]
 
     def cross_entropies(self, logs: Array, block: Block, truth: Array) -> Array:
         if self.classes.soft:
@@ -93,7 +104,11 @@ class Posterior(Model):
         for _, piece in block.pieces(piece_rows(k + len(block.x))):
             logs, truth = self.log_posteriors(piece), self.classes.truth(piece)
             loss += float(piece.weighted(self.cross_entropies(logs, piece, truth)).sum())
-            confusion += np.bincount(truth * k + logs.argmax(axis=0), piece.weights, k * k)
+            best, weights = logs.argmax(axis=0), piece.weights
+            if self.classes.soft:
+                truth = np.arange(k)[:, None]
+                weights = (self.classes.shares(piece) * piece.row_weights).ravel()
+            confusion += np.bincount((truth * k + best).ravel(), weights, k * k)
         return loss, confusion.reshape(k, k)
 
 
@@ -119,7 +134,7 @@ class Classifier(Estimator[S]):
         loss, confusion = (
             model.assess(rows) if rows else (np.nan, np.full((len(names),) * 2, np.nan))
         )
-        n = confusion.sum()
+        n = rows.n[0] if rows and model.classes.soft else confusion.sum()
         statistics = likelihood_statistics(-loss, free, n)
         statistics |= {"accuracy": np.trace(confusion) / n, "cross_entropy": loss / n}
         warnings = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -88,6 +88,11 @@ class GaussianClasses(Classifier[ByClass]):
         def train(block: Block) -> Posterior:
             return self._learn(*_sorted(*ByClass.of(block).classes_of(0), schema), schema)[0]
 
+        def state(index: int) -> dict[str, Any]:
+            (codes, factor), labels = summary.classes_of(index), schema.y[0].dictionary
+            order = labels.order(codes).tolist()
+            return {"classes": [[labels.names[codes[at]], factor.state(at)] for at in order]}
+
         def fit_one(index: int) -> Fits:
             classes, factor = _sorted(*summary.classes_of(index), schema)
             model, spread = self._learn(classes, factor, schema)
@@ -95,15 +100,14 @@ class GaussianClasses(Classifier[ByClass]):
             assessed = self.assessment(model, own_rows, np.nan, train)
             parameters = self._parameters(model, spread, factor.n, schema)
             lost = not all(np.isfinite(each.value).all() for each in parameters.values())
-            state = {"classes": [[name, factor.state(at)] for at, name in enumerate(classes.names)]}
             return replace(
                 assessed,
                 parameters=parameters,
                 warnings=[*assessed.warnings, (lost, OUT_OF_RANGE)],
                 correlation=lambda at: self._correlation(model, spread),
-            ).fits(level, lambda index: state)
+            ).fits(level, lambda _: state(index))
 
-        return fit_each(summary.size, fit_one)
+        return fit_each(summary.size, fit_one, state)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> ByClass:
         code = schema.y[0].dictionary.code

@@ -1,5 +1,8 @@
 """The best mixture of Gaussians: EM from several starts, each finished by Newton's method.
 
+The best peak may still give one cluster two components and two clusters one. So a pair is merged
+and a third split, for as long as that climbs.
+
 A point holds, for standardised data, the k means, the k log deviations, and the log weights of
 every component but the first, against the first.
 """
@@ -18,6 +21,7 @@ from mlfit.core.numerics.optimise import Peak, maximise
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 
 _RANDOM_STARTS = 6
+_SPREAD_STARTS = 3
 _EM_STEPS = 20
 _VALUES_SEARCHED = 3_000  # more are binned until the best start is known
 _SMALLEST_DEVIATION = 1e-11
@@ -29,6 +33,10 @@ def best_mixture(z: Block, k: int, seed: int) -> Peak:
     coarse = binned(z, _VALUES_SEARCHED)
     peaks = (_finished(coarse, _after_em(coarse, start)) for start in _starts(coarse, k, seed))
     best = reduce(Peak.better, peaks)
+    if k > 2:  # two components have no third to split, and the plain starts find both ends
+        for start in _spread_starts(coarse, k, seed):
+            best = _challenged(coarse, best, start)
+        best = _rearranged(coarse, best, k)
     if coarse is z:
         return best
     return _finished(z, np.where(np.isfinite(best.value)[:, None], best.point, np.nan))
@@ -58,6 +66,80 @@ def _starts(z: Block, k: int, seed: int) -> Iterator[Array]:
         yield start(middle + 0.01 * evenly, np.geomspace(0.3, 2, k))
         for shares in np.random.default_rng(seed).random((_RANDOM_STARTS, k)):
             yield start(quantiles_of(z, shares) + 0.01 * evenly, 0.5 / k)
+
+
+def _spread_starts(z: Block, k: int, seed: int) -> Iterator[Array]:
+    """As in k-means++, a value is drawn in proportion to its squared distance from those taken."""
+    segments, x = z.segments, z.x[0]
+    ranks = np.arange(len(z)) - segments.spread(segments.starts)
+    for start in range(_SPREAD_STARTS):
+        means, distances = np.empty((len(segments), k)), np.full(len(z), np.inf)
+        for place in range(k):
+            # A race of exponential waits, so that no dataset's draw depends on the others.
+            random = np.random.default_rng([seed, start, place])
+            waits = random.exponential(size=segments.counts.max(initial=0))[ranks]
+            speeds = z.row_weights * (distances if place else 1) / waits
+            won = speeds == segments.spread(segments.max(speeds))
+            means[:, place] = segments.max(np.where(won, x, -np.inf))
+            distances = np.minimum(distances, (x - segments.spread(means[:, place])) ** 2)
+        means.sort(axis=1)
+        gaps = np.diff(means, prepend=-np.inf, append=np.inf)
+        deviations = np.minimum(gaps[:, :-1], gaps[:, 1:]) / 2
+        yield np.hstack([means, np.log(deviations), np.zeros((len(means), k - 1))])
+
+
+def _rearranged(z: Block, best: Peak, k: int) -> Peak:
+    climbing = np.isfinite(best.value)
+    for _ in range(k):
+        before = best.value
+        for split in range(k):
+            start = np.where(climbing[:, None], _merged_and_split(best.point, split), np.nan)
+            best = _challenged(z, best, start)
+        climbing = best.value > before
+        if not climbing.any():
+            break
+    return best
+
+
+def _merged_and_split(point: Array, split: int) -> Array:
+    """Component `split` becomes two, and the two others that cost least to merge become one."""
+    means, log_deviations, log_weights = (each.T.copy() for each in components(point.T))
+    weights, k = np.exp(log_weights), means.shape[1]
+    a, b = np.delete(np.arange(k), split)[np.array(np.triu_indices(k - 1, 1))]
+    weight = weights[:, a] + weights[:, b]
+    share, gap, variances = (
+        weights[:, a] / weight,
+        means[:, a] - means[:, b],
+        np.exp(2 * log_deviations),
+    )
+    within = share * variances[:, a] + (1 - share) * variances[:, b]
+    log_deviation = 0.5 * np.log(within + share * (1 - share) * gap * gap)
+    # What the likelihood would lose if the two did not overlap.
+    own = weights * (log_weights - log_deviations)
+    costs = own[:, a] + own[:, b] - weight * (np.log(weight) - log_deviation)
+    rows, pair = np.arange(len(point)), costs.argmin(axis=1)
+    kept, freed = (rows, a[pair]), (rows, b[pair])
+    means[kept] = (means[:, b] + share * gap)[rows, pair]
+    log_deviations[kept], log_weights[kept] = log_deviation[rows, pair], np.log(weight[rows, pair])
+    # The halves keep the mean and the variance of the whole: 0.8² + 0.6² = 1.
+    step = 0.8 * np.exp(log_deviations[:, split])
+    means[freed], means[:, split] = means[:, split] + step, means[:, split] - step
+    log_deviations[freed] = log_deviations[:, split] = log_deviations[:, split] + np.log(0.6)
+    log_weights[freed] = log_weights[:, split] = log_weights[:, split] - np.log(2)
+    return np.hstack([means, log_deviations, log_weights[:, 1:] - log_weights[:, :1]])
+
+
+def _challenged(z: Block, best: Peak, start: Array) -> Peak:
+    """Newton's method costs far more than EM, so it finishes only what EM has taken past `best`."""
+    active = np.flatnonzero(np.isfinite(start).all(axis=1) & (z.n > 0))
+    if not len(active):
+        return best
+    some, ahead = z.only(active), np.full_like(start, np.nan)
+    point = _after_em(some, start[active])
+    value = some.accumulate(lambda x, at: _memberships(x, at)[0][None], point)[:, 0] / some.n
+    wins = value > best.value[active] + 1e-9
+    ahead[active[wins]] = point[wins]
+    return best.better(_finished(z, ahead))
 
 
 def _memberships(x: Array, point: Array) -> tuple[Array, Array, Array]:

@@ -44,7 +44,7 @@ def solve(factor: Factor, terms: Array, targets: Array, ridge: float) -> Solutio
     system = factor.r[:, :, np.r_[terms, targets]]
     r = data = triangular(np.nan_to_num(system))
     if ridge:
-        r = _penalised(data, np.sqrt(ridge) * expansion.high * (terms > 0)[:, None])
+        r = penalised(data, np.sqrt(ridge) * expansion.high * (terms > 0)[:, None])
     magnitudes = np.abs(plain.high[:, 0, terms]) * np.sqrt(factor.n)[:, None]
     is_linear = np.isin(terms, 1 + np.cumsum([0, *factor.degrees[:-1]]))
     dependent = first_dependent(r[:, :p, :p], 0.0 if ridge else magnitudes * is_linear)
@@ -102,11 +102,11 @@ def _graded_ridge(system: Array, ridge: float) -> Array:
     rows = system[np.argsort(-np.abs(system[:, :p]).max(axis=1), kind="stable")]
     q, r, order = qr(rows[:, :p], pivoting=True)
     data = np.pad(np.hstack([r, q.T @ rows[:, p:]]), ((0, rows.shape[1] - p), (0, 0)))
-    (r,) = _penalised(data[None], np.sqrt(ridge) * np.eye(p)[None])
+    (r,) = penalised(data[None], np.sqrt(ridge) * np.eye(p)[None])
     return np.asarray(solve_triangular(r[:p, :p], r[:p, p:], check_finite=False)[np.argsort(order)])
 
 
-def _penalised(data: Array, penalty: Array) -> Array:
+def penalised(data: Array, penalty: Array) -> Array:
     """The factor of two triangular matrices, stacked. `penalty` lacks the targets' columns."""
     extra = data.shape[-1] - penalty.shape[-1]
     penalty = np.nan_to_num(np.pad(penalty, ((0, 0), (0, extra), (0, extra))))

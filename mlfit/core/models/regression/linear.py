@@ -15,13 +15,16 @@ from mlfit.core.data.variables import Cells, Labels, Schema
 from mlfit.core.inference.correlations import apart, of_root
 from mlfit.core.inference.estimates import Estimate, Estimates, mean_estimate
 from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Estimator, require_option
+from mlfit.core.models.regression.far_powers import with_far_powers_solved
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
 from mlfit.core.models.regression.least_squares import Solution, solve
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import (
     column_norms,
     dependences,
+    first_dependent,
     from_upper_rows,
+    triangular,
     upper_rows,
 )
 from mlfit.core.results.fits import Fits, Flags
@@ -29,6 +32,12 @@ from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.core.summaries.qr_factor import Factor
 
+_NEW_DIRECTION = 1e-10  # the least part of a column that others must leave unexplained
+_REFERENCE_KEPT = Notice(
+    "reference-label",
+    "a term for every label would be collinear with the other inputs, so the first label has none",
+    is_note=True,
+)
 _NO_TERMS = Notice("no-terms", "there is no term to fit; drop --no-intercept")
 _OVERFLOW = Notice("out-of-range", "a term is beyond the range of a double; rescale the inputs")
 
@@ -62,10 +71,15 @@ class Linear(Estimator[Factor]):
         return Factor.of(regrouped, self._degrees(schema), refined=True)
 
     def fit(self, summary: Factor, schema: Schema, level: float | None) -> Fits:
-        parts = [
-            (datasets, self._fit_alike(factor, schema, level))
-            for datasets, factor in summary.by_labels(_dictionaries(schema))
-        ]
+        parts = []
+        for datasets, factor in summary.by_labels(_dictionaries(schema)):
+            complete = self._keeps_every_label(factor, schema)
+            for every_label in np.unique(complete).tolist():
+                some = np.flatnonzero(complete == every_label)
+                fits = self._fit_alike(factor.only(some), schema, level, every_label)
+                if self.no_intercept and factor.indicators and not every_label:
+                    fits = fits.flagged(warnings=[(np.ones(len(some), bool), _REFERENCE_KEPT)])
+                parts.append((datasets[some], fits))
         return Fits.joined(len(summary.n), parts).flagged([(summary.n == 0, NO_VALUES)])
 
     def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
@@ -82,7 +96,13 @@ class Linear(Estimator[Factor]):
             state["sd_ml"],
             as_float(state["sd"]),
             as_float(state["df"]),
-            Design.restore(state["inputs"], schema, int(self.degree), not self.no_intercept),
+            Design.restore(
+                state["inputs"],
+                schema,
+                int(self.degree),
+                not self.no_intercept,
+                state.get("every_label", False),
+            ),
             np.array(state["coefficients"], float),
             np.array(state["offsets"], float),
             from_upper_rows(state["r_inverse"]),
@@ -91,14 +111,30 @@ class Linear(Estimator[Factor]):
     def _degrees(self, schema: Schema) -> list[int]:
         return [int(self.degree)] * len(_places(schema)[0]) + [1] * len(schema.y)
 
-    def _fit_alike(self, saved: Factor, schema: Schema, level: float | None) -> Fits:
+    def _keeps_every_label(self, factor: Factor, schema: Schema) -> Array:
+        """A text input's labels add up to a constant, which the other terms may make already."""
+        if not (self.no_intercept and factor.indicators):
+            return np.zeros(len(factor.n), bool)
+        columns = np.append(self._terms(factor, schema, False)[1], 0).astype(int)
+        r = triangular(np.nan_to_num(factor.about(np.zeros_like(factor.centre)).r[:, :, columns]))
+        is_new = np.abs(r[:, -1, -1]) > _NEW_DIRECTION * np.sqrt(factor.n)
+        # Powers far from 0 only seem to make a constant, as the centred terms show.
+        centred = triangular(np.nan_to_num(factor.r[:, :, np.roll(columns, 1)]))
+        return np.asarray(is_new | (first_dependent(centred) < 0))
+
+    def _fit_alike(
+        self, saved: Factor, schema: Schema, level: float | None, every_label: bool
+    ) -> Fits:
         """Datasets that have the same labels, and so the same terms."""
         factor = saved.about(np.zeros_like(saved.centre)) if self.no_intercept else saved
-        design, terms = self._terms(factor, schema)
+        design, terms = self._terms(factor, schema, every_label)
         if not len(terms):
             return Fits.blank(len(factor.n), _NO_TERMS)
         names, m = design.names(schema), len(schema.y)
-        solution = solve(factor, terms, np.arange(m) + 1 + sum(factor.degrees) - m, self.ridge)
+        targets = np.arange(m) + 1 + sum(factor.degrees) - m
+        solution = solve(factor, terms, targets, self.ridge)
+        if self.ridge and self.degree > 1:
+            solution = with_far_powers_solved(solution, saved, terms, targets, self.ridge)
         noise = Noise(solution.residual, solution.total, factor.n, len(terms), m)
         shared = noise.estimates("exact", bool(self.ridge))
         errors = column_norms(solution.unit_root) * noise.sd[:, None]
@@ -111,8 +147,12 @@ class Linear(Estimator[Factor]):
         def state(index: int) -> dict[str, Any]:
             centre = factor.centre[index] + 0.0
             own = replace(design, centres=dict(zip(design.centres, centre.tolist(), strict=False)))
+            summary = saved.state(index, _dictionaries(schema))
+            if any(mask[index] for mask, _ in failures):
+                return {"inputs": design.state(schema), "factor": summary}
             return {
                 "inputs": own.state(schema),
+                **({"every_label": True} if every_label else {}),
                 "targets": schema.targets,
                 "coefficients": (solution.working[index] + 0.0).tolist(),
                 "offsets": centre[-m:].tolist(),
@@ -120,7 +160,7 @@ class Linear(Estimator[Factor]):
                 "sd_ml": float(sd_ml[index]),
                 "sd": None if self.ridge else number(sd[index]),
                 "df": number(df[index]),
-                "factor": saved.state(index, _dictionaries(schema)),
+                "factor": summary,
             }
 
         sd_ml, sd, df = noise.sd_ml, noise.sd, noise.df
@@ -134,7 +174,7 @@ class Linear(Estimator[Factor]):
         )
         return everything.fits(level, state)
 
-    def _terms(self, factor: Factor, schema: Schema) -> tuple[Design, Array]:
+    def _terms(self, factor: Factor, schema: Schema, every_label: bool) -> tuple[Design, Array]:
         """The design, and the factor's column for each of its terms."""
         numbers, labels = _places(schema)
         degree, fixed = int(self.degree), 1 + sum(factor.degrees)
@@ -146,11 +186,13 @@ class Linear(Estimator[Factor]):
         for rank, at in enumerate(labels):
             own = [place for place, each in enumerate(factor.indicators) if each[0] == rank]
             levels[at] = np.array([factor.indicators[place][1] for place in own])
-            columns[at] = [fixed + place for place in own[1:]]
+            columns[at] = [fixed + place for place in own[0 if every_label and rank == 0 else 1 :]]
         terms = [0] * (not self.no_intercept) + [
             each for at in sorted(columns) for each in columns[at]
         ]
-        design = Design(dict.fromkeys(numbers, 0.0), levels, degree, not self.no_intercept)
+        design = Design(
+            dict.fromkeys(numbers, 0.0), levels, degree, not self.no_intercept, every_label
+        )
         return design, np.array(terms, int)
 
     def _failures(self, factor: Factor, solution: Solution, names: list[str], clash: bool) -> Flags:

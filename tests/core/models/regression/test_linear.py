@@ -216,7 +216,6 @@ def test_collinear_inputs_are_named_and_ridge_mends_them(core, inputs, options, 
     ("inputs", "options", "code"),
     [
         ({"a": [1, 2, 3]}, {"degree": 3}, "too-few-rows"),
-        ({"a": list("ppp")}, {"no_intercept": True}, "no-terms"),
         ({"a": [1e200, 2e200, 4e200]}, {"degree": 2}, "out-of-range"),
         ({"a": [1e-200, 2e-200, 4e-200]}, {"degree": 2}, "out-of-range"),
         ({"a": list("pqp"), "a=q": [1, 2, 4]}, {}, "same-name"),
@@ -231,3 +230,13 @@ def test_the_limit_on_terms_is_stated(core):
         core.fit("linear", [f"id{i}" for i in range(2100)], np.arange(2100))
     with pytest.raises(UsageError, match="limit of 2,000"):
         core.fit("linear", [1], [1], degree=2000)
+
+
+@pytest.mark.parametrize(("degree", "offset", "ridge"), [(3, 1e6, 1), (5, 1e6, 1e6), (3, 1e9, 1e6)])
+def test_ridge_on_powers_very_far_from_zero_keeps_its_digits(core, random, degree, offset, ridge):
+    x, y = (offset + random.uniform(-10, 10, 30)).round(2), random.normal(size=30).round(3)
+    rows = [[v**k for k in range(degree + 1)] for v in typed(x)]
+    wanted, sse = exact_fit(rows, typed(y), ridge)
+    fitted = core.fit("linear", x, y, degree=degree, ridge=ridge)
+    assert fitted.each()[:-1] == pytest.approx(wanted, rel=1e-8, abs=0)
+    assert ((y - fitted.predict(x)["predicted"]) ** 2).sum() == core.near(sse, 1e-8)
