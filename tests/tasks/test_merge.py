@@ -102,7 +102,8 @@ def test_a_group_with_a_rejected_row_keeps_no_summary(cli, folder):
 def test_merges_at_the_same_time_lose_nothing_and_leave_nothing(cli, folder, shell):
     cli("fit --save m.json", "1\n2\n3\n")
     shell(
-        "cp m.json t.json; for i in 1 2 3 4; do mlfit merge t.json m.json --save t.json & done; wait"
+        "cp m.json t.json; for i in 1 2 3 4; do"
+        " mlfit merge t.json m.json --save t.json & done; wait"
     )
     assert cli("show t.json --get n").values == [15]
     assert not list(folder.glob(".mlfit*"))

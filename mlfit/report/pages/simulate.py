@@ -132,7 +132,8 @@ def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> 
         return f"The ML {name} shows no bias beyond Monte Carlo error."
     result, entry = biased[0]
     bias, true, left = entry["ml"]["bias"], entry["true"], entry["unbiased"]["bias"]
-    sentence = f"At n = {result.n}, the ML {name} averages {_amount(bias, true)} too {'high' if bias > 0 else 'low'}."
+    side = "high" if bias > 0 else "low"
+    sentence = f"At n = {result.n}, the ML {name} averages {_amount(bias, true)} too {side}."
     if left is None or left == bias:
         return sentence
     if not _is_biased(entry["unbiased"]):

@@ -76,8 +76,10 @@ def test_a_text_input_is_indicators_against_its_first_sorted_label(core, random,
     y = x + 2 * (size == "10") + random.normal(size=50)
     fitted = core.fit("linear", {"size": size, "x": x}, y, degree=2, no_intercept=no_intercept)
     names = ["intercept", "coef[size=10]", "coef[size=100]", "coef[x]", "coef[x^2]", "variance"]
-    assert list(fitted.fit.parameters) == names[no_intercept:]
-    terms = np.c_[np.ones(50), size == "10", size == "100", x, x * x][:, int(no_intercept) :]
+    names[0] = "coef[size=9]" if no_intercept else "intercept"
+    assert list(fitted.fit.parameters) == names
+    first = size == "9" if no_intercept else np.ones(50)
+    terms = np.c_[first, size == "10", size == "100", x, x * x]
     oracle = sm.OLS(y, terms).fit()
     assert_matches(core, fitted, oracle)
     upper = oracle.get_prediction(terms).conf_int(True)[:, 1]
@@ -232,7 +234,7 @@ def test_the_limit_on_terms_is_stated(core):
         core.fit("linear", [1], [1], degree=2000)
 
 
-@pytest.mark.parametrize(("degree", "offset", "ridge"), [(3, 1e6, 1), (5, 1e6, 1e6), (3, 1e9, 1e6)])
+@pytest.mark.parametrize(("degree", "offset", "ridge"), [(3, 1e6, 1), (7, 2e3, 1e6), (3, 1e9, 1e6)])
 def test_ridge_on_powers_very_far_from_zero_keeps_its_digits(core, random, degree, offset, ridge):
     x, y = (offset + random.uniform(-10, 10, 30)).round(2), random.normal(size=30).round(3)
     rows = [[v**k for k in range(degree + 1)] for v in typed(x)]
@@ -240,3 +242,12 @@ def test_ridge_on_powers_very_far_from_zero_keeps_its_digits(core, random, degre
     fitted = core.fit("linear", x, y, degree=degree, ridge=ridge)
     assert fitted.each()[:-1] == pytest.approx(wanted, rel=1e-8, abs=0)
     assert ((y - fitted.predict(x)["predicted"]) ** 2).sum() == core.near(sse, 1e-8)
+
+
+def test_ridge_on_far_powers_needs_no_intercept(core, random):
+    x, y = (2000 + random.uniform(-10, 10, 20)).round(2), random.normal(3, size=20).round(3)
+    rows = [[v**k for k in range(1, 8)] for v in typed(x)]
+    # One more row penalises the first term.
+    wanted, _ = exact_fit([*rows, [1000] + [0] * 6], [*typed(y), 0], 1e6)
+    fitted = core.fit("linear", x, y, degree=7, ridge=1e6, no_intercept=True)
+    assert fitted.each("coef") == pytest.approx(wanted, rel=1e-7, abs=0)
