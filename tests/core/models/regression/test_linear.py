@@ -80,7 +80,7 @@ def test_a_text_input_is_indicators_against_its_first_sorted_label(core, random,
     assert list(fitted.fit.parameters) == names
     first = size == "9" if no_intercept else np.ones(50)
     terms = np.c_[first, size == "10", size == "100", x, x * x]
-    oracle = sm.OLS(y, terms).fit()
+    oracle = sm.OLS(y, terms, hasconst=not no_intercept).fit()
     assert_matches(core, fitted, oracle)
     upper = oracle.get_prediction(terms).conf_int(True)[:, 1]
     assert fitted.predict({"size": size, "x": x})["upper"] == core.near(upper)
