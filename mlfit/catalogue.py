@@ -53,3 +53,6 @@ FAMILIES, CLASSIFIERS, LOSSES = (
 )
 UNIVARIATE = tuple(name for name, each in MODELS.items() if each.family)
 FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
+
+
+INTERVAL_METHODS = ("auto", "profile", "adjusted", "wald", "robust", "bootstrap")

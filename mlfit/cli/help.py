@@ -8,8 +8,17 @@ from typing import Any
 import click
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-SECTIONS = ("Model", "Rows", "Output", "Input layout (detected unless given)", "Other")
-MODEL, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
+SECTIONS = (
+    "Model",
+    "Parameters",
+    "Intervals",
+    "Censored and truncated rows",
+    "Rows",
+    "Output",
+    "Input layout (detected unless given)",
+    "Other",
+)
+MODEL, PARAMETERS, INTERVALS, SEEN, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
 
 
 class Option(click.Option):

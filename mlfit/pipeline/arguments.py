@@ -20,8 +20,8 @@ Specs: TypeAlias = str | int | Sequence[str | int] | None
 Numbers: TypeAlias = str | float | Sequence[str | float] | None
 Assignments: TypeAlias = str | Sequence[str] | Mapping[str, float] | None
 
-_NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
-_ASSIGNMENT = re.compile(rf"({_NAME})\s*=([^,]*)(?:,|$)")
+NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
+_ASSIGNMENT = re.compile(rf"({NAME})\s*=([^,]*)(?:,|$)")
 # What other tools call a model, where the nearest spelling would suggest the wrong one.
 _OTHER_NAMES = {"normal": "gaussian", "norm": "gaussian", "t": "student-t", "logistic": "softmax"}
 _OTHER_NAMES |= dict.fromkeys(("bernoulli", "binomial", "multinomial"), "categorical")
@@ -84,7 +84,7 @@ def assignments(value: Assignments, option: str) -> dict[str, float]:
         pairs += [(each[1], each[2]) for each in found]
     assigned = {}
     for typed, number in pairs:
-        if (name := _parameter_name(str(typed), option)) in assigned:
+        if (name := parameter_name(str(typed), option)) in assigned:
             raise UsageError(f"{option} gives {quoted(name)} twice")
         assigned[name] = finite(number, f"{option} {name}")
     return assigned
@@ -93,11 +93,11 @@ def assignments(value: Assignments, option: str) -> dict[str, float]:
 def parameter_names(value: Specs, option: str) -> list[str]:
     """Repeated or comma-separated, though a comma may also stand inside brackets."""
     return [
-        _parameter_name(name, option) for text in texts(value) for name in re.findall(_NAME, text)
+        parameter_name(name, option) for text in texts(value) for name in re.findall(NAME, text)
     ]
 
 
-def _parameter_name(typed: str, option: str) -> str:
+def parameter_name(typed: str, option: str) -> str:
     try:
         stem, indices = split_name(typed.strip())
     except ValueError:

@@ -72,6 +72,7 @@ def climb(
     fine: bool = False,
     gain: Array | float = 1e-8,
     pull: Pull | None = None,
+    steps: int = _MOST_STEPS,
 ) -> Ascent:
     """Newton's method in the smooth coordinates, in turn with a line search along each rough one.
 
@@ -79,7 +80,7 @@ def climb(
     """
     rough = np.intersect1d(moving, likelihood.map.rough)
     smooth, gain = np.setdiff1d(moving, rough), np.broadcast_to(gain, len(start))
-    peak = _newton(likelihood, datasets, start, smooth, frame, fine, gain, pull)
+    peak = _newton(likelihood, datasets, start, smooth, frame, fine, gain, pull, steps)
     active = np.flatnonzero(np.isfinite(peak.value)) if len(rough) else np.zeros(0, int)
     for _ in range(_MOST_CYCLES):
         point = peak.point[active]
@@ -97,6 +98,7 @@ def climb(
             fine,
             gain[active],
             None,
+            steps,
         )
     peak.converged[active] = False
     return peak
@@ -121,6 +123,7 @@ def _newton(
     fine: bool,
     enough: Array,
     pull: Pull | None,
+    steps: int,
 ) -> Ascent:
     size, p = start.shape
     frame = first_frames(likelihood, datasets, start) if frame is None else frame.copy()
@@ -136,7 +139,7 @@ def _newton(
     slots, step, gain = likelihood.slots(moving), np.zeros((size, p)), np.full(size, np.inf)
     height, setbacks = np.full(size, -np.inf), np.zeros(size)
     active = np.flatnonzero(~np.isnan(start).any(axis=1))
-    for count in range(_MOST_STEPS):
+    for count in range(steps):
         if not len(active):
             break
         trial = peak.point[active] + step[active]
@@ -184,7 +187,7 @@ def _newton(
         )
         setbacks[active] = np.where(better, 0, setbacks[active] + 1)
         active = active[
-            ~peak.converged[active] & (setbacks[active] < 20) & np.isfinite(height[active])
+            ~peak.converged[active] & (setbacks[active] < 16) & np.isfinite(height[active])
         ]
     if fine:
         peak.point[peak.converged] += step[peak.converged]

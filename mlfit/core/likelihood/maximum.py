@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,16 @@ class Maximum:
     def frame(self, datasets: Array, moving: Array) -> Array:
         slots = self.likelihood.slots(moving)
         return np.asarray(self.peak.frame[np.ix_(datasets, slots, slots)])
+
+    def is_at_cliff(self, coordinate: int | None) -> Array:
+        """Where the least move of a rough coordinate makes some row impossible."""
+        every = np.arange(len(self.errors))
+        if coordinate not in self.likelihood.map.rough.tolist():
+            return np.zeros(len(every), bool)
+        move = np.zeros(self.peak.point.shape)
+        move[:, coordinate] = 1e-9 * self.likelihood.magnitudes
+        sides = [self.likelihood.values(every, self.peak.point + each) for each in (move, -move)]
+        return np.asarray(np.isinf(sides).any(axis=0))
 
     @lazy
     def root(self) -> Array:
@@ -145,6 +155,8 @@ def _finished(
     peak[near] = climb(
         likelihood, near, rough.point[near], moving, frame=rough.frame[near], fine=True, gain=gain
     )
+    lost = near[np.isinf(peak.value[near])]  # so near a boundary that no stencil fits
+    peak[lost] = replace(rough[lost], converged=np.zeros(len(lost), bool))
     errors = np.where(np.isfinite(peak.value), np.array(None), np.array(NOT_FINITE))
     ended, smooth = (
         np.flatnonzero(np.isfinite(peak.value)),

@@ -17,7 +17,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
 
-_MOST_STEPS = 50
+_MOST_STEPS, _STEPS_IN_REFIT, _MOST_UNSETTLED = 50, 25, 4
 _SURELY_NEVER = 1e5  # standard errors
 _PULL_WIDTH = 0.1  # of a standard error
 
@@ -75,7 +75,15 @@ class Profile:
         likelihood, datasets = self.maximum.likelihood, self.datasets[some]
         if self.coordinate is None:
             pull = Pull(self.quantity.function, self.quantity.names, places, width)
-            peak = climb(likelihood, datasets, start, self.moving, frame=frame, pull=pull)
+            peak = climb(
+                likelihood,
+                datasets,
+                start,
+                self.moving,
+                frame=frame,
+                pull=pull,
+                steps=_STEPS_IN_REFIT,
+            )
             return self._place(datasets, peak.point), peak
         start = start.copy()
         start[:, self.coordinate] = places
@@ -86,6 +94,7 @@ class Profile:
             self.moving[self.moving != self.coordinate],
             frame=frame,
             gain=1e-6,
+            steps=_STEPS_IN_REFIT,
         )
 
     def on_own_scale(self, places: Array) -> Array:
@@ -112,6 +121,7 @@ class Profile:
             np.zeros(size),
         )
         stride, found = np.full(size, np.inf), np.full(size, np.nan)
+        unsettled = np.zeros(size, int)
         wanted, active = goal * error, np.flatnonzero(np.isfinite(goal * error) & (error > 0))
         for _ in range(_MOST_STEPS):
             if not len(active):
@@ -152,21 +162,25 @@ class Profile:
             done = valid & (
                 (np.abs(height[a] - goal[a]) < 1e-5) | (outside[a] - inside[a] < 1e-8 * inside[a])
             )
+            unsettled[a] += ~peak.converged & np.isfinite(peak.value)
             blocked = stride[a] < 1e-6 * np.maximum(error[a], latest[a])
-            never = np.isinf(outside[a]) & (blocked | (inside[a] > self._horizon(error[a])))
+            lost = unsettled[a] >= _MOST_UNSETTLED
+            never = np.isinf(outside[a]) & (
+                blocked
+                | (lost & (highest.value[a] > top.value[a]))
+                | (inside[a] > self._horizon(error[a]))
+            )
             found[a] = np.select(
                 [done, never],
                 [chosen, np.where(blocked & self._is_edge, inside[a], np.inf)],
                 np.nan,
             )
-            active = a[~done & ~never & ~blocked]
+            active = a[~done & ~never & ~blocked & ~lost]
         return self.on_own_scale(centre + signs * found), highest
 
     @property
     def _is_edge(self) -> bool:
-        parameters = self.maximum.likelihood.map
-        own = parameters.coordinates[self.coordinate] if self.coordinate is not None else ""
-        return any(each.name == own and each.kind == "edge" for each in parameters.searched)
+        return self.coordinate in self.maximum.likelihood.map.rough.tolist()
 
     def _horizon(self, error: Array) -> Array:
         is_linked = (
@@ -200,15 +214,13 @@ def profile_interval(
     return ends[0], ends[1], highest
 
 
-def cutoffs(level: float, n: Array, free: int, is_adjusted: bool, is_edge: bool) -> Array:
+def cutoffs(level: float, n: Array, free: int, is_adjusted: bool, at_cliff: Array) -> Array:
     """For twice the fall. The adjusted one is exact for a Gaussian's mean and coefficients.
 
-    An edge's fall follows χ² on two degrees of freedom, and its adjusted cutoff is exact for a
-    uniform's and a Pareto's.
+    From a cliff the fall follows χ² on two degrees of freedom, and the adjusted cutoff is exact
+    for a uniform's ends and a Pareto's minimum.
     """
-    df = np.where(n - free + 1 > 0, n - free + 1, np.nan)
-    if is_edge:
-        return np.asarray(-2 * np.log1p(-level) * (n / df if is_adjusted else np.ones(len(n))))
+    df, cliff = np.where(n - free + 1 > 0, n - free + 1, np.nan), -2 * np.log1p(-level)
     if not is_adjusted:
-        return np.full(len(n), normal_critical(level) ** 2)
-    return np.asarray(n * np.log1p(t_critical(df, level) ** 2 / df))
+        return np.where(at_cliff, cliff, normal_critical(level) ** 2)
+    return np.where(at_cliff, cliff * n / df, n * np.log1p(t_critical(df, level) ** 2 / df))

@@ -307,9 +307,9 @@ class Uncertainty:
 
     def cutoffs(self, name: Any, level: float) -> Array:
         parameters = self.fitted.map
-        is_edge = any(each.name == name and each.kind == "edge" for each in parameters.scalars)
+        at_cliff = self.fitted.maximum().is_at_cliff(parameters.coordinate_of(name))
         is_adjusted = self.method != "profile" and bool(parameters.spreads)
-        return cutoffs(level, self.fitted.n, len(parameters.free), is_adjusted, is_edge)
+        return cutoffs(level, self.fitted.n, len(parameters.free), is_adjusted, at_cliff)
 
     @lazy
     def _resampled_names(self) -> list[Any]:

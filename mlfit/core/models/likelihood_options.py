@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 from mlfit.core.models.estimator import require_option
 
-INTERVAL_METHODS = ("auto", "profile", "adjusted", "wald", "robust", "bootstrap")
-
 
 @dataclass(frozen=True, kw_only=True)
 class LikelihoodOptions:
@@ -56,3 +54,7 @@ class LikelihoodOptions:
             not self.prior or self.method == "auto",
             "a fit under --prior has no intervals, so it takes no --interval or --run",
         )
+
+
+# Those that say how rows were seen. They hold for rows, and so may differ from a saved model's.
+SEEN_OPTIONS = ("ranges", "censored", "left_censored", "truncated")

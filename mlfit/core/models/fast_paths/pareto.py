@@ -76,15 +76,9 @@ class ParetoFit(Univariate[Pair[Moments, LogGap]]):
 
     def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
         minimum, shape = truth.values["minimum"], truth.values["shape"]
-        if self.fix:
-            return (
-                {"shape": (shape * n / (n - 1), shape)}
-                if n > 1 and self.fix["minimum"] == minimum
-                else {}
-            )
-        exists = {"minimum": n * shape > 1 and n > 1, "shape": n > 2}
-        means = {
-            "minimum": lambda: minimum / (1 - 1 / (n * shape)),
-            "shape": lambda: shape * n / (n - 2),
-        }
-        return {name: (mean(), truth.values[name]) for name, mean in means.items() if exists[name]}
+        df = n - (not self.fix)
+        is_true = self.fix.get("minimum", minimum) == minimum
+        known = {"shape": (shape * n / (df - 1), shape)} if df > 1 and is_true else {}
+        if not self.fix and n > 1 and n * shape > 1:
+            known["minimum"] = minimum / (1 - 1 / (n * shape)), minimum
+        return known
