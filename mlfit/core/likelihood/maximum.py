@@ -49,7 +49,7 @@ class Maximum:
         if coordinate not in self.likelihood.map.rough.tolist():
             return np.zeros(len(every), bool)
         move = np.zeros(self.peak.point.shape)
-        move[:, coordinate] = 1e-9 * self.likelihood.magnitudes
+        move[:, coordinate] = 1e-13 * self.likelihood.magnitudes
         sides = [self.likelihood.values(every, self.peak.point + each) for each in (move, -move)]
         return np.asarray(np.isinf(sides).any(axis=0))
 

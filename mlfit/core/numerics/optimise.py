@@ -107,7 +107,7 @@ def line_maximum(
     `height` takes some indices and their places. A place moves only to gain more than `noise`.
     """
     every = np.arange(len(start))
-    moves = np.outer([sign * 10.0**power for power in (-12, -9, -6, -3) for sign in (1, -1)], size)
+    moves = np.outer([sign * 10.0**power for power in (-14, -11, -7, -3) for sign in (1, -1)], size)
     heights = np.array([height(every, start + move) for move in moves])
     active = np.flatnonzero(heights.max(axis=0) > height(every, start) + noise)
     if not len(active):
