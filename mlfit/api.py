@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from inspect import signature
+from inspect import BoundArguments, signature
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
@@ -19,6 +19,7 @@ from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
 from mlfit.modelfile.write import document
+from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource
@@ -87,10 +88,11 @@ def _documented(
     @wraps(task)
     def function(*args: P.args, **kwargs: P.kwargs) -> Document:
         try:
-            public.bind(*args, **kwargs)
+            call = public.bind(*args, **kwargs)
         except TypeError as error:
             raise UsageError(f"{name}: {error}") from None
-        report = task(Settings(), *args, **kwargs)
+        _name_given_values(call)
+        report = task(Settings(), *call.args, **call.kwargs)
         errors = [
             Notice(each.error.code, each.failure) for each in report.table.failures() if each.error
         ]
@@ -103,6 +105,28 @@ def _documented(
     function.__module__ = "mlfit"
     function.__signature__ = public  # type: ignore[attr-defined]
     return function
+
+
+def _name_given_values(call: BoundArguments) -> None:
+    """A Series or an array given as `target` or `weights` becomes a column of the data."""
+    shared = call.arguments.get("shared", {})
+    holders = {"target": call.arguments, "weights": shared}
+    given = {key: each[key] for key, each in holders.items() if _holds_values(each.get(key))}
+    if given and "data" in call.arguments:
+        from mlfit.reading.given_columns import with_columns
+
+        options = Reading.of({key: shared[key] for key in shared.keys() - given.keys()}).options
+        call.arguments["data"], names = with_columns(call.arguments["data"], given, options)
+        for key, columns in names.items():
+            holders[key][key] = columns
+
+
+def _holds_values(value: Any) -> bool:
+    if not (hasattr(value, "__array__") and np.ndim(value)):
+        return False
+    import pandas as pd
+
+    return not isinstance(value, pd.Index)  # which, like a list, names columns
 
 
 def _measured(plan: Callable[P, _simulate.Plan]) -> Callable[P, Report]:

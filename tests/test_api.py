@@ -1,9 +1,12 @@
+import gzip
+import io
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import mlfit
@@ -19,6 +22,16 @@ pytestmark = pytest.mark.usefixtures("folder")
         pd.Series([1, None, 2, 3], dtype="Int64"),
         pd.DataFrame({"x": ["1", "2", "3"]}),
         {"x": [1, 2, 3]},
+        pa.array([1, 2, 3]),
+        pa.chunked_array([[], [1], [2, 3]], pa.int8()),
+        pa.record_batch({"x": [1, 2, 3]}),
+        pa.table({"x": [1, 2, 3]}).to_reader(),
+        pd.Series([1, 2, 3], dtype="category"),
+        (each for each in (1, 2, 3)),
+        [pd.DataFrame({"x": []}), pd.DataFrame({"x": [1, 2, 3]})],
+        io.StringIO("é\n1\n2\n3\n"),
+        io.BytesIO(gzip.compress(b"x\n1\n2\n3\n")),
+        pd.read_csv(io.StringIO("x\n1\n2\n3\n"), chunksize=2),
     ],
 )
 def test_data_comes_in_any_usual_container(data):
@@ -90,7 +103,11 @@ def test_compare_and_loss():
         lambda: mlfit.regress([1, 2]),
         lambda: mlfit.fit([1, 2]).get(3),
         lambda: mlfit.fit([1, 2], skip_rows="some"),
-        lambda: mlfit.fit([1, 2], weights=pd.Series([1, 1])),
+        lambda: mlfit.fit([1, 2], weights=pd.Series([1, 1, 1])),
+        lambda: mlfit.fit(pd.Series([1, 2]), weights=pd.Series([1, 3], index=[1, 0])),
+        lambda: mlfit.fit("samples/iris.csv", weights=np.ones(150)),
+        lambda: mlfit.fit(pd.Series([[1, 2], [3]]), columns=1),
+        lambda: mlfit.predict(mlfit.fit({"x": [1, 2]}), np.ones((2, 2))),
         lambda: mlfit.sample(mlfit.simulate(trials=2), 1),
     ],
 )
@@ -155,3 +172,51 @@ def test_options_may_be_dicts_or_text(folder):
     assert mlfit.simulate(n=5, trials=10).get("n") == 5
     with pytest.warns(UserWarning, match="no rows were skipped"):
         mlfit.fit([1, 2], skip_rows=1)
+
+
+def test_polars_frames_and_series():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"k": ["a", "b", "a"], "x": [1, 2, 5]})
+    frame = frame.with_columns(polars.col("k").cast(polars.Categorical))
+    for data in frame, frame.lazy(), [frame[:1], frame[1:]]:
+        assert mlfit.fit(data, columns="x", where="k=a").get("mean") == 3
+    assert mlfit.fit(frame["k"], columns="k", weights=frame["x"]).get("p[b]") == 0.25
+
+
+def test_an_open_file_is_read_from_where_it_stands_and_stays_open():
+    Path("data").write_text("a title\nk\né\n", "cp1252")
+    with open("data", encoding="cp1252") as file:
+        file.readline()
+        assert mlfit.fit(file, columns="k", encoding="cp1252").get("p[é]") == 1
+        assert not file.closed
+    with pytest.raises(mlfit.MlfitError, match="closed"):
+        mlfit.fit(file)
+
+
+def test_a_tiny_first_chunk_judges_no_column():
+    labels = pa.chunked_array([[None], ["7"], ["a", "b", "a"]], pa.string())
+    assert mlfit.fit(pa.table({"k": labels})).get("p[a]") == 0.5
+
+
+def test_an_unnamed_array_matches_a_model_by_position():
+    frame = pd.DataFrame({"y": [1, 12, 21, 35], "b": [0, 1, 2, 3], "a": [1, 2, 1, 5]})
+    model = mlfit.regress(frame, target="y", inputs=["a", "b"])
+    assert mlfit.predict(model, np.array([[2, 3]])).predicted[0] == pytest.approx(32)
+    assert mlfit.score(model, np.array([[2, 3, 30]])).get("sse") == pytest.approx(4)
+
+
+def test_targets_and_weights_may_be_values():
+    x, y, counts = np.array([1.0, 2, 4, 7]), np.array([2.0, 3, 9, 11]), np.array([1, 3, 2, 1])
+    slope, intercept = np.polyfit(x.repeat(counts), y.repeat(counts), 1)
+    model = mlfit.regress(x, target=y, weights=counts)
+    assert (model.get("coef[1]"), model.get("intercept")) == pytest.approx((slope, intercept))
+    frame = pd.DataFrame({"x": x, "y": y, "n": counts})
+    doubled = mlfit.regress(frame, target=2 * frame.y, weights=frame.n)
+    assert doubled.get("coef[x]") == pytest.approx(2 * slope)
+    assert mlfit.fit(frame, columns="x", weights=2 * frame.x).get("mean") == pytest.approx(5)
+
+
+def test_a_categorical_of_numbers_is_numbers_and_warns_as_an_input():
+    frame = pd.DataFrame({"x": pd.Categorical([1, 2, 3]), "y": [2, 5, 6]})
+    with pytest.warns(UserWarning, match=r"label\(x\)"):
+        assert mlfit.regress(frame, target="y").get("coef[x]") == pytest.approx(2)

@@ -11,7 +11,7 @@ from itertools import combinations
 import click
 
 from mlfit.cli.console import is_terminal
-from mlfit.errors import UsageError
+from mlfit.errors import InputError, UsageError
 
 
 def sources(files: Sequence[str], models: Sequence[str | None] = ()) -> list[str]:
@@ -25,7 +25,7 @@ def sources(files: Sequence[str], models: Sequence[str | None] = ()) -> list[str
 
 def refuse_overwriting(written: Mapping[str, str], read: Sequence[str]) -> None:
     """`written` maps an option to its path."""
-    inputs = {_identity(path) for path in read} - {None}
+    inputs = {_identity(path) for each in read for path in _files(each)} - {None} if written else ()
     for option, path in written.items():
         if not path:
             raise UsageError(f"{option} needs a file's name")
@@ -36,6 +36,15 @@ def refuse_overwriting(written: Mapping[str, str], read: Sequence[str]) -> None:
             os.path.isfile(a) or not os.path.exists(a)
         ):
             raise UsageError(f"{one} and {other} name the same file")
+
+
+def _files(name: str) -> list[str]:
+    from mlfit.reading.sources import expand
+
+    try:
+        return [source.data for source in expand(name)[0]]
+    except InputError:  # which reading reports, after any wrong usage
+        return []
 
 
 def _identity(path: str) -> tuple[int, int] | None:

@@ -143,7 +143,10 @@ layout = together(
         "--sheet", metavar="NAME", section=LAYOUT, help="A workbook's sheet, by name or number."
     ),
     option(
-        "--input-format", metavar="NAME", section=LAYOUT, help="csv, tsv, jsonl, parquet or xlsx."
+        "--input-format",
+        metavar="NAME",
+        section=LAYOUT,
+        help="csv, tsv, jsonl, json, parquet, feather or xlsx.",
     ),
 )
 data = together(

@@ -36,4 +36,5 @@ def target_job(
     for column in y:
         if any(column.index == each.index for each in x):
             raise UsageError(f"{quoted(column.name)} cannot be both a target and an input")
+    source.notices += source.dataset.doubts_about_inputs(x)
     return Job(Binding.of(source, estimator, x, y), [estimator])

@@ -141,6 +141,8 @@ class Input:
             return "empty, at least at the start"
         if self._is_index(column, profile):
             return "an unnamed index"
+        if self.dataset.has_arrays(column):
+            return "arrays"
         if profile.kind == "text" and cells == "numbers":
             return "text"
         return {"date": "dates or times", "units": _UNITS}.get(profile.kind)

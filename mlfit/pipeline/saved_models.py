@@ -160,6 +160,7 @@ class Saved:
         ]
         with ExitStack() as on_failure:
             source = on_failure.enter_context(Input(reading, data, needed, several=len(needed) > 1))
+            source.dataset.name_by_position(needed, reading.group_by)
             try:
                 source.dataset.select(reading.weights)
             except InputError as error:

@@ -16,17 +16,19 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, counted, quoted, suggestion
-from mlfit.reading.column_names import find_columns
+from mlfit.errors import InputError, counted, listed, quoted, suggestion
+from mlfit.reading.column_names import Names, find_columns
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoded, Decoder, Place
 from mlfit.reading.columns.label_codes import Dictionary, Groups
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.formats.detect import open_table
-from mlfit.reading.formats.table import Chunk
+from mlfit.reading.formats.path_columns import with_path_columns
+from mlfit.reading.formats.table import Chunk, EmptySourceError
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.streams import Files, blaming, file_size, is_path, source_name
+from mlfit.reading.sources import Source, expand
+from mlfit.reading.text.streams import Files, blaming, file_size
 
 T = TypeVar("T")
 
@@ -71,20 +73,15 @@ class Dataset:
     def __init__(
         self, data: Any, options: ReadOptions, where: Sequence[Condition], hints: Hints
     ) -> None:
-        many = isinstance(data, list | tuple) and len(data) > 0 and all(map(_is_source, data))
-        sources = data if many else [data]
-        if sum(isinstance(source, str) and source == "-" for source in sources) > 1:
-            raise UsageError("standard input can be read only once")
-        self.options, self._sources, self._where = options, sources, where
+        self._sources, self.notices = expand(data)
+        self.options, self._where = options, where
         filters = tuple((each.column, each.operator, each.value) for each in where)
         named = (*hints.columns, *(each.column for each in where))
         self._hints = replace(hints, columns=named, where=filters)
         self._files = Files()
-        self.notices: list[Notice] = []
-        self.source = source_name(sources[0])
         self._position = 0
         try:
-            self._first = self._open(sources[0], self._hints)
+            self._first = self._open_first()
         except BaseException:
             self._files.close()
             raise
@@ -103,7 +100,37 @@ class Dataset:
 
     @property
     def columns(self) -> list[Column]:
-        return [self._column(index) for index in range(len(self.header))]
+        """All but those that must be asked for, such as `@file`."""
+        unlisted = self._first.table.unlisted
+        return [self._column(index) for index in range(len(self.header)) if index not in unlisted]
+
+    def has_arrays(self, column: Column) -> bool:
+        return self._first.table.has_arrays(column.index)
+
+    def doubts_about_inputs(self, inputs: Iterable[Column]) -> Iterator[Notice]:
+        table = self._first.table
+        for column in inputs:
+            if table.is_categorical(column.index) and table.has_typed_numbers(column.index):
+                message = (
+                    f"the input {quoted(column.name)} is a Categorical of numbers, and was read "
+                    f"as numbers; 'label({column.name})' takes them as labels"
+                )
+                yield Notice("categorical-numbers", message)
+
+    def name_by_position(self, names: Sequence[str], groups: Sequence[str]) -> None:
+        """Give an unnamed array a saved model's columns, unless their numbers find them."""
+        table, width = self._first.table, len(self.header)
+        if not table.in_memory or any(self.header):
+            return
+        if all(name.isdecimal() and int(name) <= width for name in names):
+            return
+        needed = list(dict.fromkeys([*names, *groups]))
+        if len(needed) != width:
+            raise InputError(
+                f"{self.source}: the array has {counted(width, 'column')}, "
+                f"where the model needs {listed(needed)}, in that order"
+            )
+        table.names = Names(needed)
 
     def select(self, specs: Iterable[str]) -> list[Column]:
         """The columns that options name, each once."""
@@ -131,16 +158,19 @@ class Dataset:
             indices, turn = count(), Event()
             turn.set()
             for position, source in enumerate(self._sources):
-                decoder, name = self._first, source_name(source)
+                decoder, name = self._first, source.name
                 if position:
                     self._files.close()
                     names = tuple(column.name for column in _needed(request))
-                    decoder = self._open(
-                        source, Hints(names, len(self.header) > 1, self._hints.where)
-                    )
+                    hints = Hints(names, self._has_several_columns, self._hints.where)
+                    if (opened := self._open(source, hints)) is None:
+                        continue
+                    decoder = opened
                 self._position = position
                 with blaming(name):
-                    reader = _SourceReader(name, decoder, request, self._places(decoder, request))
+                    places = self._places(decoder, request)
+                    copied = [places[column] for column in self.columns] if request.text else []
+                    reader = _SourceReader(name, decoder, request, places, copied)
                     readers.append(reader)
                     for chunk in reader.chunks():
                         own_turn, turn = turn, Event()
@@ -155,15 +185,39 @@ class Dataset:
 
     def share_read(self) -> float | None:
         """How much of the input has been read, if it is all in regular files."""
-        sizes = [file_size(source) for source in self._sources]
+        sizes = [file_size(source.data) for source in self._sources]
         if not all(sizes):
             return None
         return (sum(sizes[: self._position]) + self._files.offset()) / sum(sizes)
 
-    def _open(self, source: Any, hints: Hints) -> Decoder:
-        with blaming(source_name(source)):
-            table = open_table(source, self.options, hints, self._files)
-            return Decoder(table, self.options, self._where)
+    def _open_first(self) -> Decoder:
+        """Columns are judged by the first source that has rows, so those before it are dropped."""
+        while True:
+            source, is_last = self._sources[0], len(self._sources) == 1
+            self.source = source.name
+            decoder = self._open(source, self._hints, may_be_empty=not is_last)
+            with blaming(source.name):
+                if decoder and (is_last or decoder.table.head([0])):
+                    return decoder
+            if decoder:
+                self.notices += [
+                    replace(each, source=source.name) for each in decoder.table.notices
+                ]
+            self._files.close()
+            del self._sources[0]
+
+    def _open(self, source: Source, hints: Hints, may_be_empty: bool = True) -> Decoder | None:
+        with blaming(source.name):
+            try:
+                table = open_table(source.data, self.options, hints, self._files)
+            except EmptySourceError:
+                if not may_be_empty:
+                    raise
+                self.notices.append(Notice("empty-file", "passed over an empty file", source.name))
+                return None
+            if source is self._sources[0]:
+                self._has_several_columns = len(table.names) > 1
+            return Decoder(with_path_columns(table, source, hints), self.options, self._where)
 
     def _column(self, index: int) -> Column:
         """A column with no name of its own goes by its number."""
@@ -203,7 +257,12 @@ class _SourceReader:
     """Reads one request from one source."""
 
     def __init__(
-        self, source: str, decoder: Decoder, request: Request, places: Mapping[Column, int]
+        self,
+        source: str,
+        decoder: Decoder,
+        request: Request,
+        places: Mapping[Column, int],
+        copied: Sequence[int],
     ) -> None:
         self.source, self.ledger = source, Ledger(decoder.table)
         self._decoder, self._request, self._places = decoder, request, places
@@ -212,7 +271,7 @@ class _SourceReader:
         self._numbers |= set() if self._weights is None else {self._weights}
         self._labels = {places[column] for column in (*request.labels, *request.group_by)}
         self._wants = decoder.wants(self._numbers, self._labels, request.text)
-        self._copied = list(dict.fromkeys(places.values())) if request.text else []
+        self._copied = copied
 
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self._wants)
@@ -233,7 +292,8 @@ class _SourceReader:
     def notices(self) -> Iterator[Notice]:
         yield from self.ledger.notices()
         yield from self._decoder.notices(self._numbers)
-        if self._copied and (extra := len(self._decoder.table.names) - len(self._copied)) > 0:
+        table = self._decoder.table
+        if self._copied and (extra := len(table.names) - len({*self._copied, *table.unlisted})):
             message = f"left out {counted(extra, 'column')} that the first file does not have"
             yield Notice("column-left-out", message)
 
@@ -245,6 +305,7 @@ class _SourceReader:
             self.ledger.record_weights(decoded, weights, request.weights.name)
         codes = {}
         for column, dictionary in request.labels.items():
+            _refuse_arrays(decoded, places[column], column.name)
             local = decoded.labels[places[column]]
             codes[column] = dictionary.codes(local.texts).take(local.indices)
         grouping = [decoded.labels[places[column]] for column in request.group_by]
@@ -262,6 +323,11 @@ class _SourceReader:
         )
 
 
-def _is_source(item: Any) -> bool:
-    """Whether a list's item is a file or a frame, and not a value. Labels come in a Series."""
-    return is_path(item) or hasattr(item, "columns")
+def _refuse_arrays(decoded: Decoded, place: int, name: str) -> None:
+    for row in decoded.cells.arrays.get(place, ()):
+        if decoded.place.kept is None or decoded.place.kept[row]:
+            where = replace(decoded.place, kept=None)(row)
+            raise InputError(
+                f"{where}, column {quoted(name)}: the cell is an array, which is neither a "
+                "number nor a label. Give each of its values a row"
+            )

@@ -10,7 +10,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError, quoted
 from mlfit.reading.column_names import asked_names, folded, highest_number
 
-INPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
+INPUT_FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "feather", "xlsx")
 _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": ".", "dot": "."}
 _NAMED_MARKS |= {"semicolon": ";", "pipe": "|"}
 

@@ -50,7 +50,9 @@ def predict(
         ]
         outputs = [name for each in predictors for name in each.names]
         header = source.dataset.header
-        inputs = list(header) if any(header) else [column.name for column in source.dataset.columns]
+        inputs = [
+            header[each.index] if any(header) else each.name for each in source.dataset.columns
+        ]
         warnings = []
         if copy and (repeated := [name for name in outputs if name in inputs]):
             warnings.append(

@@ -1,11 +1,13 @@
-"""Tables whose columns are typed already: Parquet files, and data in memory."""
+"""Tables whose columns are typed already: Parquet, Feather, and data in memory."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from mlfit import arrow_numpy as arrow
@@ -13,69 +15,155 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.formats.typed_cells import TIME_REWRITES
 from mlfit.reading.options import ReadOptions
 
 CHUNK_ROWS = 1 << 16
+TYPED_NUMBERS = {b"mlfit": b"typed numbers"}  # the metadata of a text field made of mixed types
 _TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NO_LINES = Notice("no-lines", "this is no text file, so no rows were skipped at either end")
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class ColumnarTable(Table):
-    """`batches` gives the Arrow record batches of the columns at some places."""
+    """`batches` gives the record batches of the schema's fields at some rising places.
+
+    A struct's field is the column `outer.inner`.
+    """
 
     row_word = "row"
 
     def __init__(
-        self,
-        names: Iterable[str],
-        batches: Callable[[list[int]], Iterable[Any]],
-        options: ReadOptions,
+        self, schema: Any, batches: Callable[[list[int]], Iterable[Any]], options: ReadOptions
     ) -> None:
         self._batches = batches
-        self._decimal = options.decimal or "."
-        # pandas stores an unnamed index under this prefix.
-        shown = ["" if name.startswith("__index_level_") else normal_label(name) for name in names]
+        self._leaves = list(_leaves(schema))
+        stored = [leaf.name for leaf in self._leaves]
+        self.unlisted = {at for at, name in enumerate(stored) if _PANDAS_INDEX.fullmatch(name)}
+        names = ["" if at in self.unlisted else normal_label(n) for at, n in enumerate(stored)]
         skips = bool(options.skip_rows or options.skip_footer)
-        super().__init__(shown, [_NO_LINES] * skips, iter(()))
+        super().__init__(names, [_NO_LINES] * skips, iter(()))
+
+    def has_typed_numbers(self, column: int) -> bool:
+        field = self._leaves[column].field
+        kind, types = _value_type(field.type), pa.types
+        tests = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration)
+        return any(test(kind) for test in tests) or field.metadata == TYPED_NUMBERS
+
+    def has_arrays(self, column: int) -> bool:
+        return _is_array(self._leaves[column].field.type)
+
+    def is_categorical(self, column: int) -> bool:
+        return bool(pa.types.is_dictionary(self._leaves[column].field.type))
 
     def head(self, columns: Collection[int]) -> Chunk | None:
         return next(self.chunks(columns), None)
 
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
-        row, indices = 1, list(columns)
-        for batch in self._batches(indices):
-            arrays = dict(zip(indices, batch.columns, strict=True))
-            yield _TypedChunk(arrays, row, batch.num_rows, self._decimal)
-            row += batch.num_rows
+        leaves = {index: self._leaves[index] for index in columns}
+        fields = sorted({leaf.path[0] for leaf in leaves.values()})
+        row = 1
+        for batches in _evenly(self._batches(fields)):
+            stored = [dict(zip(fields, batch.columns, strict=True)) for batch in batches]
+            pieces = {i: [leaf.within(each) for each in stored] for i, leaf in leaves.items()}
+            rows = sum(batch.num_rows for batch in batches)
+            yield _TypedChunk(pieces, range(row, row + rows))
+            row += rows
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    name: str
+    field: Any
+    path: tuple[int, ...]  # its place in the schema, then in each struct
+
+    def within(self, stored: Mapping[int, Arrow]) -> Arrow:
+        column = stored[self.path[0]]
+        for place in self.path[1:]:
+            column = column.flatten()[place]  # unlike `field`, this keeps the struct's own nulls
+        return column
+
+
+def _leaves(fields: Iterable[Any], prefix: str = "", path: tuple[int, ...] = ()) -> Iterator[_Leaf]:
+    for place, field in enumerate(fields):
+        if pa.types.is_struct(field.type):
+            yield from _leaves(field.type, f"{prefix}{field.name}.", (*path, place))
+        else:
+            yield _Leaf(prefix + field.name, field, (*path, place))
+
+
+def _evenly(batches: Iterable[Any]) -> Iterator[list[Any]]:
+    """Slices that add up to full chunks, so that how the rows were stored changes nothing."""
+    slices, room = [], CHUNK_ROWS
+    for batch in batches:
+        while batch.num_rows:
+            taken = min(room, batch.num_rows)
+            slices.append(batch.slice(0, taken))
+            batch, room = batch.slice(taken), room - taken
+            if not room:
+                yield slices
+                slices, room = [], CHUNK_ROWS
+    if slices:
+        yield slices
 
 
 @dataclass(frozen=True)
 class _TypedChunk:
-    arrays: Mapping[int, Arrow]
-    first_row: int
-    rows: int
-    decimal: str
+    pieces: Mapping[int, Sequence[Arrow]]
+    rows: range
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
-        columns = {index: self._as(self.arrays[index], want) for index, want in wants.items()}
-        return Cells(columns, self.rows, range(self.first_row, self.first_row + self.rows))
+        columns = {index: _as_wanted(self.pieces[index], want) for index, want in wants.items()}
+        arrays = {
+            index: np.flatnonzero(columns[index].to_pylist()).tolist()
+            for index in wants
+            if _is_array(self.pieces[index][0].type)
+        }
+        return Cells(columns, len(self.rows), self.rows, arrays=arrays)
 
-    def _as(self, column: Arrow, want: Want) -> Arrow:
-        if pa.types.is_duration(column.type):
-            ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-            column = arrow.compute().divide(ticks, _TICKS_IN_SECOND[column.type.unit])
-        kind = column.type
-        if want in ".," and (kind == pa.float64() or pa.types.is_integer(kind)):
-            floats = column.cast(pa.float64(), safe=False)
-            if not arrow.has_infinity(floats):
-                return floats
-        # Narrow floats and decimals go by way of text, so that 0.1 stays 0.1.
-        try:
-            text = arrow.filled(column.cast(pa.string()))
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-            return arrow.from_strings(
-                ["" if each is None else str(each) for each in column.to_pylist()]
-            )
-        if self.decimal != "." and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
-            return arrow.compute().replace_substring(text, ".", self.decimal)
-        return text
+
+def _as_wanted(pieces: Sequence[Arrow], want: Want) -> Arrow:
+    pieces = list(map(_plain, pieces))
+    kind = pieces[0].type
+    if want in ".," and (kind == pa.float64() or pa.types.is_integer(kind)):
+        floats = _joined([each.cast(pa.float64(), safe=False) for each in pieces])
+        if not arrow.has_infinity(floats):
+            return floats
+    # Narrow floats and decimals go by way of text, so that 0.1 stays 0.1.
+    text = _joined(list(map(_text, pieces)))
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        for pattern, replacement in TIME_REWRITES:
+            text = arrow.compute().replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def _plain(column: Arrow) -> Arrow:
+    """Categories give their values, and durations their seconds."""
+    if pa.types.is_dictionary(column.type):
+        values = column.dictionary
+        values = values.cast(pa.string()) if pa.types.is_string_view(values.type) else values
+        column = values.take(column.indices)
+    if pa.types.is_duration(column.type):
+        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return arrow.compute().divide(ticks, _TICKS_IN_SECOND[column.type.unit])
+    return column
+
+
+def _text(column: Arrow) -> Arrow:
+    try:
+        return arrow.filled(column.cast(pa.string()))
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        cells = column.to_pylist()
+        return arrow.from_strings(["" if each is None else str(each) for each in cells])
+
+
+def _joined(pieces: Sequence[Arrow]) -> Arrow:
+    return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+
+
+def _value_type(kind: Any) -> Any:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def _is_array(kind: Any) -> bool:
+    return bool(pa.types.is_nested(_value_type(kind)))

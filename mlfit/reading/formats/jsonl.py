@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.json
@@ -14,24 +15,44 @@ import pyarrow.json
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
-from mlfit.reading.cells.kinds import normal_label
-from mlfit.reading.formats.table import Cells, Table, Want
+from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, normal_label
+from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
+from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
 
 class JsonLinesTable(Table):
-    def __init__(self, spans: Iterator[Span], options: ReadOptions) -> None:
+    def __init__(self, spans: Iterator[Span], options: ReadOptions, row_word: str = "line") -> None:
+        self.row_word, self._options = row_word, options
         self._keys: list[str] = []
         data = without_last_lines(spans, options.skip_footer or 0)
-        chunks = (_JsonChunk(span, self._keys, options) for span in with_long_start(data))
+        chunks = (_JsonChunk(span, self._keys, options, row_word) for span in with_long_start(data))
         head = list(islice(chunks, 2))
         if not head or not any(head[0].objects.values()):
-            raise InputError("there are no data rows")
+            raise EmptySourceError
+        self._start = [row for row in head[0].objects.values() if row]
         self._keys += dict.fromkeys(key for row in head[0].objects.values() for key in row or ())
         self._goes_on = len(head) > 1
         self._awaited: list[str] = []
         super().__init__([_name(key) for key in self._keys], [], self._watched(chain(head, chunks)))
+
+    def has_typed_numbers(self, column: int) -> bool:
+        return are_typed_numbers(self._first_cells(column), self._options)
+
+    def has_arrays(self, column: int) -> bool:
+        return any(isinstance(cell, list) for cell in self._first_cells(column))
+
+    def _first_cells(self, column: int) -> Iterator[Any]:
+        key = self._keys[column]
+        return (row[key] for row in self._start if key in row)
+
+    def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
+        guessed = frozenset(at for at in columns if any(map(_proves_comma, self._first_cells(at))))
+        for chunk in super().chunks(columns):
+            yield replace(cast(_JsonChunk, chunk), guessed=guessed) if guessed else chunk
 
     def adopt(self, name: str) -> int | None:
         if not self._goes_on:
@@ -56,6 +77,8 @@ class _JsonChunk:
     span: Span
     keys: list[str]
     options: ReadOptions
+    row_word: str
+    guessed: frozenset[int] = frozenset()  # columns that start with decimal commas, as text
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._quickly(wants) or self._carefully(wants)
@@ -66,13 +89,10 @@ class _JsonChunk:
         return any(each.encode(errors="replace") in self.span.data for each in spellings)
 
     @lazy
-    def objects(self) -> dict[int, dict[str, str] | None]:
+    def objects(self) -> dict[int, dict[str, Any] | None]:
         """Each line's cells, with numbers as they were typed. None is a line --skip-bad drops."""
-        mark = self.options.decimal or "."
-        decode = json.JSONDecoder(
-            parse_float=lambda text: text.replace(".", mark), parse_int=str, parse_constant=str
-        ).decode
-        objects: dict[int, dict[str, str] | None] = {}
+        decode = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, parse_constant=str).decode
+        objects: dict[int, dict[str, Any] | None] = {}
         for line, text in enumerate(self.span.data.decode().split("\n"), self.span.line):
             if text.strip() in ("", "```"):
                 continue
@@ -81,7 +101,7 @@ class _JsonChunk:
             except (ValueError, AttributeError, RecursionError):
                 if not self.options.skip_bad:
                     raise InputError(
-                        f"line {line} is not one JSON object: {quoted(text)}. "
+                        f"{self.row_word} {line} is not one JSON object: {quoted(text)}. "
                         "jq -c puts each on a line; --skip-bad counts such lines as missing"
                     ) from None
                 objects[line] = None
@@ -116,11 +136,28 @@ class _JsonChunk:
 
     def _carefully(self, wants: Mapping[int, Want]) -> Cells:
         rows = [row or {} for row in self.objects.values()]
-        columns = {
-            i: arrow.from_strings([row.get(self.keys[i], "") for row in rows]) for i in wants
-        }
+        columns, arrays = {}, {}
+        for index, want in wants.items():
+            cells = [row.get(self.keys[index], "") for row in rows]
+            columns[index] = arrow.from_strings(
+                self._texts(cells, want != "labels" and index in self.guessed)
+            )
+            if list in set(map(type, cells)):
+                arrays[index] = [at for at, cell in enumerate(cells) if isinstance(cell, list)]
         broken = tuple(line for line, row in self.objects.items() if row is None)
-        return Cells(columns, len(rows), list(self.objects), broken)
+        return Cells(columns, len(rows), list(self.objects), broken, arrays=arrays)
+
+    def _texts(self, cells: list[Any], is_guessed: bool) -> list[str]:
+        mark = self.options.decimal or "."
+        if mark == "." and is_guessed:
+            # The text above may have shown points to mark thousands, which 1.2340 cannot do.
+            cells = [
+                cell + "0" if type(cell) is Numeral and _LIKE_THOUSANDS.fullmatch(cell) else cell
+                for cell in cells
+            ]
+        return [
+            cell if isinstance(cell, str) and mark == "." else _text(cell, mark) for cell in cells
+        ]
 
 
 def _name(key: str) -> str:
@@ -128,11 +165,18 @@ def _name(key: str) -> str:
     return normal_label(key.encode(errors="replace").decode())
 
 
-def _flattened(members: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+def _proves_comma(cell: Any) -> bool:
+    text = cell.strip() if type(cell) is str else ""
+    return bool(COMMA_NUMBER.fullmatch(text)) and not POINT_NUMBER.fullmatch(text)
+
+
+def _text(cell: Any, decimal: str) -> str:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else spelt(cell, decimal)
+
+
+def _flattened(members: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in members.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
-        elif value is None or isinstance(value, str):
-            yield prefix + key, value or ""
         else:
-            yield prefix + key, json.dumps(value, ensure_ascii=False)
+            yield prefix + key, value

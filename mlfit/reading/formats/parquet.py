@@ -11,7 +11,9 @@ from mlfit.reading.options import ReadOptions
 
 
 def parquet_table(stream: IO[bytes], options: ReadOptions) -> Table:
-    file = ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+    file = ParquetFile(
+        stream, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+    )
     stored = file.schema_arrow.names
 
     def batches(columns: list[int]) -> Iterator[Any]:
@@ -21,4 +23,4 @@ def parquet_table(stream: IO[bytes], options: ReadOptions) -> Table:
         read = file.iter_batches(CHUNK_ROWS, columns=names, use_threads=False)
         return (batch.select(names) for batch in read)
 
-    return ColumnarTable(stored, batches, options)
+    return ColumnarTable(file.schema_arrow, batches, options)

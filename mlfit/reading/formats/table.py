@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, Literal, Protocol
 
@@ -15,6 +15,13 @@ from mlfit.reading.column_names import Names
 
 # How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.
 Want = Literal["text", "labels", ".", ","]
+
+
+class EmptySourceError(InputError):
+    """A source has neither rows nor names, so it can be passed over among others."""
+
+    def __init__(self, message: str = "there are no data rows") -> None:
+        super().__init__(message)
 
 
 class Lines(Protocol):
@@ -33,6 +40,7 @@ class Cells:
     broken: tuple[int, ...] = ()  # the lines of the rows that --skip-bad has emptied
     short_line: int | None = None  # the first row that leaves off the last column
     full_line: int | None = None  # the first that fills a last column which others may leave off
+    arrays: Mapping[int, Sequence[int]] = field(default_factory=dict)  # a column's rows with one
 
 
 class Chunk(Protocol):
@@ -45,6 +53,8 @@ class Table:
     row_word = "line"
     spaces_group_digits = True
     has_decimal_commas = False  # in any column, whether or not it is asked for
+    in_memory = False
+    unlisted: Collection[int] = ()  # the columns that are read only when they are asked for
 
     def __init__(self, names: list[str], notices: list[Notice], chunks: Iterator[Chunk]) -> None:
         if len(names) > limits.COLUMNS:
@@ -64,6 +74,14 @@ class Table:
 
     def has_typed_numbers(self, column: int) -> bool:
         """Whether the format says which cells are numbers. As text they have a decimal point."""
+        return False
+
+    def has_arrays(self, column: int) -> bool:
+        """Whether the column starts out with cells that each hold several values."""
+        return False
+
+    def is_categorical(self, column: int) -> bool:
+        """Whether the format says that the column's values are categories."""
         return False
 
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:

@@ -1,22 +1,19 @@
-"""Excel workbooks. A sheet becomes separated text, so that one set of layout rules serves both.
-
-openpyxl reads it because python-calamine, though quicker, gives `#DIV/0!` as an empty cell.
-"""
+"""Excel workbooks. A sheet becomes separated text, so that one set of layout rules serves both."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from dataclasses import replace
-from datetime import datetime
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import IO, Any
 
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, listed, quoted
+from mlfit.errors import InputError, counted, listed, quoted
 from mlfit.reading.column_names import find_column
-from mlfit.reading.formats.table import Table
+from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
 from mlfit.reading.formats.text_table import DelimitedTable
+from mlfit.reading.formats.typed_cells import are_typed_numbers, spelt
+from mlfit.reading.formats.workbook import Grid, Sheet, Workbook, put
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import line_spans
 
@@ -24,47 +21,97 @@ _CELLS_IN_PIECE = 200_000
 
 
 def workbook_table(stream: IO[bytes], options: ReadOptions, hints: Hints) -> Table:
-    rows, notices = _read_sheet(stream, options)
-    width = max(cells for _, cells in rows)
-    # Rows are padded to the widest, so cells beyond the header form unnamed columns.
-    lines = (text + "\t" * (width - max(cells, 1)) + "\n" for text, cells in rows)
-    rows_in_piece = max(_CELLS_IN_PIECE // width, 1)
-    pieces = iter(lambda: "".join(islice(lines, rows_in_piece)).encode(), b"")
-    options = replace(options, delimiter="\t")
-    table = DelimitedTable(line_spans(pieces, options), options, replace(hints, several=True))
-    table.row_word = "row"
-    table.notices[:0] = notices
-    return table
-
-
-def _read_sheet(
-    stream: IO[bytes], options: ReadOptions
-) -> tuple[list[tuple[str, int]], list[Notice]]:
-    """Each row's text and its number of cells."""
-    import openpyxl
-
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions, which are not data
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-            sheet, notices = _choose_sheet(book.worksheets, options.sheet)
-            mark = options.decimal or "."
-            return [
-                ("\t".join(_text(cell, mark) for cell in row), len(row)) for row in _rows(sheet)
-            ], notices
+        book = Workbook(stream)
+        sheet, notices = _choose_sheet(book, options.sheet)
+        grid = book.grid(sheet)
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
         raise InputError(f"this is not a whole .xlsx workbook ({error})") from None
+    _fill_merged(grid)
+    if not options.skip_bad:
+        # A row of nothing but such formulas must not pass for a blank one.
+        for row, column in [at for at in grid.uncomputed if not grid.rows[at[0]]]:
+            put(grid.rows, row, column, "#VALUE!")
+    table = _SheetTable(grid, options, hints)
+    table.notices[:0] = notices
+    return table
 
 
-def _choose_sheet(sheets: list[Any], wanted: str | None) -> tuple[Any, list[Notice]]:
+class _SheetTable(DelimitedTable):
+    row_word = "row"
+
+    def __init__(self, grid: Grid, options: ReadOptions, hints: Hints) -> None:
+        self._grid, self._read_options = grid, options
+        self._uncomputed: dict[int, set[int]] = {}
+        for row, column in grid.uncomputed:
+            self._uncomputed.setdefault(column, set()).add(row + 1)
+        width, mark = max(map(len, grid.rows)), options.decimal or "."
+        # Rows are padded to the widest, so cells beyond the header form unnamed columns.
+        lines = (
+            "\t".join(_text(cell, mark) for cell in row) + "\t" * (width - max(len(row), 1)) + "\n"
+            for row in grid.rows
+        )
+        rows_in_piece = max(_CELLS_IN_PIECE // max(width, 1), 1)
+        pieces = iter(lambda: "".join(islice(lines, rows_in_piece)).encode(), b"")
+        options = replace(options, delimiter="\t")
+        super().__init__(line_spans(pieces, options), options, replace(hints, several=True))
+
+    def has_typed_numbers(self, column: int) -> bool:
+        cells = (row[column] for row in self._grid.rows if column < len(row))
+        return are_typed_numbers(cells, self._read_options)
+
+    def head(self, columns: Collection[int]) -> Chunk | None:
+        chunk = super().head(columns)
+        return chunk and self._checked(chunk)
+
+    def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
+        rows = [row for column in columns for row in self._uncomputed.get(column, ())]
+        if rows and self._read_options.skip_bad:
+            message = (
+                f"{counted(len(rows), 'formula')} with no computed value counted as missing, "
+                f"starting at row {min(rows)}"
+            )
+            self.notices.append(Notice("skipped-cells", message))
+        return map(self._checked, super().chunks(columns))
+
+    def _checked(self, chunk: Chunk) -> Chunk:
+        if self._read_options.skip_bad or not self._uncomputed:
+            return chunk
+        return _WithFormulas(chunk, self._uncomputed, tuple(self.names))
+
+
+@dataclass(frozen=True)
+class _WithFormulas:
+    """Refuses a formula with no value, but only in a data row of a column that is in use."""
+
+    chunk: Chunk
+    uncomputed: Mapping[int, Collection[int]]
+    names: tuple[str, ...]
+
+    def cells(self, wants: Mapping[int, Want]) -> Cells:
+        cells = self.chunk.cells(wants)
+        columns = sorted(wants.keys() & self.uncomputed.keys())
+        for row in (cells.lines[at] for at in range(cells.rows if columns else 0)):
+            for column in columns:
+                if row in self.uncomputed[column]:
+                    raise InputError(
+                        f"row {row}, column {quoted(self.names[column] or str(column + 1))}: the "
+                        "formula has no computed value. Recalculate and save the workbook in a "
+                        "spreadsheet; --skip-bad counts such cells as missing"
+                    )
+        return cells
+
+
+def _choose_sheet(book: Workbook, wanted: str | None) -> tuple[Sheet, list[Notice]]:
+    sheets = book.sheets
     if wanted is not None:
         sheets = [sheets[find_column(wanted, [sheet.title for sheet in sheets], "sheet")]]
-    filled = [sheet for sheet in sheets if any(_rows(sheet))]
-    filled = [sheet for sheet in filled if sheet.sheet_state == "visible"] or filled
+    filled = list(filter(book.is_filled, sheets))
+    filled = [sheet for sheet in filled if sheet.is_visible] or filled
     if not filled:
-        raise InputError("there are no data rows")
+        raise EmptySourceError
     if len(filled) == 1:
         return filled[0], []
     others = listed([sheet.title for sheet in filled[1:]])
@@ -72,23 +119,28 @@ def _choose_sheet(sheets: list[Any], wanted: str | None) -> tuple[Any, list[Noti
     return filled[0], [Notice("sheet-guessed", message)]
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    sheet.reset_dimensions()  # the stored size is often wrong
-    for row in map(list, sheet.iter_rows(values_only=True)):
-        while row and row[-1] in (None, ""):
-            row.pop()
-        yield row
+def _fill_merged(grid: Grid) -> None:
+    """A merged cell's value goes down its rows. Titles and headers, above any number, stay."""
+    rows = grid.rows
+    typed = (at for at, row in enumerate(rows) if not all(isinstance(c, str | None) for c in row))
+    filled = (at + 1 for at, row in enumerate(rows) if row)
+    first_data_row, uncomputed = next(typed, None), set(grid.uncomputed)
+    below_top = next(filled, 0)
+    for span, column in grid.merged:
+        is_heading = span[0] < below_top if first_data_row is None else span[-1] < first_data_row
+        if is_heading or span[0] >= len(rows):
+            continue
+        top = rows[span[0]]
+        for row in range(span[0] + 1, min(span.stop, len(rows))):
+            if (span[0], column) in uncomputed:
+                grid.uncomputed.append((row, column))
+            elif column < len(top) and rows[row]:  # a row that is merged right across is one row
+                put(rows, row, column, top[column])
 
 
 def _text(cell: Any, decimal: str) -> str:
-    if cell is None:
-        return ""
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
-    if isinstance(cell, datetime):
-        return str(cell).removesuffix(" 00:00:00")
+    if not isinstance(cell, str):
+        return spelt(cell, decimal)
     # A break inside a cell becomes CR, so that lines are counted as the sheet's rows.
-    text = str(cell).replace("\r\n", "\r").replace("\n", "\r")
+    text = cell.replace("\r\n", "\r").replace("\n", "\r")
     return '"' + text.replace('"', '""') + '"' if any(each in text for each in '"\t\r') else text

@@ -13,15 +13,22 @@ import pyarrow as pa
 
 from mlfit.errors import InputError
 
-_MAGIC_BYTES = 16
-_MOST_WRAPPERS = 3
+_MAGIC_BYTES = 4096
+_PIECE_BYTES = 1 << 20
+_MOST_WRAPPERS = 4
 
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def is_open_file(source: object) -> bool:
+    return callable(getattr(source, "read", None)) and hasattr(source, "closed")
+
+
 def source_name(source: Any) -> str:
+    if is_open_file(source) and is_path(name := getattr(source, "name", None)):
+        return str(name)
     if not is_path(source):
         return "data"
     return "stdin" if source == "-" else str(os.fspath(source))
@@ -37,6 +44,10 @@ class Files(ExitStack):
 
     def open(self, source: Any) -> IO[bytes]:
         self._source = source
+        if not is_path(source):
+            if source.closed:
+                raise InputError("the file is closed")
+            return in_full_reads(source)  # and its owner closes it
         self._stream = open_stdin() if source == "-" else self.enter_context(open(source, "rb"))  # noqa: SIM115
         return self._stream
 
@@ -64,6 +75,9 @@ def open_stdin() -> IO[bytes]:
 
         # A larger pipe lets the writer run ahead while the threads are busy.
         fcntl.fcntl(sys.stdin.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
+    with suppress(AttributeError, OSError):
+        if not os.get_blocking(sys.stdin.fileno()):  # a flag shared with others, so it stays
+            return in_full_reads(sys.stdin.buffer)
     return sys.stdin.buffer
 
 
@@ -78,6 +92,11 @@ def decompressed(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
             codec = "bz2"
         elif magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
             codec = "zstd"
+        elif magic.startswith(b"\xfd7zXZ\0"):
+            import lzma
+
+            stream = in_full_reads(lzma.LZMAFile(stream), lzma.LZMAError)  # noqa: SIM115
+            continue
         else:
             return stream, magic
         inflated = pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
@@ -107,8 +126,42 @@ class _Replayed(io.RawIOBase):
         return head + self._stream.read(size - len(head))
 
 
+def in_full_reads(file: Any, *damage: type[Exception]) -> IO[bytes]:
+    """Any open file as a pipe of bytes, with text in UTF-8. It raises `damage` as an OSError."""
+    return cast(IO[bytes], _FullReads(file, damage))
+
+
+class _FullReads(io.RawIOBase):
+    """A read comes back short only at the end, so the chunks do not depend on the writer's pace."""
+
+    def __init__(self, file: Any, damage: tuple[type[Exception], ...]) -> None:
+        self._file, self._damage = file, damage
+        self._held = bytearray()
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        size = sys.maxsize if size < 0 else size
+        while len(self._held) < size and (piece := self._piece()):
+            self._held += piece
+        data = bytes(self._held[:size])
+        del self._held[:size]
+        return data
+
+    def _piece(self) -> bytes:
+        try:
+            while (piece := self._file.read(_PIECE_BYTES)) is None:
+                import select
+
+                select.select([self._file], [], [])
+        except self._damage as error:
+            raise OSError(str(error)) from None
+        return piece.encode(errors="replace") if isinstance(piece, str) else bytes(piece)
+
+
 def seekable(stream: IO[bytes], files: Files) -> IO[bytes]:
-    """Parquet and xlsx keep their index at the end, so a pipe goes to a temporary file."""
+    """Parquet, Feather and zip keep their index at the end, so a pipe goes to a temporary file."""
     if stream.seekable():
         return stream
     import shutil

@@ -4,6 +4,7 @@ import bz2
 import datetime
 import gzip
 import json
+import lzma
 import shlex
 import subprocess
 import sys
@@ -15,7 +16,12 @@ import pytest
 
 TEXT = "Ort,Größe\nKöln,1\nBonn,3\n"
 COLUMNS = {"Ort": {"Köln": 1, "Bonn": 1}, "Größe": 2}
-COMPRESSORS = [gzip.compress, bz2.compress, lambda data: pa.compress(data, "zstd", asbytes=True)]
+COMPRESSORS = [
+    gzip.compress,
+    bz2.compress,
+    lzma.compress,
+    lambda data: pa.compress(data, "zstd", asbytes=True),
+]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -74,10 +80,6 @@ def test_a_json_key_may_first_appear_late(read, refusal, small_chunks):
 
 def test_half_a_surrogate_pair_is_no_crash(read):
     assert read('{"\\ud800":1}\n{"\\ud800":3}\n').columns == {"?": 2}
-
-
-def test_a_json_array_is_refused_with_a_remedy(refusal):
-    assert "jq -c" in refusal('[\n {"x": 1},\n {"x": 2}\n]\n')
 
 
 def test_parquet_types_give_what_their_text_would(read, parquet):
@@ -140,7 +142,7 @@ def test_a_file_that_lacks_a_column_is_named(refusal, folder):
     assert "b.csv: there is no column 'x'" in refusal("x\n1\n", "- b.csv")
 
 
-@pytest.mark.parametrize("name", ["absent.csv", "samples"])
+@pytest.mark.parametrize("name", ["absent.csv", "absent*.csv"])
 def test_an_unreadable_file_is_named(refusal, folder, name):
     assert f"{name}: " in refusal("", name)
 

@@ -1,0 +1,69 @@
+"""Typed cells as text, for the formats in which one column may mix types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, time
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from mlfit.reading.cells.kinds import POINT_NUMBER, is_number
+from mlfit.reading.options import ReadOptions
+
+# Rewrites of a time in ISO form, for both `re` and RE2: the fraction's zeros go, then midnight.
+TIME_REWRITES = (
+    (r"(\.\d*[1-9])0+($|[-+Z])", r"\1\2"),
+    (r"\.0+($|[-+Z])", r"\1"),
+    (r" 00:00:00$", ""),
+    (r"Z$", "+00:00"),
+    (r"(:[\d.]+[-+]\d\d)(\d\d)$", r"\1:\2"),
+)
+_FRACTIONS = (float, np.floating, Decimal)
+
+
+class Numeral(str):
+    """A typed number, with its digits as they were written."""
+
+    __slots__ = ()
+
+
+_NUMBERS = (Numeral, int, np.integer, *_FRACTIONS)
+_MARK = re.compile("[,. ]")
+
+
+def spelt(cell: Any, decimal: str) -> str:
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    if isinstance(cell, Numeral):
+        return cell.replace(".", decimal)
+    text = "" if cell is None else str(cell)
+    if isinstance(cell, _FRACTIONS):
+        return text.removesuffix(".0").replace(".", decimal)
+    if isinstance(cell, datetime | time):
+        for pattern, replacement in TIME_REWRITES:
+            text = re.sub(pattern, replacement, text)
+    return text
+
+
+def are_typed_numbers(cells: Iterable[Any], options: ReadOptions) -> bool:
+    """Whether a column is read with a plain point, so that its typed numbers are not guessed at.
+
+    Numbers kept as text may show their own marks wherever that cannot change a typed one.
+    """
+    if options.decimal or options.thousands:  # typed numbers are spelt to suit them
+        return False
+    has_numbers = has_fractions = False
+    marked = set()
+    for cell in cells:
+        if isinstance(cell, _NUMBERS) and not isinstance(cell, bool):
+            has_numbers = True
+            has_fractions = has_fractions or "." in spelt(cell, ".")
+        elif isinstance(cell, str) and _MARK.search(text := cell.strip()) and is_number(text):
+            marked.add(text)
+    if not has_fractions:
+        return has_numbers and not marked
+    proves_point = all("." in each and POINT_NUMBER.fullmatch(each) for each in marked)
+    return not (proves_point and any("," in each for each in marked))

@@ -1,0 +1,127 @@
+"""Folders, patterns, partitions, empty files and the column @file."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import mlfit
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def by_group(ran):
+    assert ran.status == 0, ran.err
+    return {
+        tuple(each["group"].values()): each["parameters"]["mean"]["estimate"]
+        for each in ran.results
+    }
+
+
+@pytest.fixture
+def lake(parquet):
+    write(
+        {
+            "lake/city=New%20York/day=1/part-0": parquet({"x": [1, 3]}),
+            "lake/city=New%20York/day=2/part-0.csv": "x\n8\n",
+            "lake/city=__HIVE_DEFAULT_PARTITION__/day=2/part-0.json": '{"x": 20}\n',
+            "lake/_SUCCESS": "",
+            "lake/_temporary/0/part-0.csv": "x\n999\n",
+            "lake/.part-0.crc": b"\0",
+        }
+    )
+
+
+@pytest.mark.parametrize("name", ["lake", "lake/", "'lake/*'", "'lake/**'", "'lake/*/*/part*'"])
+def test_partitions_are_columns(cli, lake, name):
+    assert by_group(cli(f"fit {name} -c x -g city -f json")) == {("New York",): 4, (None,): 20}
+    assert cli(f"fit {name} -c x --where day=2 --get mean").values == [14]
+    assert cli(f"fit {name} -c day --get mean --strict").values == [1.5]
+
+
+def test_a_named_file_has_a_partition_only_when_asked(read, lake):
+    assert read("", "lake/city=New%20York/day=1/part-0").columns == {"x": 2}
+    assert read("", "lake/city=New%20York/day=1/part-0 -c day").columns == {"day": 1}
+
+
+def test_a_file_s_own_column_wins_over_its_folder(read):
+    write({"d/x=9/a.csv": "x\n1\n3\n"})
+    assert read("", "d").columns == {"x": 2}
+
+
+def test_what_is_not_data_is_passed_over_with_a_note(cli):
+    write({"d/a.csv": "x\n1\n3\n", "d/README.md": "# Data\n"})
+    ran = cli("fit d --get mean --strict")
+    assert ran.values == [2]
+    assert "README.md" in ran.err
+
+
+def test_a_delta_table_is_refused(refusal):
+    write({"d/a.csv": "x\n1\n", "d/_delta_log/0.json": "{}"})
+    assert "Delta" in refusal("", "d")
+
+
+def test_a_file_of_that_very_name_wins_over_the_pattern(read):
+    write({"a[1].csv": "x\n1\n3\n", "a1.csv": "x\n9\n"})
+    assert read("", "a[1].csv").columns == {"x": 2}
+
+
+@pytest.mark.parametrize("empty", ["", "\n\n", "[]\n"])
+@pytest.mark.parametrize("name", ["0.csv", "b.csv", "z.csv"])
+def test_an_empty_file_among_others_is_passed_over(cli, name, empty):
+    write({"a.csv": "1\n3\n", name: empty, "c.csv": "10\n20\n"})
+    ran = cli("fit *.csv -g @file -f json")
+    assert by_group(ran) == {("a.csv",): 2, ("c.csv",): 15}
+    assert name in ran.err
+    assert cli(f"fit {name} {name}").status == 3
+
+
+def test_a_first_file_with_no_rows_judges_no_column(read):
+    write({"a.csv": "k,x\n", "b.csv": "k,x\nu,1\nv,3\n"})
+    assert read("", "*.csv").columns == {"k": {"u": 1, "v": 1}, "x": 2}
+
+
+def test_the_file_column_is_neither_fitted_nor_copied_unasked(cli, read):
+    write({"a.csv": "x\n1\n3\n", "b.csv": "x\n10\n20\n"})
+    assert read("", "*.csv --where @file=b.csv").columns == {"x": 15}
+    cli("fit *.csv -g @file --save m.json")
+    ran = cli("predict m.json *.csv --strict")
+    assert (ran.status, list(ran.rows[0]), len(ran.rows)) == (0, ["x", "log_density"], 4)
+
+
+@pytest.mark.parametrize("option", ["-o", "--save", "--plot"])
+@pytest.mark.parametrize("name", ["d", "d/*"])
+def test_a_file_that_is_found_is_not_overwritten(cli, option, name):
+    write({"d/a.csv": "x\n1\n3\n"})
+    os.link("d/a.csv", "a.svg")
+    ran = cli(f"fit {name} {option} a.svg")
+    assert (ran.status, "overwrite" in ran.err) == (2, True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="pipes that do not block")
+def test_a_pipe_that_does_not_block_is_read_to_its_end(monkeypatch):
+    import select
+
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    os.write(writing, b"x\n1\n2")
+    wait, is_waiting = select.select, threading.Event()
+    monkeypatch.setattr(select, "select", lambda *lists: is_waiting.set() or wait(*lists))
+
+    def finish():
+        is_waiting.wait(5)
+        os.write(writing, b"1\n")
+        os.close(writing)
+
+    threading.Thread(target=finish).start()
+    with open(reading) as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        assert mlfit.fit("-").get("mean") == 11
