@@ -71,7 +71,12 @@ def _data_files(name: str) -> tuple[list[str], list[str]]:
     matches = [name] if os.path.isdir(name) else glob.glob(name, recursive=True)
     if not matches:
         raise InputError("no file has this name or matches it as a pattern")
-    matches = [each for each in matches if each == name or not _is_bookkeeping(each)]
+    typed = set(PurePath(name).parts)
+    matches = [
+        each
+        for each in matches
+        if not any(map(_BOOKKEEPING.fullmatch, set(PurePath(each).parts) - typed))
+    ]
     # `**` matches a folder and also what it holds.
     found = {PurePath(path): path for match in matches for path in _files_under(match)}
     paths = [found[each] for each in sorted(found)]
@@ -92,12 +97,8 @@ def _files_under(path: str, above: tuple[str, ...] = ()) -> Iterator[str]:
                 "export it as Parquet"
             )
         for name in names:
-            if not _is_bookkeeping(name):
+            if not _BOOKKEEPING.fullmatch(name):
                 yield from _files_under(os.path.join(path, name), (*above, real))
-
-
-def _is_bookkeeping(path: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(PurePath(path).name))
 
 
 def _partitions(path: str) -> dict[str, str]:

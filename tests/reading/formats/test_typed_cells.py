@@ -126,7 +126,8 @@ def test_a_row_of_formulas_is_not_blank_and_a_computed_one_is_read(read, refusal
 
 
 def test_a_workbook_neither_warns_nor_filters_the_host_s_warnings(workbook, monkeypatch):
-    book = rewritten(workbook(data=[["x"], [1], [3]]), b"cellStyles", b"extLst")
+    extension = b'<extLst><ext uri="unknown"/></extLst></worksheet>'
+    book = rewritten(workbook(data=[["x"], [1], [3]]), b"</worksheet>", extension)
     mlfit.fit(io.BytesIO(book))  # imports may filter warnings
     with warnings.catch_warnings(), monkeypatch.context() as patch:
         warnings.simplefilter("error")
