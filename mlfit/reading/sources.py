@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import Any
 
 from mlfit.core.results.result import Notice
@@ -16,10 +15,9 @@ from mlfit.reading.text.streams import blaming, is_open_file, is_path, source_na
 
 # Hidden files, Excel's locks, and markers such as Spark's _SUCCESS and _temporary.
 _BOOKKEEPING = re.compile(r"\..*|~\$.*|_[^.=]*|Thumbs\.db|desktop\.ini")
-_NOT_DATA = re.compile(
+_NOT_DATA = (
     r"_.*|(readme|licen[cs]e|copying|notice|changelog|makefile)(\.txt)?|.*~|.*\."
-    r"(md|rst|html?|pdf|docx?|png|jpe?g|gif|svg|py|r|sh|sql|ipynb|ya?ml|toml|crc|md5|sha\d+|bak|tmp)",
-    re.IGNORECASE,
+    r"(md|rst|html?|pdf|docx?|png|jpe?g|gif|svg|py|r|sh|sql|ipynb|ya?ml|toml|crc|md5|sha\d+|bak|tmp)"
 )
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -71,16 +69,14 @@ def _data_files(name: str) -> tuple[list[str], list[str]]:
     matches = [name] if os.path.isdir(name) else glob.glob(name, recursive=True)
     if not matches:
         raise InputError("no file has this name or matches it as a pattern")
-    typed = set(PurePath(name).parts)
+    typed = set(_parts(name))
     matches = [
-        each
-        for each in matches
-        if not any(map(_BOOKKEEPING.fullmatch, set(PurePath(each).parts) - typed))
+        each for each in matches if not any(map(_BOOKKEEPING.fullmatch, set(_parts(each)) - typed))
     ]
     # `**` matches a folder and also what it holds.
-    found = {PurePath(path): path for match in matches for path in _files_under(match)}
+    found = {_parts(path): path for match in matches for path in _files_under(match)}
     paths = [found[each] for each in sorted(found)]
-    others = {path for path in paths if _NOT_DATA.fullmatch(os.path.basename(path))}
+    others = {path for path in paths if re.fullmatch(_NOT_DATA, _parts(path)[-1].lower())}
     if len(others) == len(paths):
         raise InputError("there are no data files here")
     return [path for path in paths if path not in others], sorted(others)
@@ -101,12 +97,16 @@ def _files_under(path: str, above: tuple[str, ...] = ()) -> Iterator[str]:
                 yield from _files_under(os.path.join(path, name), (*above, real))
 
 
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(os.path.normpath(path).split(os.sep))
+
+
 def _partitions(path: str) -> dict[str, str]:
+    pairs = (folder.split("=", 1) for folder in _parts(path)[:-1] if folder.find("=") > 0)
+    return {_unescaped(key): _unescaped(value) for key, value in pairs}
+
+
+def _unescaped(text: str) -> str:
     from urllib.parse import unquote
 
-    pairs = (folder.partition("=") for folder in PurePath(path).parts[:-1])
-    return {
-        unquote(key): "" if value == _NULL_PARTITION else unquote(value)
-        for key, sign, value in pairs
-        if key and sign
-    }
+    return "" if text == _NULL_PARTITION else unquote(text)

@@ -15,9 +15,9 @@ import pyarrow.json
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
-from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, normal_label
+from mlfit.reading.cells.kinds import POINT_NUMBER, normal_label
 from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
-from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, spelt
+from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 
@@ -43,14 +43,14 @@ class JsonLinesTable(Table):
         return are_typed_numbers(self._first_cells(column), self._options)
 
     def has_arrays(self, column: int) -> bool:
-        return any(isinstance(cell, list) for cell in self._first_cells(column))
+        return list in map(type, self._first_cells(column))
 
-    def _first_cells(self, column: int) -> Iterator[Any]:
+    def _first_cells(self, column: int) -> list[Any]:
         key = self._keys[column]
-        return (row[key] for row in self._start if key in row)
+        return [row[key] for row in self._start if key in row]
 
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
-        guessed = frozenset(at for at in columns if any(map(_proves_comma, self._first_cells(at))))
+        guessed = frozenset(at for at in columns if _prove_comma(self._first_cells(at)))
         for chunk in super().chunks(columns):
             yield replace(cast(_JsonChunk, chunk), guessed=guessed) if guessed else chunk
 
@@ -97,7 +97,9 @@ class _JsonChunk:
             if text.strip() in ("", "```"):
                 continue
             try:
-                objects[line] = dict(_flattened(decode(text), ""))
+                members = decode(text)
+                is_nested = dict in map(type, members.values())
+                objects[line] = dict(_flattened(members, "")) if is_nested else members
             except (ValueError, AttributeError, RecursionError):
                 if not self.options.skip_bad:
                     raise InputError(
@@ -165,9 +167,8 @@ def _name(key: str) -> str:
     return normal_label(key.encode(errors="replace").decode())
 
 
-def _proves_comma(cell: Any) -> bool:
-    text = cell.strip() if type(cell) is str else ""
-    return bool(COMMA_NUMBER.fullmatch(text)) and not POINT_NUMBER.fullmatch(text)
+def _prove_comma(cells: list[Any]) -> bool:
+    return not all(map(POINT_NUMBER.fullmatch, marked_numbers(cells)))
 
 
 def _text(cell: Any, decimal: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
@@ -48,22 +48,22 @@ def spelt(cell: Any, decimal: str) -> str:
     return text
 
 
-def are_typed_numbers(cells: Iterable[Any], options: ReadOptions) -> bool:
+def are_typed_numbers(cells: Collection[Any], options: ReadOptions) -> bool:
     """Whether a column is read with a plain point, so that its typed numbers are not guessed at.
 
     Numbers kept as text may show their own marks wherever that cannot change a typed one.
     """
-    if options.decimal or options.thousands:  # typed numbers are spelt to suit them
+    kinds = {kind for kind in set(map(type, cells)) - {bool} if issubclass(kind, _NUMBERS)}
+    if not kinds or options.decimal or options.thousands:  # typed numbers are spelt to suit those
         return False
-    has_numbers = has_fractions = False
-    marked = set()
-    for cell in cells:
-        if isinstance(cell, _NUMBERS) and not isinstance(cell, bool):
-            has_numbers = True
-            has_fractions = has_fractions or "." in spelt(cell, ".")
-        elif isinstance(cell, str) and _MARK.search(text := cell.strip()) and is_number(text):
-            marked.add(text)
-    if not has_fractions:
-        return has_numbers and not marked
+    if not (marked := marked_numbers(cells)):
+        return True
+    has_fractions = any("." in spelt(cell, ".") for cell in cells if type(cell) in kinds)
     proves_point = all("." in each and POINT_NUMBER.fullmatch(each) for each in marked)
-    return not (proves_point and any("," in each for each in marked))
+    return has_fractions and not (proves_point and any("," in each for each in marked))
+
+
+def marked_numbers(cells: Iterable[Any]) -> list[str]:
+    """The numbers kept as text that have a decimal or thousands mark."""
+    texts = map(str.strip, {cell for cell in cells if type(cell) is str})
+    return [text for text in texts if _MARK.search(text) and is_number(text)]

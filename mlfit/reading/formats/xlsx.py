@@ -59,7 +59,7 @@ class _SheetTable(DelimitedTable):
         super().__init__(line_spans(pieces, options), options, replace(hints, several=True))
 
     def has_typed_numbers(self, column: int) -> bool:
-        cells = (row[column] for row in self._grid.rows if column < len(row))
+        cells = [row[column] for row in self._grid.rows if column < len(row)]
         return are_typed_numbers(cells, self._read_options)
 
     def head(self, columns: Collection[int]) -> Chunk | None:
