@@ -198,6 +198,7 @@ def test_a_tiny_first_chunk_judges_no_column():
     assert mlfit.fit(pa.table({"k": labels})).get("p[a]") == 0.5
 
 
+@pytest.mark.filterwarnings("ignore:mlfit")  # the fit is exact
 def test_an_unnamed_array_matches_a_model_by_position():
     frame = pd.DataFrame({"y": [1, 12, 21, 35], "b": [0, 1, 2, 3], "a": [1, 2, 1, 5]})
     model = mlfit.regress(frame, target="y", inputs=["a", "b"])
