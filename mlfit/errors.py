@@ -32,6 +32,19 @@ def quoted(text: str, most: int = 60) -> str:
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}…'"
 
 
+def typed_as(text: str) -> str:
+    """A user's text, whole, as a shell takes it for one argument."""
+    if text.isprintable():
+        return "'" + text.replace("'", "'\\''") + "'"
+    escaped = (
+        char
+        if char.isprintable() and char not in "'\\"
+        else "".join(f"\\{byte:03o}" for byte in char.encode(errors="replace"))
+        for char in text
+    )
+    return f"$'{''.join(escaped)}'"
+
+
 def listed(names: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(quoted(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -119,6 +119,13 @@ cell_rules = together(
         help="One more spelling of missing. Repeatable.",
     ),
     option(
+        "--unit",
+        multiple=True,
+        metavar="UNIT",
+        section=ROWS,
+        help="Cells may carry this unit. Times and sizes are converted to it. Repeatable.",
+    ),
+    option(
         "--skip-bad", is_flag=True, section=ROWS, help="Count unreadable cells and rows as missing."
     ),
 )

@@ -11,7 +11,7 @@ from mlfit.core.results.result import Result
 
 MODEL_COMMANDS = ("fit", "compare", "regress", "classify", "merge")
 # The options that choose rows. The rest define the model, and the checksum covers those.
-ROW_OPTIONS = ("group_by", "weights", "where", "na")
+ROW_OPTIONS = ("group_by", "weights", "where", "na", "unit")
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 

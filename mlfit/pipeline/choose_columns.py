@@ -10,9 +10,11 @@ from mlfit.core.data.variables import Cells, Labels, Variable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, listed
+from mlfit.errors import InputError, UsageError, listed, quoted, typed_as
 from mlfit.pipeline.arguments import given
 from mlfit.pipeline.data_options import Reading
+from mlfit.reading.cells.lookalikes import disguised_number, is_range
+from mlfit.reading.cells.units import split_unit
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
@@ -66,7 +68,7 @@ class Input:
     ) -> Variable:
         """Add a column to the request, read as `cells` says or, for "either", as it looks."""
         if cells == "either":
-            cells = "labels" if self.profile(column).kind in ("text", "date") else "numbers"
+            cells = "labels" if self.takes_for_labels(column) else "numbers"
         if cells == "numbers":
             self._numbers[column] = None
             return Variable(column.name)
@@ -77,6 +79,27 @@ class Input:
 
     def profile(self, column: Column) -> Profile:
         return self.dataset.profiles([column])[column]
+
+    def takes_for_labels(self, column: Column) -> bool:
+        """For a column that may be either. Remarks on labels that look like numbers."""
+        profile = self.profile(column)
+        if (
+            profile.kind == "text"
+            and not profile.dotted
+            and (found := disguised_number(profile.cells))
+        ):
+            cell, is_plain = found
+            remedy = "write them like -1234.5"
+            if is_range(cell):
+                remedy = "give --ranges"
+            elif unit := split_unit(cell)[1]:
+                remedy = f"give --unit {typed_as(unit)}"
+            message = (
+                f"column {quoted(column.name)}: cells such as {quoted(cell)} were taken as labels. "
+                f"If they are numbers, {remedy}"
+            )
+            self.notices.append(Notice("numbers-as-labels", message, is_note=not is_plain))
+        return profile.kind in ("text", "date")
 
     def prepare(self, columns: Sequence[Column]) -> dict[Column, Profile]:
         """Judge these columns, with the groups and weights, in one look at the first chunk."""
@@ -99,6 +122,7 @@ class Input:
             weights=self.weights and self.weights.name,
             where=sorted(set(map(str, where))),
             na=list(self.reading.options.na),
+            unit=self._units(),
         )
 
     def other_columns(
@@ -120,7 +144,7 @@ class Input:
         for column in candidates:
             reason = self._unfit(column, profiles[column], cells)
             if reason is None or (
-                len(self.dataset.header) == 1 and (cells != "either" or reason == _UNITS)
+                len(self.dataset.header) == 1 and (cells != "either" or reason in (_UNITS, _DOTTED))
             ):
                 chosen.append(column)  # a lone column's own error says more than leaving it out
             else:
@@ -141,6 +165,8 @@ class Input:
             return "empty, at least at the start"
         if self._is_index(column, profile):
             return "an unnamed index"
+        if profile.dotted:
+            return _DOTTED
         if profile.kind == "text" and cells == "numbers":
             return "text"
         return {"date": "dates or times", "units": _UNITS}.get(profile.kind)
@@ -160,12 +186,19 @@ class Input:
             )
         return len(set(cells)) == len(cells) and (whole or not profile.numeric)
 
+    def _units(self) -> list[str]:
+        """The values of --unit that read other data as this was read."""
+        given, inferred = self.reading.options.unit, self.dataset.inferred_units()
+        if len(every := {*given, *inferred.values()}) < 2:
+            return list(every)
+        return sorted([*given, *(f"{name}={unit}" for name, unit in inferred.items())])
+
     def _dictionary(self, column: Column, labels: Labels, optional: bool = False) -> Dictionary:
         numeric = self.profile(column).numeric
         return Dictionary(column.name, labels, numeric, self.reading.options.na, optional)
 
 
-_UNITS = "numbers with units"
+_UNITS, _DOTTED = "numbers with units", "addresses or versions"
 
 
 def left_out(names: Sequence[str], reason: str) -> Notice:

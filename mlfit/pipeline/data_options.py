@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.pipeline.arguments import Specs, flag, share, texts, threads, whole
 from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.options import ReadOptions
 
@@ -20,6 +21,7 @@ class DataOptions(TypedDict, total=False):
     weights: str | int | None
     where: str | Sequence[str] | Mapping[str, object] | None
     na: str | Sequence[str] | None
+    unit: str | Sequence[str] | None
     skip_bad: bool
     delimiter: str | None
     header: bool | None
@@ -54,6 +56,7 @@ class Reading:
             each.name: shared[each.name] for each in fields(ReadOptions) if each.name in shared
         }
         layout["na"] = tuple(sorted({normal_label(each) for each in texts(shared.get("na"))}))
+        layout["unit"] = checked_units(texts(shared.get("unit")))
         layout["sheet"] = next(iter(texts(shared.get("sheet"))), None)
         for name in layout.keys() & {"skip_rows", "skip_footer"}:
             layout[name] = None if layout[name] is None else whole(layout[name], flag(name), 0)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import Array, objects, quietly
-from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.parameter_names import indexed, split_name
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import ABSENT, Notice, numbers
 from mlfit.core.results.select import Path
 from mlfit.errors import quoted
+from mlfit.reading.cells.label_values import label_value
 
 _UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, "drifted": False}
 
@@ -20,6 +23,8 @@ _UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, 
 def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
     """The value in each result, `ABSENT` where it has none, and any warnings."""
     table, found, warnings = report.table, path.values(report.table), []
+    for spelling in _other_spellings(path, report) if (found == ABSENT).any() else ():
+        found = np.where(found == ABSENT, spelling.values(table), found)
     if len(path.indices) == 1 and report.command != "simulate":
         unlisted = table.fits.fitted & (found == ABSENT)
         unlisted &= table.fits.found(path.stem, path.indices) == ABSENT
@@ -35,6 +40,24 @@ def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
             warnings.append(Notice("unseen-label", message))
     path.require_found(found, report)
     return found, warnings
+
+
+def _other_spellings(path: Path, report: Report) -> Iterator[Path]:
+    """The paths in the results that differ only in how they spell a boolean or a timestamp."""
+    if not any(label_value(index.rpartition("=")[2]) for index in path.indices):
+        return
+    wanted, fits = _by_value(path.indices), report.table.fits
+    for entries in (*fits.parameters, *fits.statistics):
+        for name in replace(entries.names, codes=np.unique(entries.names.codes)):
+            stem, indices = split_name(name)
+            if stem == path.stem and _by_value(indices) == wanted:
+                yield replace(path, indices=indices)
+
+
+def _by_value(indices: Sequence[str]) -> list[tuple[str, str]]:
+    """An index is a label, or `COL=LABEL`."""
+    parts = (index.rpartition("=") for index in indices)
+    return [(column, label_value(label) or label) for column, _, label in parts]
 
 
 @quietly

@@ -5,22 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
-from mlfit.core.data.variables import Cells, Labels, Schema, Variable
+from mlfit.core.data.variables import Cells, Schema, Variable
 from mlfit.core.models.estimator import Estimator, Model
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import Result
-from mlfit.errors import FitError, InputError, UsageError, counted
+from mlfit.core.results.result import Notice, Result
+from mlfit.errors import FitError, InputError, UsageError, counted, listed, quoted, typed_as
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.modelfile.read import load, require_model
 from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
+from mlfit.reading.cells.label_values import PooledLabels, Spellings, label_value
+from mlfit.reading.cells.units import ratio, units_for
+from mlfit.reading.dataset import Column
 from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
 
 
@@ -74,7 +77,7 @@ class Member:
         """With dictionaries of its own, for use without data."""
 
         def variable(name: str, cells: Cells) -> Variable:
-            return Variable(name, Labels() if cells == "labels" else None)
+            return Variable(name, PooledLabels() if cells == "labels" else None)
 
         targets = self.estimator.target_cells(len(self.first.targets))
         return Schema(
@@ -85,7 +88,34 @@ class Member:
     def bind(self, source: Input, *, targets: bool = True) -> Binding:
         estimator, find = self.estimator, source.dataset.find
         x, y = map(find, self.first.columns), map(find, self.first.targets if targets else ())
-        return Binding.of(source, estimator, list(x), list(y), cells=self.cells)
+        binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells)
+        for column, variable in zip(binding.x + binding.y, binding.variables, strict=True):
+            if variable.labels is None:
+                self._compare_units(source, column)
+        return binding
+
+    def _compare_units(self, source: Input, column: Column) -> None:
+        """New numbers mean nothing to the model unless they are in its unit."""
+        saved, _ = units_for(column.name, self.options.get("unit", ()))
+        written, subject = source.profile(column).format, f"column {quoted(column.name)}"
+        if len(written.units) != 1 or any(ratio(written.units[0], each) == 1 for each in saved):
+            return
+        unit = written.units[0]
+        if saved and written.unit_inferred and source.reading.options.unit:
+            raise InputError(
+                f"{source.dataset.source}: {subject} is in {quoted(unit)}, which cannot be "
+                f"converted to the model's --unit, {listed(saved)}"
+            )
+        if saved:
+            message = f"{subject} was read in {quoted(unit)}, but the model is in {listed(saved)}"
+        elif written.unit_inferred:
+            message = (
+                f"{subject} is in {quoted(unit)}, but the model has no unit. "
+                f"--unit {typed_as(unit)} confirms that it is the same, and another converts to it"
+            )
+        else:
+            return
+        source.dataset.notices.append(Notice("unit-differs", message))
 
     def models(self, schema: Schema) -> dict[GroupKey, Model | FitError]:
         def model(result: Result) -> Model | FitError:
@@ -97,6 +127,14 @@ class Member:
                 return error
 
         return {key: model(result) for key, result in self.results.items()}
+
+
+def next_source(schema: Schema) -> Schema:
+    """Lets the next model spell the booleans and timestamps in `Member.schema` its own way."""
+    for variable in schema.x + schema.y:
+        if isinstance(variable.labels, PooledLabels):
+            variable.labels.next_source()
+    return schema
 
 
 @dataclass(frozen=True)
@@ -135,6 +173,21 @@ class Saved:
             own = results.setdefault((*result.columns, None, *result.targets), {})
             own.setdefault(tuple(result.group[name] for name in self.group_by), result)
         return [Member(each, self.report.options) for each in results.values()]
+
+    def spelt_like(self, earlier: Sequence[Saved]) -> Saved:
+        """With the spellings that other models' groups have for its booleans and timestamps."""
+        results = list(self.report.results)
+        for name in self.group_by:
+            known = (each.group.get(name) for other in earlier for each in other.report.results)
+            own = list(dict.fromkeys(filter(None, (each.group[name] for each in results))))
+            if not any(map(label_value, own)):
+                continue
+            spelt = dict(zip(own, Spellings(filter(None, known)).respelt(own), strict=True))
+            results = [
+                replace(each, group={**each.group, name: spelt.get(each.group[name] or "")})
+                for each in results
+            ]
+        return replace(self, report=replace(self.report, results=results))
 
     def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""

@@ -122,6 +122,10 @@ class Dataset:
             self._first.profile([column.index for column in columns])
         return {column: self._first.profiles[column.index] for column in columns}
 
+    def inferred_units(self) -> dict[str, str]:
+        """Of the columns that a scan read in their own unit, by name."""
+        return {self._column(at).name: unit for at, unit in self._first.inferred_units.items()}
+
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
         readers: list[_SourceReader] = []
@@ -174,7 +178,9 @@ class Dataset:
         needed = self.columns + _needed(request) if request.text else _needed(request)
         if decoder is self._first:
             return {column: column.index for column in needed}
-        return {column: decoder.find(column.name) for column in needed}
+        places = {column: decoder.find(column.name) for column in needed}
+        decoder.follow(self._first, {place: column.index for column, place in places.items()})
+        return places
 
     def _require_rows(self, ledgers: Sequence[Ledger]) -> None:
         if any(ledger.rows_kept for ledger in ledgers):
@@ -246,7 +252,7 @@ class _SourceReader:
         codes = {}
         for column, dictionary in request.labels.items():
             local = decoded.labels[places[column]]
-            codes[column] = dictionary.codes(local.texts).take(local.indices)
+            codes[column] = dictionary.codes(local.texts, local.origin).take(local.indices)
         grouping = [decoded.labels[places[column]] for column in request.group_by]
         return Rows(
             index,

@@ -77,7 +77,7 @@ def check(
     new = (
         _refitted(saved, reading, data, fitting)
         if from_ is None
-        else _loaded(saved, Saved.load(from_))
+        else _loaded(saved, Saved.load(from_).spelt_like([saved]))
     )
     unseen = _unseen_labels(names, new)
     comparisons = [
@@ -166,6 +166,8 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
         "fix"
     ) != saved.model_options.get("fix"):
         raise other.refusal(f"its -g or --fix differs from that of {saved.name}")
+    if other.report.options.get("unit") != saved.report.options.get("unit"):
+        raise other.refusal(f"its --unit differs from that of {saved.name}")
     found = {
         (*each.columns, each.model, *map(each.group.get, other.group_by)): each
         for each in other.report.results

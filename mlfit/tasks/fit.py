@@ -128,10 +128,12 @@ def _jobs(
     chosen = source.dataset.select(specs) or source.other_columns(
         context, cells, together=first.joint
     )
-    profiles = source.prepare(chosen)
+    source.prepare(chosen)
 
     def job(columns: Sequence[Column]) -> Job:
-        estimator = estimators[-1] if profiles[columns[0]].kind in ("text", "date") else first
+        estimator = (
+            estimators[-1] if cells == "either" and source.takes_for_labels(columns[0]) else first
+        )
         binding = Binding.of(source, estimator, columns, optional=not specs)
         return Job(binding, [estimator], keeps_rows=quantiles and isinstance(estimator, Univariate))
 

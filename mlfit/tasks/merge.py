@@ -19,7 +19,7 @@ from mlfit.pipeline.arguments import flag, share
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.quantiles import with_quantiles
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_models import Member, ModelSource, Saved
+from mlfit.pipeline.saved_models import Member, ModelSource, Saved, next_source
 from mlfit.reading.columns.label_codes import group_order
 
 _WINNER_ONLY = Notice(
@@ -41,6 +41,8 @@ def merge(
     require_option(sources.count("-") < 2, "standard input can be read only once")
     level = None if level is None else share(level, "--level")
     shards = list(map(Saved.load, sources))
+    for at in range(1, len(shards)):
+        shards[at] = shards[at].spelt_like(shards[:at])
     first = shards[0]
     level = level or first.report.level
     aligned = [_aligned(shard, first) for shard in shards]
@@ -108,7 +110,7 @@ def _merged(
     fits: list[Fit] = []
     if lead.fitted:
         summaries = (
-            estimator.restore([each.fitted.get(key) for key in keys], schema)
+            estimator.restore([each.fitted.get(key) for key in keys], next_source(schema))
             for each in members
             if each.fitted
         )

@@ -42,7 +42,7 @@ def predict(
     saved = Saved.load(model, shared)
     with ExitStack() as files:
         source = files.enter_context(
-            saved.open(saved.reading(shared, ["group_by", "na"]), data, targets=False)
+            saved.open(saved.reading(shared, ["group_by", "na", "unit"]), data, targets=False)
         )
         predictors = [
             _Predictor(saved, Applied(saved, each, source, targets=False), source)

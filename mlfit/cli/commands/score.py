@@ -17,7 +17,7 @@ from mlfit.cli import options
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """A saved model's loss on new data.
 
-    The model's -g, -w, --where and --na apply unless they are given again.
+    The model's -g, -w, --where, --na and --unit apply unless given again.
     """
     from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.score import score

@@ -24,7 +24,10 @@ def number_pattern(decimal: str, grouping: str) -> str:
     grouped = f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+"
     lakhs = f"[1-9][0-9]?(?:{mark}[0-9]{{2}})+{mark}[0-9]{{3}}"
     whole = f"[0-9]+|{grouped}" + (f"|{lakhs}" if "," in grouping else "")
-    return f"[-+−]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+    # Fortran's D needs a point or a sign with it, since `3D6` may be a label.
+    exponent = "(?:[eE][-+−]?[0-9]+|[dD][-+][0-9]+)"
+    fortran = f"[0-9]*{point}[0-9]+[dD][0-9]+"
+    return f"[-+−]?(?:(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+){exponent}?|{fortran})"
 
 
 POINT_NUMBER = re.compile(number_pattern(".", ", " + PLAIN_GROUPING))
@@ -69,7 +72,7 @@ def is_number(cell: str) -> bool:
 
 def is_missing_number(cell: str, na: Collection[str]) -> bool:
     folded = cell.lower()
-    return folded in MISSING_WORDS or folded in map(str.lower, na)
+    return folded in MISSING_WORDS or (bool(na) and normal_label(folded) in map(str.lower, na))
 
 
 def cell_kind(cell: str, na: Collection[str]) -> Kind:

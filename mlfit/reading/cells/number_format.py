@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,9 @@ from mlfit.reading.cells.kinds import (
     is_missing_number,
     number_pattern,
 )
+from mlfit.reading.cells.units import ratio, scaled, split_unit
 
+PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _OTHER_MARK = {".": ",", ",": "."}
 _SHORT_WHOLE = re.compile(r"[-+−]?\d{1,3}")
 _SPACED = re.compile(r"\d \d")
@@ -34,33 +37,90 @@ class NumberFormat:
     marked: bool = False  # whether any cell, or an option, showed the decimal mark
     doubt: Notice | None = None  # a warning, for a reading that is likely but unproven
     ambiguous: str | None = None  # a cell that has two readings, where nothing decides
+    typed: bool = False  # whether plain cells have a decimal point, whatever the marks of the rest
+    brackets: bool = False  # whether (5) is -5
+    units: tuple[str, ...] = ()  # a cell is converted to the one that measures what its own does
+    unit_inferred: bool = False  # then every cell must carry that very unit
 
     def read(self, strings: Arrow, na: Collection[str]) -> tuple[Array, Array]:
         """The values, NaN where missing or bad, and the rows of the bad cells."""
-        pc, grouping = arrow.compute(), self.thousands + PLAIN_GROUPING
+        pc = arrow.compute()
         text = pc.utf8_trim_whitespace(strings)
-        valid = pc.match_substring_regex(text, f"^{number_pattern(self.decimal, grouping)}$")
-        digits, numeric = text.filter(valid), arrow.to_mask(valid)
-        present = arrow.text_bytes(digits)
-        for mark, plain in [*((each, "") for each in grouping), (",", "."), ("−", "-"), ("+", "")]:
-            if mark.encode() in present:
-                digits = pc.replace_substring(digits, mark, plain)
+        amounts, eligible = self._amounts(text, na)
         values = np.full(len(text), np.nan)
-        values[numeric] = arrow.to_floats(digits.cast(pa.float64()))
+        for decimal, grouping in self._readings:
+            pattern = number_pattern(decimal, grouping) if grouping else PLAIN_NUMBER
+            valid = arrow.to_mask(pc.match_substring_regex(amounts, f"^{pattern}$"))
+            valid = valid & eligible & np.isnan(values)
+            digits = amounts.filter(arrow.from_mask(valid))
+            present = arrow.text_bytes(digits)
+            for mark, plain in _marks(grouping).items():
+                if mark.encode() in present:
+                    digits = pc.replace_substring(digits, mark, plain)
+            values[valid] = arrow.to_floats(digits.cast(pa.float64()))
 
+        # Each distinct cell that is left is read by itself. Infinity stands for a bad one.
+        rest = np.isnan(values)
+        others = text.filter(arrow.from_mask(rest)).dictionary_encode()
+        read = [
+            np.nan if is_missing_number(cell, na) else self.quantity(cell)
+            for cell in others.dictionary.to_pylist()
+        ]
+        values[rest] = np.array(read, float)[arrow.view(others.indices, np.int32)]
         bad = np.isinf(values)
-        others = text.filter(pc.invert(valid)).dictionary_encode()
-        unknown = [not is_missing_number(cell, na) for cell in others.dictionary.to_pylist()]
-        bad[~numeric] = np.array(unknown, bool)[arrow.view(others.indices, np.int32)]
         values[bad] = np.nan
         return values, np.flatnonzero(bad)
 
     def value(self, cell: str) -> str | None:
         """One cell in Python's spelling, or None if it is no number."""
-        grouping = self.thousands + PLAIN_GROUPING
-        if not re.fullmatch(number_pattern(self.decimal, grouping), cell):
-            return None
-        return cell.translate({ord(","): ".", ord("−"): "-"} | dict.fromkeys(map(ord, grouping)))
+        for decimal, grouping in self._readings:
+            if re.fullmatch(number_pattern(decimal, grouping) if grouping else PLAIN_NUMBER, cell):
+                return cell.translate(_translation(grouping))
+        return None
+
+    def quantity(self, cell: str) -> float:
+        """A cell in any dress that the column allows, or else infinity."""
+        amount, unit = split_unit(cell)
+        number = self.value(with_leading_minus(amount, self.brackets))
+        if number is None:
+            return np.inf
+        if not unit:
+            return np.inf if self.unit_inferred and float(number) else float(number)
+        for target in self.units:
+            if (factor := ratio(unit, target)) and (factor == 1 or not self.unit_inferred):
+                return scaled(number, factor)
+        return np.inf
+
+    @property
+    def _readings(self) -> list[tuple[str, str]]:
+        return [(".", "")] * self.typed + [(self.decimal, self.thousands + PLAIN_GROUPING)]
+
+    def _amounts(self, text: Arrow, na: Collection[str]) -> tuple[Arrow, Array]:
+        """The cells without the column's own unit, and which of them may be read all at once."""
+        if len(self.units) != 1 or any(split_unit(each)[1] for each in na):
+            return text, np.full(len(text), not self.unit_inferred)
+        pc, unit = arrow.compute(), rf"\Q{self.units[0]}\E"
+        affix = f"^{unit} ?" if split_unit(f"{self.units[0]}1")[1] else f" ?{unit}$"
+        amounts = pc.replace_substring_regex(text, affix, "")
+        return amounts, arrow.to_mask(pc.not_equal(amounts, text)) | (not self.unit_inferred)
+
+
+def _marks(grouping: str) -> dict[str, str]:
+    """What Python writes for each mark that a number may hold."""
+    removed = dict.fromkeys(grouping, "")  # first, or a point that stands for a comma would go too
+    return removed | {",": ".", "−": "-", "+": "", "D": "e", "d": "e"} | removed
+
+
+@lru_cache
+def _translation(grouping: str) -> dict[int, str]:
+    return str.maketrans(_marks(grouping))
+
+
+def with_leading_minus(amount: str, brackets: bool) -> str:
+    """Ledgers write -5 as `5-` or `(5)`."""
+    if brackets and amount[:1] == "(" and amount[-1:] == ")":
+        return f"-{amount[1:-1]}"
+    return f"-{amount[:-1]}" if amount[-1:] == "-" else amount
 
 
 def proves_decimal_comma(cell: str) -> bool:

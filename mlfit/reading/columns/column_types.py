@@ -11,7 +11,9 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import MISSING_WORDS, Kind, column_kind, tally
-from mlfit.reading.cells.number_format import NumberFormat, detect_format
+from mlfit.reading.cells.lookalikes import are_addresses_or_versions
+from mlfit.reading.cells.number_format import PLAIN_NUMBER, NumberFormat, detect_format
+from mlfit.reading.columns.dress import Dress, undressed
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
 
@@ -29,6 +31,7 @@ class Profile:
     kind: Kind
     format: NumberFormat
     sample: str  # `cells`, in one string, since thousands of columns cannot afford one for each
+    dotted: bool = False  # addresses or versions, which are text that looks like numbers
 
     @property
     def cells(self) -> list[str]:
@@ -37,36 +40,50 @@ class Profile:
 
     @property
     def numeric(self) -> bool:
-        return self.kind in ("number", "units")
+        """Whether `NA` is missing, and labels compare as numbers where they are."""
+        return self.kind in ("number", "units") or self.dotted
 
 
-def profile_column(strings: Arrow, options: ReadOptions, table: Table) -> Profile:
+def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: int) -> Profile:
     most = _CELLS_JUDGED_IF_WIDE if len(table.names) > _WIDE_TABLE else _CELLS_JUDGED
     cells, data = strings.slice(0, most).to_pylist(), arrow.text_bytes(strings)
     if not (plain := not options.na and _are_plain(cells)):
         cells = _first_values(strings, options, most)
         plain = _are_plain(cells)
-    kind = "number" if plain else column_kind(tally(cells, options.na))
+    kind: Kind = "number" if plain else column_kind(tally(cells, options.na))
+    marks_given, sample = bool(options.decimal or options.thousands), "\0".join(cells)
+    may_be_dotted = kind == "units" or (kind == "number" and not (plain or marks_given))
+    if may_be_dotted and are_addresses_or_versions(cells):
+        return Profile("text", NumberFormat(), sample, dotted=True)
     evidence = cells
     if len(strings) > len(cells) and (b"," in data or (b"." in data and "." not in "".join(cells))):
         # Marks may first show further down, as in a sorted column.
         marked = strings.filter(arrow.compute().match_substring_regex(strings, "[.,]"))
         evidence = cells + _first_values(marked.unique(), options, 20 * _CELLS_JUDGED)
-    if plain and evidence is cells and not (options.decimal or options.thousands):
+    is_simple, typed = plain and evidence is cells, table.has_typed_numbers(index)
+    name = table.names[index] or str(index + 1)
+    dress = Dress.of([] if plain else cells, kind, name, options)
+    if not is_simple and dress.kind in ("number", "units"):
+        evidence = list(map(undressed, evidence))
+    if typed:  # only the cells that were stored as text have marks to judge
+        evidence = [
+            each for each in evidence if not ("." in each and re.fullmatch(PLAIN_NUMBER, each))
+        ]
+    if is_simple and not marks_given:
         written = NumberFormat(marked=b"." in data)
     else:
         written = detect_format(
             evidence, options.decimal, options.thousands, table.spaces_group_digits
         )
-    doubted = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
-    if doubted is not written and not options.decimal and any(map(_HUNDREDS.fullmatch, cells)):
-        written = doubted
-    profile = Profile(kind, written, "\0".join(cells))
-    return (
-        _beside_decimal_commas(profile)
-        if table.has_decimal_commas and not options.decimal
-        else profile
-    )
+    if typed:
+        written = replace(written, typed=True)
+    elif not options.decimal:
+        doubted = _with_doubt_about_points(written, evidence, "it stands beside whole hundreds")
+        if doubted is not written and any(map(_HUNDREDS.fullmatch, evidence[: len(cells)])):
+            written = doubted
+        if table.has_decimal_commas:
+            written = _beside_decimal_commas(written, evidence[: len(cells)])
+    return Profile(dress.kind, dress.added_to(written), sample)
 
 
 def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) -> dict[int, Profile]:
@@ -79,7 +96,7 @@ def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) ->
         return {}
     columns = top.cells(dict.fromkeys(indices, "text")).columns
     profiles = {
-        index: profile_column(columns[index], options, table)
+        index: profile_column(columns[index], options, table, index)
         for index in indices
         if b"." in (data := arrow.text_bytes(columns[index])) and b"," not in data
     }
@@ -90,16 +107,15 @@ def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) ->
     }
 
 
-def _beside_decimal_commas(profile: Profile) -> Profile:
+def _beside_decimal_commas(own: NumberFormat, cells: list[str]) -> NumberFormat:
     """Let other columns' decimal commas cast doubt on this column's marks, or stand in for them."""
-    own, cells = profile.format, profile.cells
     if own.doubt and not own.marked:
         own = NumberFormat(ambiguous=next((cell for cell in cells if "," in cell), "1,000"))
     elif not own.marked and not own.ambiguous:
         own = NumberFormat(",")
     else:
         own = _with_doubt_about_points(own, cells, "other columns have decimal commas")
-    return replace(profile, format=own)
+    return own
 
 
 def _with_doubt_about_points(written: NumberFormat, cells: list[str], reason: str) -> NumberFormat:

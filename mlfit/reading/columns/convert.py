@@ -13,11 +13,13 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells.kinds import cell_kind
+from mlfit.reading.cells.kinds import is_unit
 from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.column_names import find_column
+from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
 from mlfit.reading.columns.column_types import Profile, profile_column, profiles_from_top
 from mlfit.reading.columns.label_codes import LocalLabels
+from mlfit.reading.columns.lost_digits import has_inexact_wholes
 from mlfit.reading.columns.row_filter import Condition, Equality
 from mlfit.reading.formats.table import Cells, Chunk, Lines, Table, Want
 from mlfit.reading.options import ReadOptions
@@ -56,6 +58,7 @@ class Decoded:
     labels: Mapping[int, LocalLabels]
     place: Place
     skipped: Sequence[Skipped]
+    long_wholes: Mapping[str, Array]  # the `numbers` that a double may have rounded, by name
 
 
 class Decoder:
@@ -64,6 +67,10 @@ class Decoder:
         self._filters = [(self.find(condition.column), condition) for condition in where]
         self.profiles: dict[int, Profile] = {}
         self.equalities: dict[Condition, Equality] = {}
+        self.inferred_units: dict[int, str] = {}  # of the columns that are read as numbers
+        self._met: set[Condition] = set()  # the equalities that a cell of any source has met
+        self._is_first = True
+        self._long_wholes: set[int] = set()
 
     def find(self, name: str) -> int:
         try:
@@ -75,6 +82,22 @@ class Decoder:
 
     def name(self, index: int) -> str:
         return self.table.names[index] or str(index + 1)
+
+    def follow(self, first: Decoder, places: Mapping[int, int]) -> None:
+        """Read a later source in the units of the first. `places` maps its columns to those."""
+        self._is_first, self._met = False, first._met
+        filtered = zip(self._filters, first._filters, strict=True)
+        places = {**places, **{own: other for (own, _), (other, _) in filtered}}
+        places = {own: other for own, other in places.items() if other in first.profiles}
+        self.profile(places)
+        for own, other in places.items():
+            profile, lead = self.profiles[own], first.profiles[other].format
+            # A first source of bare numbers leaves several values of --unit open.
+            if len(lead.units) < 2 or profile.format.unit_inferred:
+                written = replace(
+                    profile.format, units=lead.units, unit_inferred=lead.unit_inferred
+                )
+                self.profiles[own] = replace(profile, format=written)
 
     def profile(self, indices: Collection[int]) -> None:
         """Judge these columns by the first rows that pass the filter."""
@@ -94,11 +117,11 @@ class Decoder:
             strings = cells.columns[index]
             if keep is not None and keep.any():
                 strings = strings.filter(arrow.from_mask(keep))
-            return profile_column(strings, self._options, self.table)
+            return profile_column(strings, self._options, self.table, index)
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
         self.equalities = {
-            condition: Equality(condition, self.profiles[index], self._options.na)
+            condition: Equality(condition, self.profiles[index], self._options.na, self._met)
             for index, condition in self._filters
             if not condition.orders
         }
@@ -111,6 +134,7 @@ class Decoder:
         """How to ask for each column. Raises if a needed column's numbers have two readings."""
         numbers = {*numbers, *(index for index, each in self._filters if each.orders)}
         labels = {*labels, *(index for index, each in self._filters if not each.orders)}
+        exact = {index for index, each in self._filters if each.needs_digits}
         self.profile(numbers | labels)
         wants: dict[int, Want] = dict.fromkeys(labels, "labels")
         for index in numbers:
@@ -120,10 +144,15 @@ class Decoder:
                     f"column {quoted(self.name(index))}: {quoted(written.ambiguous)} may be a "
                     "fraction or a number of thousands. Say which with --decimal , or --thousands ,"
                 )
-            grouped = any(mark in self.profiles[index].sample for mark in written.thousands)
-            wants[index] = (
-                "text" if grouped or index in labels else "," if written.decimal == "," else "."
-            )
+            sample = self.profiles[index].sample
+            if written.unit_inferred:
+                self.inferred_units[index] = written.units[0]
+            if has_inexact_wholes(sample):
+                self._long_wholes.add(index)
+            grouped = any(mark in sample for mark in written.thousands)
+            as_text = grouped or written.unit_inferred or index in labels or index in exact
+            has_commas = written.decimal == "," and not written.typed
+            wants[index] = "text" if as_text else "," if has_commas else "."
         return (
             dict.fromkeys(range(len(self.table.names)), "text")
             if text
@@ -146,20 +175,27 @@ class Decoder:
             # A row that counts no times is not there, and nor are its labels.
             counted = values[weights] != 0
             keep = keep if counted.all() else counted if keep is None else keep & counted
-        local = {index: _local_labels(cells.columns[index]) for index in labels}
+        local = {index: self._labels(cells.columns[index]) for index in labels}
         if keep is not None:
             values = {index: each[keep] for index, each in values.items()}
             local = {index: each.where(keep) for index, each in local.items()}
         rows = cells.rows if keep is None else int(keep.sum())
         place = Place(self.table.row_word, cells.lines, keep)
-        return Decoded(cells, rows, values, local, place, skipped)
+        long = {self.name(index): values[index] for index in self._long_wholes & values.keys()}
+        return Decoded(cells, rows, values, local, place, skipped, long)
 
     def notices(self, numbers: Collection[int]) -> Iterator[Notice]:
         for equality in self.equalities.values():
             yield from equality.notices()
+        for condition, equality in self.equalities.items() if self._is_first else ():
+            if condition not in self._met:
+                yield from equality.unmet()
         for index in sorted(numbers):
             if doubt := self.profiles[index].format.doubt:
                 yield replace(doubt, message=f"column {quoted(self.name(index))}: {doubt.message}")
+            if self._is_first and (unit := self.inferred_units.get(index)) and not is_unit(unit):
+                message = f"column {quoted(self.name(index))} was read in units of {quoted(unit)}"
+                yield Notice("unit-inferred", message, is_note=True)
 
     def _passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
         keep = None
@@ -167,9 +203,12 @@ class Decoder:
         for index, condition in sorted(self._filters, key=lambda each: each[1].orders):
             if condition.orders:
                 judged = np.zeros(cells.rows, bool) if lenient else keep
-                holds = condition.on_numbers(self._numbers(cells, index, judged, skipped))
+                values = self._numbers(cells, index, judged, skipped)
+                holds = condition.on_numbers(
+                    values, cells.columns[index], self.profiles[index].format
+                )
             else:
-                local = _local_labels(cells.columns[index])
+                local = self._labels(cells.columns[index])
                 holds = self.equalities[condition].holds(local.texts)[local.indices]
             keep = holds if keep is None else keep & holds
         return keep
@@ -184,43 +223,36 @@ class Decoder:
             values, bad = written.read(column, na)
             bad = bad if keep is None else bad[keep[bad]]
             if len(bad):
-                row = int(bad[0])
-                place, text = (
-                    Place(self.table.row_word, cells.lines)(row),
-                    column[row].as_py().strip(),
-                )
-                if not self._options.skip_bad:
-                    raise self._bad_cell(index, place, text, is_first=row == 0)
-                skipped.append(Skipped(self.name(index), len(bad), place, text))
+                skipped.append(self._skipped(cells, index, bad))
         for sentinel in filter(
             None, (written.value(each) or NumberFormat().value(each) for each in na)
         ):
             values = np.where(values == float(sentinel), np.nan, values)
         return values
 
-    def _bad_cell(self, index: int, place: str, text: str, is_first: bool) -> InputError:
-        profile, kind = self.profiles[index], cell_kind(text, ())
-        fault = "is not a number"
-        remedy = f"--na {quoted(text, 20)} or --skip-bad counts it as missing"
-        if profile.format.value(text):
-            fault = "is too large for a double"
-        elif kind == "number":
-            fault = "is written unlike the column's other numbers"
-            remedy = f"Give --decimal or --thousands; {remedy}"
-        elif profile.kind != "number":
-            remedy = "Strip the units; " if kind == "units" else ""
-            remedy += "fit -m categorical takes such cells as labels, and --skip-bad as missing"
-        elif text == self.table.names[index]:
-            remedy = "A header is repeated here: give each file as an argument, or use --skip-bad"
-        elif is_first and kind == "text" and self.table.row_word == "line":
-            option = "--skip-rows" if any(self.table.names) else "--header"
-            remedy += f"; if this is the header, give {option}"
-        return InputError(
-            f"{place}, column {quoted(self.name(index))}: {quoted(text)} {fault}. {remedy}"
+    def _skipped(self, cells: Cells, index: int, bad: Array) -> Skipped:
+        """Raises, unless --skip-bad covers them. It does not cover cells that --unit would read."""
+        profile, name, column = self.profiles[index], self.name(index), cells.columns[index]
+        faults = bad[:1].tolist()
+        if self._options.skip_bad:
+            suspects = bad.tolist() if profile.format.unit_inferred else []
+            faults = [
+                row
+                for row in suspects
+                if is_in_another_unit(column[row].as_py().strip(), profile.format)
+            ]
+        row = faults[0] if faults else int(bad[0])
+        place, text = Place(self.table.row_word, cells.lines)(row), column[row].as_py().strip()
+        if faults:
+            raise InputError(
+                f"{place}, column {quoted(name)}: {quoted(text)} {diagnosis(text, profile, name)}"
+            )
+        return Skipped(name, len(bad), place, text)
+
+    def _labels(self, column: Arrow) -> LocalLabels:
+        if not pa.types.is_dictionary(column.type):
+            column = column.dictionary_encode()
+        origin = f"{type(self.table).__name__} {self.table.row_word}"
+        return LocalLabels(
+            column.dictionary.to_pylist(), arrow.view(column.indices, np.int32), origin
         )
-
-
-def _local_labels(column: Arrow) -> LocalLabels:
-    if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode()
-    return LocalLabels(column.dictionary.to_pylist(), arrow.view(column.indices, np.int32))

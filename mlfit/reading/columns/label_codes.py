@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from mlfit.reading.cells.kinds import (
     normal_label,
     tally,
 )
+from mlfit.reading.cells.label_values import Spellings
 
 _LABELS_JUDGED = 1_000
 _UNSEEN = -2
@@ -35,11 +37,12 @@ class LocalLabels:
 
     texts: list[str]
     indices: Array
+    origin: str = ""  # the kind of file, since each spells booleans and timestamps its own way
 
     def where(self, keep: Array) -> LocalLabels:
         """Labels that only dropped rows had must not reach the dictionary."""
         used, indices = compacted(self.indices[keep], len(self.texts))
-        return LocalLabels([self.texts[index] for index in used.tolist()], indices)
+        return LocalLabels([self.texts[index] for index in used.tolist()], indices, self.origin)
 
 
 class Dictionary:
@@ -52,6 +55,8 @@ class Dictionary:
         self._numeric, self._na = numeric, na
         self._codes: dict[str, int] = {}  # by the text as typed
         self._inherited = 0
+        self._origin: str | None = None
+        self._spellings = Spellings()
 
     def inherit(self) -> None:
         """Take the labels so far as a saved model's: they, not the new rows, say what `NA` is."""
@@ -64,7 +69,9 @@ class Dictionary:
     def given_up(self) -> bool:
         return self.optional and len(self.labels) > limits.UNASKED_LABELS
 
-    def codes(self, texts: list[str]) -> Array:
+    def codes(self, texts: list[str], origin: str = "") -> Array:
+        if origin != self._origin:
+            self._origin, self._spellings = origin, Spellings(self.labels.names)
         if self.given_up:
             return np.full(len(texts), MISSING)
         codes = np.fromiter(map(self._codes.get, texts, repeat(_UNSEEN)), np.int32, len(texts))
@@ -80,9 +87,8 @@ class Dictionary:
         """Warnings about labels that may not be what they seem."""
         names, column = self.labels.names, f"column {quoted(self.name)}"
         if words := _missing_words(names[self._inherited :]):
-            message = (
-                f"{column}: {listed(words)} counted as a label; --na {words[0]} makes it missing"
-            )
+            options = " ".join(f"--na {shlex.quote(word)}" for word in words)
+            message = f"{column}: {listed(words)} counted as a label; {options} makes it missing"
             yield Notice("na-label", message)
         if self.name in names[self._inherited :] and not self.name.isdigit():
             message = f"{column} has its own name as a label. Is a header repeated among the rows?"
@@ -111,7 +117,9 @@ class Dictionary:
         )
         present = ~np.fromiter(map(is_missing, labels), bool, len(labels))
         codes = np.full(len(labels), MISSING)
-        codes[present] = self.labels.codes(compress(labels, present.tolist()))
+        codes[present] = self.labels.codes(
+            self._spellings.respelt(list(compress(labels, present.tolist())))
+        )
         self._codes.update(zip(texts, codes.tolist(), strict=True))
         return codes
 
@@ -144,7 +152,7 @@ class Groups:
             )
             members = [*(each[used // width] for each in members), used % width]
         codes = [
-            dictionary.codes(column.texts)[each]
+            dictionary.codes(column.texts, column.origin)[each]
             for dictionary, column, each in zip(self.dictionaries, columns, members, strict=True)
         ]
         return self._numbered(codes).take(combined)
@@ -159,7 +167,7 @@ class Groups:
 
     def _lone_ids(self, column: LocalLabels) -> Array:
         """With one column, an array remembers each code's group far more cheaply than a dict."""
-        slots = self.dictionaries[0].codes(column.texts) - MISSING
+        slots = self.dictionaries[0].codes(column.texts, column.origin) - MISSING
         lacking = max(slots.max(initial=0) + 1 - len(self._id_by_code), 0)
         ids = self._id_by_code = np.pad(self._id_by_code, (0, lacking), constant_values=_UNSEEN)
         unseen = slots[ids[slots] == _UNSEEN]

@@ -11,7 +11,9 @@ from mlfit import limits
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, quoted
+from mlfit.reading.cells.lookalikes import is_range
 from mlfit.reading.columns.convert import Decoded, Skipped
+from mlfit.reading.columns.lost_digits import LostDigits
 from mlfit.reading.formats.table import Table
 
 
@@ -25,11 +27,13 @@ class Ledger:
         self._short_line: int | None = None
         self._full_line: int | None = None
         self._fractional = False
+        self._lost_digits = LostDigits()
 
     def record(self, decoded: Decoded) -> None:
         cells = decoded.cells
         self.rows_read += cells.rows
         self.rows_kept += decoded.rows
+        self._lost_digits.record(decoded.long_wholes)
         self._broken += len(cells.broken)
         self._first_broken = self._first_broken or next(iter(cells.broken), None)
         for each in decoded.skipped:
@@ -57,11 +61,15 @@ class Ledger:
     def notices(self) -> Iterator[Notice]:
         word = self._table.row_word
         yield from self._table.notices
+        yield from self._lost_digits.notices()
         for each in self._skipped.values():
+            bias = ". Dropping a range biases the fit; --ranges reads it" * is_range(
+                each.first_text
+            )
             yield Notice(
                 "skipped-cells",
                 f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
-                f"missing, starting with {quoted(each.first_text)} at {each.first_place}",
+                f"missing, starting with {quoted(each.first_text)} at {each.first_place}{bias}",
             )
         if self._broken:
             rows = counted(self._broken, "unreadable row")

@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
-from mlfit.errors import UsageError, listed, quoted
+from mlfit.errors import UsageError, listed, quoted, suggestion
 from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
+from mlfit.reading.cells.label_values import label_value
 from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.columns.column_types import Profile
 
@@ -55,23 +57,41 @@ class Condition:
     def orders(self) -> bool:
         return self.operator in ORDERINGS
 
-    def on_numbers(self, values: Array) -> Array:
-        limit = float(NumberFormat().value(self.value) or "nan")
-        return np.asarray(ORDERINGS[self.operator](values, limit))
+    @property
+    def needs_digits(self) -> bool:
+        """Whether a double could take another whole number for the limit."""
+        return self.orders and 2**53 <= abs(float(self._limit)) < np.inf
+
+    def on_numbers(self, values: Array, cells: Arrow, written: NumberFormat) -> Array:
+        compare = ORDERINGS[self.operator]
+        holds = np.asarray(compare(values, float(self._limit)))
+        if self.needs_digits:  # rounding keeps the order, so only ties are in doubt
+            for row in np.flatnonzero(values == float(self._limit)).tolist():
+                if digits := written.value(str(cells[row].as_py()).strip()):
+                    holds[row] = compare(Decimal(digits), Decimal(self._limit))
+        return holds
+
+    @property
+    def _limit(self) -> str:
+        return NumberFormat().value(self.value) or "nan"
 
 
 class Equality:
     """Applies `=` or `!=` to one source's chunks, starting with its first.
 
     In a numeric column 1 also finds 1.0, unless the first chunk has 1 itself: then they are two
-    labels, as versions 1.1 and 1.10 are. A code such as 01 only ever equals itself.
+    labels, as versions 1.1 and 1.10 are. A code such as 01 only ever equals itself. Booleans and
+    timestamps are equal in any spelling.
     """
 
-    def __init__(self, condition: Condition, profile: Profile, na: Collection[str]) -> None:
+    def __init__(
+        self, condition: Condition, profile: Profile, na: Collection[str], met: set[Condition]
+    ) -> None:
         self._condition, self._profile, self._na = condition, profile, na
+        self._met, self._by_value = met, bool(label_value(condition.value))
         self._wanted = self._spelling(condition.value, NumberFormat())
         self._value = self._meaning(self._wanted)
-        self._as_typed: bool | None = None
+        self._as_typed: bool | None = False if self._by_value else None
         self._seen: set[str] = set()  # the spellings of the wanted value
 
     def holds(self, cells: list[str]) -> Array:
@@ -82,6 +102,8 @@ class Equality:
         ]
         equal = {each for each in spellings if self._meaning(each) == self._value}
         self._seen |= equal
+        if equal:
+            self._met.add(self._condition)
         if self._as_typed is None:
             self._as_typed = self._wanted in equal
         taken = {self._wanted} if self._as_typed else equal
@@ -99,7 +121,20 @@ class Equality:
                 "where-spellings",
                 f"--where {quoted(str(self._condition))}: the column has "
                 f"{listed(sorted(self._seen))}, and {outcome}",
+                is_note=self._by_value,
             )
+
+    def unmet(self) -> Iterator[Notice]:
+        """The remark for when no cell was equal."""
+        condition = self._condition
+        is_text = not (self._profile.numeric and is_number(condition.value))
+        if condition.operator == "!=" and self._wanted and is_text:
+            hint = suggestion(condition.value, dict.fromkeys(self._profile.cells))
+            message = (
+                f"--where {quoted(str(condition))} dropped nothing, as no cell is exactly "
+                f"{quoted(condition.value)}.{hint}"
+            )
+            yield Notice("where-unmatched", message, is_note=True)
 
     def _spelling(self, label: str, written: NumberFormat) -> str:
         """The label without its file's own marks; "" if it is missing."""
@@ -108,6 +143,8 @@ class Equality:
         return "" if is_missing_number(label, self._na) else written.value(label) or label
 
     def _meaning(self, spelling: str) -> str | Decimal:
+        if self._by_value:
+            return label_value(spelling) or ""
         if self._profile.numeric and not _ZERO_PADDED.match(spelling):
             with suppress(InvalidOperation):
                 return Decimal(spelling) if is_number(spelling) else spelling

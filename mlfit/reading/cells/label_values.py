@@ -1,0 +1,69 @@
+"""Booleans and timestamps, which are the same label however they are spelt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from mlfit.core.data.variables import Labels
+from mlfit.core.numerics.arrays import Array
+
+_TIMESTAMP = (
+    r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?)?"
+    r" ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?"
+)
+
+
+def label_value(label: str) -> str | None:
+    """One spelling for all those of a boolean or an ISO timestamp; None for any other label."""
+    if len(label) < 6:
+        return label.lower() if label.lower() in ("true", "false") else None
+    if label[4] != "-" or not (found := re.fullmatch(_TIMESTAMP, label, re.ASCII)):
+        return None
+    year, month, day, hour, minute, second = map(int, found.groups("0")[:6])
+    fraction, zone, sign, hours, minutes = found.groups("")[6:]
+    ahead = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
+    with suppress(ValueError, OverflowError):
+        moment = datetime(year, month, day, hour, minute, second)
+        moment += ahead if sign == "-" else -ahead
+        return f"{moment}.{fraction.rstrip('0')}{'Z' if zone else ''}"
+    return None
+
+
+class Spellings:
+    """Gives one source's booleans and timestamps the spellings that earlier sources have."""
+
+    def __init__(self, earlier: Iterable[str] = ()) -> None:
+        names = list(earlier)
+        self._by_value = {value: name for name in names[::-1] if (value := label_value(name))}
+        self._earlier = set(names) if self._by_value else set()
+        self._taken_by: dict[str, str] = {}
+
+    def respelt(self, labels: list[str]) -> list[str]:
+        """Two spellings within the one source stay apart, as they would if it stood alone."""
+        if not self._by_value:
+            return labels
+        for label in self._earlier.intersection(labels):
+            self._taken_by.setdefault(label, label)
+        return [label if label in self._earlier else self._known(label) for label in labels]
+
+    def _known(self, label: str) -> str:
+        known = self._by_value.get(label_value(label) or "")
+        return known if known and self._taken_by.setdefault(known, label) == label else label
+
+
+class PooledLabels(Labels):
+    """The labels of several sources, each of which starts with `next_source`."""
+
+    _spellings = Spellings()
+
+    def next_source(self) -> None:
+        self._spellings = Spellings(self.names)
+
+    def code(self, name: str) -> int:
+        return super().code(*self._spellings.respelt([name]))
+
+    def codes(self, names: Iterable[str]) -> Array:
+        return super().codes(self._spellings.respelt(list(names)))
