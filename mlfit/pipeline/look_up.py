@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import ABSENT, Notice, numbers
 from mlfit.core.results.select import Path
 from mlfit.errors import quoted
-from mlfit.reading.cells.label_values import label_value
+from mlfit.reading.cells.label_values import index_values, label_value
 
 _UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, "drifted": False}
 
@@ -46,18 +46,12 @@ def _other_spellings(path: Path, report: Report) -> Iterator[Path]:
     """The paths in the results that differ only in how they spell a boolean or a timestamp."""
     if not any(label_value(index.rpartition("=")[2]) for index in path.indices):
         return
-    wanted, fits = _by_value(path.indices), report.table.fits
+    wanted, fits = index_values(path.indices), report.table.fits
     for entries in (*fits.parameters, *fits.statistics):
         for name in replace(entries.names, codes=np.unique(entries.names.codes)):
             stem, indices = split_name(name)
-            if stem == path.stem and _by_value(indices) == wanted:
+            if stem == path.stem and index_values(indices) == wanted:
                 yield replace(path, indices=indices)
-
-
-def _by_value(indices: Sequence[str]) -> list[tuple[str, str]]:
-    """An index is a label, or `COL=LABEL`."""
-    parts = (index.rpartition("=") for index in indices)
-    return [(column, label_value(label) or label) for column, _, label in parts]
 
 
 @quietly

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from mlfit.core.data.variables import Cells, Schema, Variable
@@ -21,7 +21,7 @@ from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
-from mlfit.reading.cells.label_values import PooledLabels, Spellings, label_value
+from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.reading.dataset import Column
 from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
@@ -129,14 +129,6 @@ class Member:
         return {key: model(result) for key, result in self.results.items()}
 
 
-def next_source(schema: Schema) -> Schema:
-    """Lets the next model spell the booleans and timestamps in `Member.schema` its own way."""
-    for variable in schema.x + schema.y:
-        if isinstance(variable.labels, PooledLabels):
-            variable.labels.next_source()
-    return schema
-
-
 @dataclass(frozen=True)
 class Saved:
     report: Report
@@ -173,21 +165,6 @@ class Saved:
             own = results.setdefault((*result.columns, None, *result.targets), {})
             own.setdefault(tuple(result.group[name] for name in self.group_by), result)
         return [Member(each, self.report.options) for each in results.values()]
-
-    def spelt_like(self, earlier: Sequence[Saved]) -> Saved:
-        """With the spellings that other models' groups have for its booleans and timestamps."""
-        results = list(self.report.results)
-        for name in self.group_by:
-            known = (each.group.get(name) for other in earlier for each in other.report.results)
-            own = list(dict.fromkeys(filter(None, (each.group[name] for each in results))))
-            if not any(map(label_value, own)):
-                continue
-            spelt = dict(zip(own, Spellings(filter(None, known)).respelt(own), strict=True))
-            results = [
-                replace(each, group={**each.group, name: spelt.get(each.group[name] or "")})
-                for each in results
-            ]
-        return replace(self, report=replace(self.report, results=results))
 
     def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""

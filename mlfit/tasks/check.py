@@ -19,6 +19,7 @@ from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, paramet
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.data_options import DataOptions, Reading
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.respell import with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.pipeline.summarise import Job
@@ -77,7 +78,7 @@ def check(
     new = (
         _refitted(saved, reading, data, fitting)
         if from_ is None
-        else _loaded(saved, Saved.load(from_).spelt_like([saved]))
+        else _loaded(saved, with_groups_of(Saved.load(from_), [saved]))
     )
     unseen = _unseen_labels(names, new)
     comparisons = [
@@ -184,6 +185,9 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
                     f"{baseline.subject} is {present[key].model}, but the baseline is"
                     f" {baseline.model}"
                 )
+            new = new and replace(
+                new, parameters=with_names_of(new.parameters, baseline.parameters)
+            )
             own.append((baseline, new or replace(baseline, n=0, missing=0)))
         pairs.append(
             own + [(None, each) for key, each in present.items() if key not in member.fitted]

@@ -18,8 +18,9 @@ from mlfit.errors import InputError, listed, quoted
 from mlfit.pipeline.arguments import flag, share
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.quantiles import with_quantiles
+from mlfit.pipeline.respell import next_source, with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_models import Member, ModelSource, Saved, next_source
+from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.reading.columns.label_codes import group_order
 
 _WINNER_ONLY = Notice(
@@ -42,7 +43,7 @@ def merge(
     level = None if level is None else share(level, "--level")
     shards = list(map(Saved.load, sources))
     for at in range(1, len(shards)):
-        shards[at] = shards[at].spelt_like(shards[:at])
+        shards[at] = with_groups_of(shards[at], shards[:at])
     first = shards[0]
     level = level or first.report.level
     aligned = [_aligned(shard, first) for shard in shards]
@@ -136,7 +137,7 @@ def _merged(
             lost = {
                 name: None
                 for each in parts
-                for name in each.statistics
+                for name in with_names_of(each.statistics, parts[0].statistics)
                 if name not in result.statistics
             }
             result = (

@@ -32,6 +32,12 @@ def label_value(label: str) -> str | None:
     return None
 
 
+def index_values(indices: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """The same for every spelling of a parameter's indices, each a label or `COL=LABEL`."""
+    parts = (index.rpartition("=") for index in indices)
+    return tuple((column, label_value(label) or label) for column, _, label in parts)
+
+
 class Spellings:
     """Gives one source's booleans and timestamps the spellings that earlier sources have."""
 

@@ -10,9 +10,11 @@ import numpy as np
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
+from mlfit.reading.columns.label_codes import LocalLabels
 
-# Rounding shows in six digits of a slope or a variance when a column spans fewer doubles.
-_FEWEST_STEPS = 1e6
+# Over a span of s doubles, rounding moves a slope or a variance by about 1/s² + 1/(s√n) of itself.
+_VISIBLE = 1e-6
+_Span = tuple[float, float]
 
 
 def has_inexact_wholes(sample: str) -> bool:
@@ -24,26 +26,40 @@ def has_inexact_wholes(sample: str) -> bool:
 
 
 class LostDigits:
-    """Follows the range of each column that has such numbers."""
+    """Follows the span of each column that has such numbers: overall, and within each label."""
 
     def __init__(self) -> None:
-        self._ranges: dict[str, tuple[float, float]] = {}
+        self._spans: dict[tuple[str, int | None], dict[str, _Span]] = {}
 
-    def record(self, columns: Mapping[str, Array]) -> None:
+    def record(self, columns: Mapping[str, Array], labels: Mapping[int, LocalLabels]) -> None:
         for name, values in columns.items():
-            low, high = self._ranges.get(name, (np.inf, -np.inf))
-            self._ranges[name] = (
-                np.fmin.reduce(values, initial=low),
-                np.fmax.reduce(values, initial=high),
-            )
+            whole = LocalLabels([""], np.zeros(len(values), np.intp))
+            for by, local in [(None, whole), *labels.items()]:
+                lows, highs = np.full((2, len(local.texts)), np.nan)
+                np.fmin.at(lows, local.indices, values)
+                np.fmax.at(highs, local.indices, values)
+                spans = self._spans.setdefault((name, by), {})
+                for text, low, high in zip(local.texts, lows.tolist(), highs.tolist(), strict=True):
+                    if low <= high:
+                        least, most = spans.get(text, (low, high))
+                        spans[text] = min(least, low), max(most, high)
 
-    def notices(self) -> Iterator[Notice]:
-        for name, (low, high) in self._ranges.items():
-            step = np.spacing(max(abs(low), abs(high)))
-            if step > 1 and 0 <= high - low < _FEWEST_STEPS * step:
+    def notices(self, rows: int) -> Iterator[Notice]:
+        for (name, by), spans in self._spans.items():
+            ends = np.array([*spans.values()]).reshape(-1, 2)
+            step = np.spacing(np.abs(ends).max(initial=0))
+            if step <= 1:
+                continue
+            steps = np.ptp(ends, axis=1).max() / step
+            # Labels that have one value each, as ids do, say nothing of any fit.
+            shows = (
+                1 / steps**2 + np.sqrt(len(spans) / rows) / steps > _VISIBLE
+                if steps
+                else by is None
+            )
+            if shows:
                 yield Notice(
                     "lost-digits",
                     f"column {quoted(name)}: whole numbers past 2^53 were rounded to multiples of "
-                    f"{step:,.0f}, and the lost digits show in the result. "
-                    "Subtract a base from them first",
+                    f"{step:,.0f}, and the lost digits show in results; subtract an offset first",
                 )

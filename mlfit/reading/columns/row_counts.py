@@ -33,7 +33,7 @@ class Ledger:
         cells = decoded.cells
         self.rows_read += cells.rows
         self.rows_kept += decoded.rows
-        self._lost_digits.record(decoded.long_wholes)
+        self._lost_digits.record(decoded.long_wholes, decoded.labels)
         self._broken += len(cells.broken)
         self._first_broken = self._first_broken or next(iter(cells.broken), None)
         for each in decoded.skipped:
@@ -61,7 +61,7 @@ class Ledger:
     def notices(self) -> Iterator[Notice]:
         word = self._table.row_word
         yield from self._table.notices
-        yield from self._lost_digits.notices()
+        yield from self._lost_digits.notices(self.rows_kept)
         for each in self._skipped.values():
             bias = ". Dropping a range biases the fit; --ranges reads it" * is_range(
                 each.first_text

@@ -47,9 +47,10 @@ def test_saved_models_match_by_value(cli, fit):
     assert cli("merge a.json b.json -f csv").out == cli("merge a.json a.json -f csv").out != ""
 
 
-def test_check_matches_by_value(cli):
-    cli("fit -c ok -g day --save a.json", SHEET)
-    cli("fit -c ok -g day --save b.json", LINES)
+@pytest.mark.parametrize("options", ["-g day", "-m markov"])
+def test_check_matches_by_value(cli, options):
+    cli(f"fit -c ok {options} --save a.json", SHEET)
+    cli(f"fit -c ok {options} --save b.json", LINES)
     expected = cli("check a.json -f csv", SHEET)
     assert cli("check a.json -f csv", LINES) == cli("check a.json --from b.json -f csv") == expected
 

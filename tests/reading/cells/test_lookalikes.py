@@ -40,7 +40,7 @@ def test_other_spellings_are_never_labels_in_silence(cli, refusal, cell):
     assert "--na" not in refusal(column(1, 2, 3, cell), "-c x")
 
 
-@pytest.mark.parametrize("cell", ["3D6", "0x1F2", "10..20"])
+@pytest.mark.parametrize("cell", ["3D6", "0x1F2", "10-20", "24/7"])
 def test_codes_and_bands_are_still_labels(cli, cell):
     assert cli("fit -c x --strict --get model", column(cell, cell)).out == "categorical\n"
 
