@@ -10,7 +10,7 @@ from mlfit.core.data.variables import Cells, Labels, Variable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, listed, quoted, typed_as
+from mlfit.errors import InputError, UsageError, listed, quoted, suggestion, typed_as
 from mlfit.pipeline.arguments import given
 from mlfit.pipeline.data_options import Reading
 from mlfit.reading.cells.lookalikes import disguised_number, is_range
@@ -189,6 +189,13 @@ class Input:
     def _units(self) -> list[str]:
         """The values of --unit that read other data as this was read."""
         given, inferred = self.reading.options.unit, self.dataset.inferred_units()
+        for each in given:
+            name, names = each.rpartition("=")[0], [column.name for column in self.dataset.columns]
+            if name and name.casefold() not in map(str.casefold, names):
+                raise InputError(
+                    f"{self.dataset.source}: --unit names the column {quoted(name)}, "
+                    f"which is not there.{suggestion(name, names)}"
+                )
         if len(every := {*given, *inferred.values()}) < 2:
             return list(every)
         return sorted([*given, *(f"{name}={unit}" for name, unit in inferred.items())])

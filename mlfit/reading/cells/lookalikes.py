@@ -44,7 +44,7 @@ def disguised_number(cells: Sequence[str]) -> tuple[str, bool] | None:
     """An example, if most of a text column could be numbers, and whether they plainly are."""
     cells = cells[:100]
     others = [cell for cell in cells if not is_number(cell)]
-    with_digits = [cell for cell in others if not cell.isalpha()]
+    with_digits = [cell for cell in others if any(map(str.isnumeric, cell))]
     plain = list(filter(is_other_spelling, with_digits))
     ranges = list(filter(is_range, with_digits))
     codes = [cell for cell in with_digits if re.fullmatch(_CODE, cell)]

@@ -14,6 +14,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import is_unit
+from mlfit.reading.cells.lookalikes import is_range
 from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
@@ -33,6 +34,7 @@ class Skipped:
     count: int
     first_place: str
     first_text: str
+    has_ranges: bool
 
 
 @dataclass(frozen=True)
@@ -232,22 +234,24 @@ class Decoder:
 
     def _skipped(self, cells: Cells, index: int, bad: Array) -> Skipped:
         """Raises, unless --skip-bad covers them. It does not cover cells that --unit would read."""
-        profile, name, column = self.profiles[index], self.name(index), cells.columns[index]
-        faults = bad[:1].tolist()
-        if self._options.skip_bad:
-            suspects = bad.tolist() if profile.format.unit_inferred else []
-            faults = [
-                row
-                for row in suspects
-                if is_in_another_unit(column[row].as_py().strip(), profile.format)
-            ]
+        profile, name = self.profiles[index], self.name(index)
+        coded = cells.columns[index].take(arrow.from_numbers(bad)).dictionary_encode()
+        firsts = np.unique(arrow.view(coded.indices, np.int32), return_index=True)[1]
+        texts = dict(
+            zip(bad[firsts].tolist(), map(str.strip, coded.dictionary.to_pylist()), strict=True)
+        )
+        ranges = [row for row, text in texts.items() if is_range(text)]
+        # A range is named first, since the advice for another cell would drop it too.
+        faults = [] if self._options.skip_bad else [*ranges, *texts]
+        if not faults and profile.format.unit_inferred:
+            faults = [row for row in texts if is_in_another_unit(texts[row], profile.format)]
         row = faults[0] if faults else int(bad[0])
-        place, text = Place(self.table.row_word, cells.lines)(row), column[row].as_py().strip()
+        place, text = Place(self.table.row_word, cells.lines)(row), texts[row]
         if faults:
             raise InputError(
                 f"{place}, column {quoted(name)}: {quoted(text)} {diagnosis(text, profile, name)}"
             )
-        return Skipped(name, len(bad), place, text)
+        return Skipped(name, len(bad), place, text, bool(ranges))
 
     def _labels(self, column: Arrow) -> LocalLabels:
         if not pa.types.is_dictionary(column.type):

@@ -29,6 +29,8 @@ class Dress:
     def of(cells: Sequence[str], kind: Kind, name: str, options: ReadOptions) -> Dress:
         """`kind` is what the cells seem to be while their dress is unknown."""
         given, is_own = units_for(name, options.unit) if options.unit else ([], False)
+        if not any(map(str.isdigit, "".join(cells))):
+            return Dress(kind, tuple(given))
         worn = {
             cell: unit
             for cell in dict.fromkeys(cells)

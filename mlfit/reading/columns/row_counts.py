@@ -11,7 +11,6 @@ from mlfit import limits
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, quoted
-from mlfit.reading.cells.lookalikes import is_range
 from mlfit.reading.columns.convert import Decoded, Skipped
 from mlfit.reading.columns.lost_digits import LostDigits
 from mlfit.reading.formats.table import Table
@@ -38,7 +37,11 @@ class Ledger:
         self._first_broken = self._first_broken or next(iter(cells.broken), None)
         for each in decoded.skipped:
             first = self._skipped.get(each.column, replace(each, count=0))
-            self._skipped[each.column] = replace(first, count=first.count + each.count)
+            self._skipped[each.column] = replace(
+                first,
+                count=first.count + each.count,
+                has_ranges=first.has_ranges or each.has_ranges,
+            )
         self._short_line = self._short_line or cells.short_line
         self._full_line = self._full_line or cells.full_line
         if self._short_line and self._full_line:
@@ -63,8 +66,8 @@ class Ledger:
         yield from self._table.notices
         yield from self._lost_digits.notices(self.rows_kept)
         for each in self._skipped.values():
-            bias = ". Dropping a range biases the fit; --ranges reads it" * is_range(
-                each.first_text
+            bias = (
+                ". Some are ranges, so that biases the fit; --ranges reads them" * each.has_ranges
             )
             yield Notice(
                 "skipped-cells",

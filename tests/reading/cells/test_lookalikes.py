@@ -59,7 +59,7 @@ def test_billions_are_not_addresses(read):
 
 @pytest.mark.parametrize("cell", ["<0.5", ">= 460", "10..20", "≤3", ">5 ms"])
 def test_a_range_is_never_advised_away(refusal, cell):
-    error = refusal(column(1, 2, cell, 3), "-c x")
+    error = refusal(column(1, 2, "lost", cell, 3), "-c x")
     assert "is a range" in error
     assert [word for word in error.split() if word.startswith("--")] == ["--ranges"]
 

@@ -49,6 +49,7 @@ def test_conversion_rounds_once(cli, cell, unit, exact):
 def test_each_column_takes_the_unit_that_suits_it(read):
     text = "t,size\n12 ms,1KiB\n1.5 s,2 kB\n900us,48\n"
     assert read(text, "--unit ms --unit B").columns == {"t": 504.3, "size": 1024}
+    assert read(text, "--unit t=us --unit size=KiB -c t").columns == {"t": 504300}
 
 
 @pytest.mark.parametrize("options", ["", "--skip-bad"])
@@ -105,3 +106,7 @@ def test_check_and_merge_never_mix_units(cli):
         ("score bare.json --strict", milli),
     ]:
         assert cli(line, data).status == 3, line
+
+
+def test_a_unit_for_a_misspelt_column_is_refused(refusal):
+    assert "Did you mean 'time'" in refusal("time,k\n1 s,a\n2 s,b\n", "-c time --unit tine=ms")
