@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
+from math import log10
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,7 @@ from mlfit.reading.cells.kinds import (
 from mlfit.reading.cells.units import ratio, scaled, split_unit
 
 PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
+_CELLS_SEEN = 200
 _OTHER_MARK = {".": ",", ",": "."}
 _SHORT_WHOLE = re.compile(r"[-+−]?\d{1,3}")
 _SPACED = re.compile(r"\d \d")
@@ -96,12 +99,20 @@ class NumberFormat:
         return [(".", "")] * self.typed + [(self.decimal, self.thousands + PLAIN_GROUPING)]
 
     def _amounts(self, text: Arrow, na: Collection[str]) -> tuple[Arrow, Array]:
-        """The cells without the column's own unit, and which of them may be read all at once."""
+        """The cells without their usual units, and which of them may be read all at once."""
         if len(self.units) != 1 or any(split_unit(each)[1] for each in na):
             return text, np.full(len(text), not self.unit_inferred)
-        pc, unit = arrow.compute(), rf"\Q{self.units[0]}\E"
-        affix = f"^{unit} ?" if split_unit(f"{self.units[0]}1")[1] else f" ?{unit}$"
-        amounts = pc.replace_substring_regex(text, affix, "")
+        pc, (own,), amounts = arrow.compute(), self.units, text
+        if split_unit(f"{own}1")[1]:
+            amounts = pc.replace_substring_regex(amounts, rf"^\Q{own}\E ?", "")
+        seen = [] if self.unit_inferred else text.slice(0, _CELLS_SEEN).to_pylist()
+        for unit in {own, *(split_unit(cell)[1] for cell in seen)}:
+            # A power of ten becomes an exponent, so that the parser rounds once.
+            if (factor := ratio(unit, own)) and factor == Fraction(10) ** (
+                power := round(log10(factor))
+            ):
+                ending = rf"\1e{power}" if power else r"\1"
+                amounts = pc.replace_substring_regex(amounts, rf"([0-9]) ?\Q{unit}\E$", ending)
         return amounts, arrow.to_mask(pc.not_equal(amounts, text)) | (not self.unit_inferred)
 
 

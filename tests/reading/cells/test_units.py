@@ -40,6 +40,8 @@ def test_one_unit_throughout_is_read_and_recorded(cli, cells, unit, mean):
         ("2 kB", "KiB", Fraction(2000, 1024)),
         ("1.5GiB", "B", 3 * 2**29),
         ("48", "B", 48),
+        ("1.234,5 ms", "s", Fraction(12345, 10**4)),
+        ("-7 MB", "kB", -7000),
     ],
 )
 def test_conversion_rounds_once(cli, cell, unit, exact):
