@@ -19,6 +19,7 @@ from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, paramet
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.data_options import DataOptions, Reading
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.respell import with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.pipeline.summarise import Job
@@ -77,7 +78,7 @@ def check(
     new = (
         _refitted(saved, reading, data, fitting)
         if from_ is None
-        else _loaded(saved, Saved.load(from_))
+        else _loaded(saved, with_groups_of(Saved.load(from_), [saved]))
     )
     unseen = _unseen_labels(names, new)
     comparisons = [
@@ -166,6 +167,8 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
         "fix"
     ) != saved.model_options.get("fix"):
         raise other.refusal(f"its -g or --fix differs from that of {saved.name}")
+    if other.report.options.get("unit") != saved.report.options.get("unit"):
+        raise other.refusal(f"its --unit differs from that of {saved.name}")
     found = {
         (*each.columns, each.model, *map(each.group.get, other.group_by)): each
         for each in other.report.results
@@ -182,6 +185,9 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
                     f"{baseline.subject} is {present[key].model}, but the baseline is"
                     f" {baseline.model}"
                 )
+            new = new and replace(
+                new, parameters=with_names_of(new.parameters, baseline.parameters)
+            )
             own.append((baseline, new or replace(baseline, n=0, missing=0)))
         pairs.append(
             own + [(None, each) for key, each in present.items() if key not in member.fitted]
