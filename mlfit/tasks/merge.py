@@ -18,6 +18,7 @@ from mlfit.errors import InputError, listed, quoted
 from mlfit.pipeline.arguments import flag, share
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.quantiles import with_quantiles
+from mlfit.pipeline.respell import next_source, with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.reading.columns.label_codes import group_order
@@ -41,6 +42,8 @@ def merge(
     require_option(sources.count("-") < 2, "standard input can be read only once")
     level = None if level is None else share(level, "--level")
     shards = list(map(Saved.load, sources))
+    for at in range(1, len(shards)):
+        shards[at] = with_groups_of(shards[at], shards[:at])
     first = shards[0]
     level = level or first.report.level
     aligned = [_aligned(shard, first) for shard in shards]
@@ -108,7 +111,7 @@ def _merged(
     fits: list[Fit] = []
     if lead.summarised:
         summaries = (
-            estimator.restore([each.summarised.get(key) for key in keys], schema)
+            estimator.restore([each.summarised.get(key) for key in keys], next_source(schema))
             for each in members
             if each.summarised
         )
@@ -134,7 +137,7 @@ def _merged(
             lost = {
                 name: None
                 for each in parts
-                for name in each.statistics
+                for name in with_names_of(each.statistics, parts[0].statistics)
                 if name not in result.statistics
             }
             result = (

@@ -42,7 +42,7 @@ def predict(
     saved = Saved.load(model, shared)
     with ExitStack() as files:
         source = files.enter_context(
-            saved.open(saved.reading(shared, ["group_by", "na"]), data, targets=False)
+            saved.open(saved.reading(shared, ["group_by", "na", "unit"]), data, targets=False)
         )
         predictors = [
             _Predictor(saved, Applied(saved, each, source, targets=False), source)
@@ -50,7 +50,9 @@ def predict(
         ]
         outputs = [name for each in predictors for name in each.names]
         header = source.dataset.header
-        inputs = list(header) if any(header) else [column.name for column in source.dataset.columns]
+        inputs = [
+            header[each.index] if any(header) else each.name for each in source.dataset.columns
+        ]
         warnings = []
         if copy and (repeated := [name for name in outputs if name in inputs]):
             warnings.append(

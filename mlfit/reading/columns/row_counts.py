@@ -12,6 +12,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, quoted
 from mlfit.reading.columns.convert import Decoded, Skipped
+from mlfit.reading.columns.lost_digits import LostDigits
 from mlfit.reading.formats.table import Table
 
 
@@ -25,16 +26,22 @@ class Ledger:
         self._short_line: int | None = None
         self._full_line: int | None = None
         self._fractional = False
+        self._lost_digits = LostDigits()
 
     def record(self, decoded: Decoded) -> None:
         cells = decoded.cells
         self.rows_read += cells.rows
         self.rows_kept += decoded.rows
+        self._lost_digits.record(decoded.long_wholes, decoded.labels)
         self._broken += len(cells.broken)
         self._first_broken = self._first_broken or next(iter(cells.broken), None)
         for each in decoded.skipped:
             first = self._skipped.get(each.column, replace(each, count=0))
-            self._skipped[each.column] = replace(first, count=first.count + each.count)
+            self._skipped[each.column] = replace(
+                first,
+                count=first.count + each.count,
+                has_ranges=first.has_ranges or each.has_ranges,
+            )
         self._short_line = self._short_line or cells.short_line
         self._full_line = self._full_line or cells.full_line
         if self._short_line and self._full_line:
@@ -57,11 +64,15 @@ class Ledger:
     def notices(self) -> Iterator[Notice]:
         word = self._table.row_word
         yield from self._table.notices
+        yield from self._lost_digits.notices(self.rows_kept)
         for each in self._skipped.values():
+            bias = (
+                ". Some are ranges, so that biases the fit; --ranges reads them" * each.has_ranges
+            )
             yield Notice(
                 "skipped-cells",
                 f"column {quoted(each.column)}: {counted(each.count, 'bad cell')} counted as "
-                f"missing, starting with {quoted(each.first_text)} at {each.first_place}",
+                f"missing, starting with {quoted(each.first_text)} at {each.first_place}{bias}",
             )
         if self._broken:
             rows = counted(self._broken, "unreadable row")
