@@ -21,6 +21,7 @@ from mlfit.pipeline.arguments import (
     given,
     parameter_name,
     texts,
+    whole,
 )
 from mlfit.pipeline.data_options import DataOptions
 from mlfit.reading.columns.row_filter import Condition

@@ -158,7 +158,9 @@ def test_a_truncated_and_censored_fit_is_never_below_scipy(core, name):
     floor = float(np.quantile(x, 0.15, method="lower"))
     rows = censored(x[x >= floor], "between")
     options = {"ranges": True, "truncated": [floor, None], **GIVEN.get(name, {})}
-    assert_no_higher_likelihood(core, name, core.fit(name, rows, level=None, **options), rows, floor)
+    assert_no_higher_likelihood(
+        core, name, core.fit(name, rows, level=None, **options), rows, floor
+    )
 
 
 @pytest.mark.parametrize("name", ["gaussian", "weibull", "gamma", "negative-binomial", "gev"])
