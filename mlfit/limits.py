@@ -19,3 +19,6 @@ WEIGHT = 1e50  # so that powers of a total of weights stay finite
 
 # Not a refusal: a saved fit with more parameters leaves out their covariance.
 SAVED_COVARIANCE = 200
+
+
+TRIALS = 1_000_000  # of a bootstrap

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from mlfit.cli.completion import complete_columns
-from mlfit.cli.help import CONTEXT, LAYOUT, OTHER, OUTPUT, ROWS, Command, Option
+from mlfit.cli.help import CONTEXT, INTERVALS, LAYOUT, OTHER, OUTPUT, ROWS, Command, Option
 
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
@@ -71,13 +71,19 @@ saved_model = click.argument("saved", type=click.Path(readable=False), metavar="
 columns = columns_option(
     "-c", "--columns", help="Names, numbers or ranges (2-5), with commas between. [default: all]"
 )
-fix = option("--fix", multiple=True, metavar="mean=M", help="Take a Gaussian's mean as known.")
 level = option(
-    "--level", type=float, metavar="P", help="Confidence level of the intervals. [default: 0.95]"
+    "--level",
+    type=float,
+    metavar="P",
+    section=INTERVALS,
+    help="Confidence level of the intervals. [default: 0.95]",
 )
 seed = option("--seed", type=int, metavar="N", help="Seed of the random numbers.")
 search_seed = option(
-    "--seed", type=int, metavar="N", help="Seed of a mixture's starts. [default: 0]"
+    "--seed",
+    type=int,
+    metavar="N",
+    help="Seed of a mixture's starts, and of resampling. [default: 0]",
 )
 saved_level = option(
     "--level",
@@ -229,3 +235,12 @@ report_output = together(
     _delivery,
 )
 plot = _path("--plot", help="Draw a .png, .svg or .pdf picture; - draws in the terminal.")
+
+
+view = option(
+    "--view",
+    type=click.Choice(("fit", "qq", "likelihood"), case_sensitive=False),
+    metavar="NAME",
+    section=OUTPUT,
+    help="What --plot draws: fit, qq or likelihood. [default: fit]",
+)

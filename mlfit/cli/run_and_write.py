@@ -43,6 +43,7 @@ class Delivery:
     output: str | None = None
     save: str | None = None
     plot: str | None = None
+    view: str | None = None
     raw: bool = False
     strict: bool = False
     quiet: bool = False
@@ -71,10 +72,22 @@ class Delivery:
         asked = [*paths, *(gate.path for gate in gates)]
         self._refuse_overwriting(reads, replaceable)
         require_drawable(self.plot)
+        if self.view and not self.plot:
+            raise UsageError(
+                "--view says what --plot draws; add --plot FILE, or --plot - for the terminal"
+            )
         everything = not paths or bool(self.save or self.plot)
         intervals = everything or any(path.needs_intervals for path in asked)
         with self._progress() as bar:
-            report = task(Settings(intervals, bool(self.plot), bar.update))
+            report = task(
+                Settings(
+                    intervals,
+                    bool(self.plot),
+                    self.view or "fit",
+                    None if everything else frozenset(path.stem for path in asked),
+                    bar.update,
+                )
+            )
 
         found = {path: look_up(path, report) for path in asked}
         failures = [

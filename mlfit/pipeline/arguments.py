@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from mlfit import limits
 from mlfit.core.models.distribution_fit import Density
+from mlfit.core.models.estimator import require_option
 from mlfit.core.models.registry import build, option_names
 from mlfit.core.results.parameter_names import indexed, split_name
 from mlfit.errors import UsageError, quoted, suggestion
@@ -24,7 +25,7 @@ NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
 _ASSIGNMENT = re.compile(rf"({NAME})\s*=([^,]*)(?:,|$)")
 # What other tools call a model, where the nearest spelling would suggest the wrong one.
 _OTHER_NAMES = {"normal": "gaussian", "norm": "gaussian", "t": "student-t", "logistic": "softmax"}
-_OTHER_NAMES |= dict.fromkeys(("bernoulli", "binomial", "multinomial"), "categorical")
+_OTHER_NAMES |= {"bernoulli": "binomial", "multinomial": "categorical"}
 
 
 def flag(name: str) -> str:
@@ -144,7 +145,16 @@ def mixture_options(components: int | None, seed: int | None) -> dict[str, Any]:
     )
 
 
-def density(name: str, options: Mapping[str, Any]) -> Density[Any]:
+def distribution_fit(name: str, options: Mapping[str, Any]) -> Density[Any]:
     estimator = build(name, options)
     assert isinstance(estimator, Density)
     return estimator
+
+
+def parsed_shares(quantiles: Numbers) -> list[float]:
+    shares = list(dict.fromkeys(finite(each, "--quantiles") for each in comma_separated(quantiles)))
+    require_option(
+        all(0 <= each <= 1 for each in shares),
+        "--quantiles takes shares from 0 to 1, such as 0.5,0.95",
+    )
+    return shares

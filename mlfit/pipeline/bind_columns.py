@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.data.variables import Cells, Schema, Variable
+from mlfit.core.data.variables import Cells, Extra, Schema, Variable
 from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.errors import UsageError
+from mlfit.errors import InputError, UsageError, quoted
 from mlfit.pipeline.choose_columns import Input
+from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Column, Rows
 
 
@@ -30,6 +32,7 @@ class Binding:
     keeps_gaps: bool = False  # whether rows that lack x[0] stay, to break a chain
     # Columns that share x[0]'s variable. Each group then has a dataset for x[0] and each of these.
     alike: tuple[Column, ...] = ()
+    high: int | None = None  # the place in `x` of the modelled column's upper ends
 
     @staticmethod
     def of(
@@ -46,17 +49,35 @@ class Binding:
             raise UsageError(
                 f"-w does not apply to the {estimator.name} model, whose rows are in order"
             )
-        context = [source.dataset.find(name) for name in estimator.context]
+        found = {each: _extra_column(source, each) for each in estimator.context if each.name}
+        if isinstance(estimator, LikelihoodOptions):
+            _require_own_names(source, estimator)
+            if estimator.is_ranged:
+                is_whole = estimator.family.support.discrete  # type: ignore[attr-defined]
+                ranging = Ranging(
+                    estimator.ranges,
+                    tuple(estimator.censored),
+                    tuple(estimator.left_censored),
+                    is_whole,
+                )
+                low, found[Extra("", "high")] = source.dataset.ends((y or x)[0], ranging)
+                x, y = (x, [low]) if y else ([low], y)
+        context = [found[each] for each in estimator.context]
         source.prepare([*x, *y, *context])
         inputs = zip(x, cells or [estimator.inputs] * len(x), strict=False)
         schema = Schema(
             (
                 *(source.variable(column, held, optional=optional) for column, held in inputs),
-                *(source.variable(column, "labels") for column in context),
+                *(source.variable(found[each], each.cells) for each in estimator.context),
             ),
             tuple(source.variable(column, estimator.target_cells(len(y))) for column in y),
         )
-        return Binding((*x, *context), tuple(y), schema, len(context), estimator.sequential)
+        high = next(
+            (len(x) + at for at, each in enumerate(estimator.context) if not each.name), None
+        )
+        return Binding(
+            (*x, *context), tuple(y), schema, len(context), estimator.sequential, high=high
+        )
 
     @property
     def names(self) -> list[str]:
@@ -152,3 +173,35 @@ class SortedRows:
 
     def _sorted(self, values: Array) -> Array:
         return values if self._order is None else values.take(self._order)
+
+
+def other_uses(source: Input, estimator: Estimator[Any]) -> list[Column]:
+    """The columns that the estimator's options read, which are then no default for anything."""
+    conditions = [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
+    extras = [_extra_column(source, each) for each in estimator.context if each.name]
+    return [*extras, *source.dataset.condition_columns(conditions)]
+
+
+def _extra_column(source: Input, extra: Extra) -> Column:
+    try:
+        return source.dataset.find(extra.name)
+    except InputError as error:
+        hint = " If it is a parameter, give it in --start" * (extra.role == "formula")
+        raise InputError(f"{error}{hint}") from None
+
+
+def _require_own_names(source: Input, options: LikelihoodOptions) -> None:
+    for name in options.start if options.let else ():
+        if name in source.dataset.header:
+            raise UsageError(
+                f"--start: {quoted(name)} is a column's name; call the parameter something else"
+            )
+
+
+def asked_columns(estimator: Estimator[Any]) -> list[str]:
+    """The names behind `other_uses`, which can settle how a file is laid out."""
+    conditions = [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
+    return [
+        *(each.name for each in estimator.context if each.name),
+        *(Condition.parse(each).column for each in conditions),
+    ]

@@ -26,7 +26,10 @@ def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) 
     """The results of one of a job's estimators, in the order of the datasets."""
     binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
     level = source.reading.level if settings.intervals else None
-    fits = estimator.fit(part.summaries[which], binding.schema, level)
+    if outcome.job.keeps_rows:
+        fits = estimator.fit_with_rows(part.summaries[which], outcome.rows, binding.schema, level)
+    else:
+        fits = estimator.fit(part.summaries[which], binding.schema, level)
     labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.
     empty, has_values = part.n == 0, part.n.reshape(-1, binding.width).any(axis=0)

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
 
+from mlfit.core.models.estimator import require_option
 from mlfit.errors import UsageError, quoted, suggestion
-from mlfit.pipeline.arguments import Specs, flag, share, texts, threads, whole
+from mlfit.pipeline.arguments import Specs, finite, flag, given, share, texts, threads, whole
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.options import ReadOptions
+
+Bounds: TypeAlias = str | tuple[float | str | None, float | str | None] | None
+
+
+_BOUNDS = re.compile(r"\s*(`[^`]*`|.*?)\s*\.\.\s*(.*?)\s*", re.DOTALL)
 
 
 class DataOptions(TypedDict, total=False):
@@ -46,10 +54,11 @@ class Reading:
     where: tuple[Condition, ...]
     level: float
     threads: int
+    seen: Mapping[str, Any]  # the options for ranges and truncation, as they are recorded
 
     @staticmethod
-    def of(shared: Mapping[str, Any]) -> Reading:
-        known = DataOptions.__annotations__
+    def of(shared: Mapping[str, Any], takes_ranges: bool = False) -> Reading:
+        known = (RowOptions if takes_ranges else DataOptions).__annotations__
         for name in shared.keys() - known.keys():
             raise UsageError(f"there is no option {quoted(name)}.{suggestion(name, known)}")
         layout = {
@@ -72,4 +81,55 @@ class Reading:
             tuple(map(Condition.parse, texts(where))),
             share(0.95 if shared.get("level") is None else shared["level"], "--level"),
             threads(shared.get("jobs")),
+            _seen(shared),
         )
+
+
+class RowOptions(DataOptions, total=False):
+    """`DataOptions`, with those that say how each row was seen."""
+
+    ranges: bool
+    censored: str | Sequence[str] | None
+    left_censored: str | Sequence[str] | None
+    truncated: Bounds
+
+
+def _seen(shared: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that say how rows were seen, as they are recorded."""
+    conditions = {
+        name: [str(Condition.parse(text, flag(name))) for text in texts(shared.get(name)) if text]
+        for name in ("censored", "left_censored")
+    }
+    found = given(
+        ranges=bool(shared.get("ranges")), **conditions, truncated=_bounds(shared.get("truncated"))
+    )
+    return found
+
+
+def _bounds(value: Bounds) -> list[float | str | None]:
+    """Each end is a number, a column's name, or None where it is open."""
+    if value is None or value == "":
+        return []
+    parts = _BOUNDS.fullmatch(value) if isinstance(value, str) else None
+    ends = parts.groups() if parts else value
+    if isinstance(ends, str) or not isinstance(ends, Sequence) or len(ends) != 2:
+        raise UsageError(
+            f"--truncated takes LOW..HIGH, such as 10.. or entry.., not {quoted(str(value))}"
+        )
+
+    def end(typed: float | str | None) -> float | str | None:
+        try:
+            return (
+                None
+                if typed in (None, "") or math.isinf(float(typed or 0))
+                else finite(typed, "--truncated")
+            )
+        except ValueError:
+            return str(typed).strip("`")
+
+    low, high = map(end, ends)
+    if isinstance(low, float) and isinstance(high, float):
+        require_option(
+            low < high, f"--truncated {low:g}..{high:g}: the lower bound must come first"
+        )
+    return [] if low is None and high is None else [low, high]

@@ -8,5 +8,8 @@ from dataclasses import dataclass
 class Settings:
     intervals: bool = True  # they need scipy, which takes longer to load than a small fit to run
     panels: bool = False
+    view: str = "fit"
+    # The stems of the only paths that will be looked at, so that a costly statistic can be spared.
+    stems: frozenset[str] | None = None
     # Told a count of what is done, its noun, and the share of the whole where that is known.
     progress: Callable[[int, str, float | None], None] = lambda done, noun, share: None

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
+from mlfit.catalogue import UNIVARIATE
 from mlfit.core.data.variables import Cells, Schema, Variable
 from mlfit.core.models.estimator import Estimator, Model
+from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.report import Report
@@ -17,7 +19,7 @@ from mlfit.core.results.result import Notice, Result
 from mlfit.errors import FitError, InputError, UsageError, counted, listed, quoted, typed_as
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.modelfile.read import load, require_model
-from mlfit.pipeline.arguments import texts
+from mlfit.pipeline.arguments import require_taken, texts
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
@@ -78,7 +80,7 @@ class Member:
             if self.summarised
             else [estimator.inputs] * count
         )
-        return [*inputs, *["labels"] * len(estimator.context)]  # type: ignore[list-item]
+        return [*inputs, *(each.cells for each in estimator.context)]
 
     def schema(self) -> Schema:
         """With dictionaries of its own, for use without data."""
@@ -88,7 +90,13 @@ class Member:
 
         targets = self.estimator.target_cells(len(self.first.targets))
         return Schema(
-            tuple(map(variable, [*self.first.columns, *self.estimator.context], self.cells)),
+            tuple(
+                map(
+                    variable,
+                    [*self.first.columns, *(each.name for each in self.estimator.context)],
+                    self.cells,
+                )
+            ),
             tuple(variable(name, targets) for name in self.first.targets),
         )
 
@@ -142,9 +150,14 @@ class Saved:
     name: str
 
     @staticmethod
-    def load(model: ModelSource, shared: Mapping[str, Any] | None = None) -> Saved:
+    def load(
+        model: ModelSource, shared: Mapping[str, Any] | None = None, takes_ranges: bool = False
+    ) -> Saved:
         """`shared` are checked first, as wrong usage is reported before a bad file."""
-        Reading.of({name: value for name, value in (shared or {}).items() if texts(value) != ("",)})
+        Reading.of(
+            {name: value for name, value in (shared or {}).items() if texts(value) != ("",)},
+            takes_ranges,
+        )
         if not is_path(model):
             if not isinstance(report := getattr(model, "_report", None), Report):
                 raise UsageError("a model is a path, or what a fit or `load` returned")
@@ -173,6 +186,29 @@ class Saved:
             own.setdefault(tuple(result.group[name] for name in self.group_by), result)
         return [Member(each, self.report.options) for each in results.values()]
 
+    def seen_as(self, shared: Mapping[str, Any], dropped: Collection[str] = ()) -> Saved:
+        """With the options for ranges and truncation that are given again. An empty one means none."""
+        again = {
+            name: shared[name]
+            for name in SEEN_OPTIONS
+            if texts(shared.get(name) or None) or shared.get(name) == ""
+        }
+        changed = Reading.of(again, True).seen
+        try:
+            require_taken(
+                changed,
+                {each.model for each in self.report.results if "density" not in self.report.options}
+                or UNIVARIATE,
+            )
+        except UsageError as error:
+            raise UsageError(f"{self.name}: {error}") from None
+        options = {
+            k: v for k, v in self.report.options.items() if k not in (*again, *dropped)
+        } | dict(changed)
+        if again and not self.report.options.keys().isdisjoint(SEEN_OPTIONS):
+            options["ranges"] = True  # its fits are the engine's, whatever the new rows are like
+        return replace(self, report=replace(self.report, options=options))
+
     def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""
         options = dict(shared)
@@ -183,7 +219,9 @@ class Saved:
                 options[name] = None
         if options.get("level") is None:
             options["level"] = self.report.level
-        return Reading.of(options)
+        return Reading.of(
+            options | {name: self.report.options.get(name) for name in SEEN_OPTIONS}, True
+        )
 
     def open(self, reading: Reading, data: Any, *, targets: bool = True) -> Input:
         needed = [
@@ -191,7 +229,7 @@ class Saved:
             for member in self.members
             for name in (
                 *member.first.columns,
-                *member.estimator.context,
+                *(each.name for each in member.estimator.context if each.name),
                 *(member.first.targets if targets else ()),
             )
         ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -99,6 +100,8 @@ def _refusals(
         rejection = next(each for each in rejections if each.rows[row])
         variable = binding.variables[rejection.column]
         value = (block.x + block.y)[rejection.column].item(row)
+        if binding.high is not None and (high := block.x[binding.high].item(row)) != value:
+            value = "..".join(f"{end:.15g}" * math.isfinite(end) for end in (value, high))
         yield (
             dataset,
             Refusal(

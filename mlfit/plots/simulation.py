@@ -40,9 +40,8 @@ def _examples(experiment: Experiment) -> Iterator[Panel]:
         family.fit(family.summarise(block, truth.schema), truth.schema, None)
     ):
         with suppress(FitError):
-            drawn += (
-                [] if fit.error else [(block.dataset(index).x[0], family.model(fit, truth.schema))]
-            )
+            if not fit.error and isinstance(own := family.model(fit, truth.schema), Distribution):
+                drawn.append((block.dataset(index).x[0], own))
     reach = np.concatenate(
         [truth.model.quantile(np.array([0.002, 0.998])), *(x for x, _ in drawn[:_EXAMPLES])]
     )

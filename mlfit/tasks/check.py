@@ -10,6 +10,7 @@ from mlfit.core.inference.drift.p_values import Question
 from mlfit.core.inference.drift.verdicts import Comparison, judged
 from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import require_option
+from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
@@ -17,7 +18,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, parameter_names, share
 from mlfit.pipeline.collect import fitted, report
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.respell import with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
@@ -50,7 +51,7 @@ def check(
     tolerance: float | str = 0.0,
     direction: str = "both",
     only: Specs = None,
-    **shared: Unpack[DataOptions],
+    **shared: Unpack[RowOptions],
 ) -> Report:
     """Test new data, or the saved model `from_`, against a baseline; see `drifted`."""
     require_option(
@@ -65,7 +66,16 @@ def check(
     question = Question(
         _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
     )
-    saved = Saved.load(model, shared)
+    saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared)
+    other = None if from_ is None else with_groups_of(Saved.load(from_), [saved])
+    if other and (other.model_options.keys() ^ saved.model_options.keys()) & {
+        *SEEN_OPTIONS,
+        "run",
+        "interval",
+    }:
+        saved = saved.seen_as({"ranges": True})  # only the engine's test suits both kinds of fit
+    if "prior" in saved.report.options:
+        raise saved.refusal("a fit under --prior has no standard errors, which check needs")
     for member in saved.members:
         for name, estimator in member.estimators.items():
             if not (isinstance(estimator, Density) and estimator.checkable):
@@ -75,11 +85,7 @@ def check(
     names = _parameter_names(only, saved)
     reading = saved.reading(shared, list(ROW_OPTIONS))
     fitting = replace(settings, intervals=settings.panels, panels=False)
-    new = (
-        _refitted(saved, reading, data, fitting)
-        if from_ is None
-        else _loaded(saved, with_groups_of(Saved.load(from_), [saved]))
-    )
+    new = _refitted(saved, reading, data, fitting) if other is None else _loaded(saved, other)
     unseen = _unseen_labels(names, new)
     comparisons = [
         each
@@ -163,12 +169,10 @@ def _refitted(saved: Saved, reading: Reading, data: Any, settings: Settings) -> 
 
 
 def _loaded(saved: Saved, other: Saved) -> _NewFits:
-    if other.group_by != saved.group_by or other.model_options.get(
-        "fix"
-    ) != saved.model_options.get("fix"):
-        raise other.refusal(f"its -g or --fix differs from that of {saved.name}")
-    if other.report.options.get("unit") != saved.report.options.get("unit"):
-        raise other.refusal(f"its --unit differs from that of {saved.name}")
+    for name in ("group_by", "fix", "let", "density", "prior", "unit"):
+        if other.report.options.get(name) != saved.report.options.get(name):
+            option = "-g or --fix" if name in ("group_by", "fix") else flag(name)
+            raise other.refusal(f"its {option} differs from that of {saved.name}")
     found = {
         (*each.columns, each.model, *map(each.group.get, other.group_by)): each
         for each in other.report.results
@@ -238,6 +242,7 @@ def _compared(
             if tests := {
                 name: p
                 for name, p in every.items()
-                if not only or {name, name.partition("[")[0]} & {*only}
+                if (not only or {name, name.partition("[")[0]} & {*only})
+                and name not in estimator.fixed
             }:
                 yield Comparison(baseline, new, tests, estimator.logarithms, estimator.described_by)

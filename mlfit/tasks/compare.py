@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mlfit import limits
 from mlfit.catalogue import FAMILIES, UNIVARIATE
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
 from mlfit.core.models.estimator import require_option
+from mlfit.core.models.fit_test import fit_p_value
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
@@ -26,18 +28,20 @@ from mlfit.pipeline.arguments import (
     Specs,
     choice,
     comma_separated,
-    density,
+    distribution_fit,
     given,
     mixture_options,
+    parsed_shares,
     require_taken,
     texts,
+    whole,
 )
-from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import Outcome, batched, scan
-from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
+from mlfit.pipeline.likelihood_arguments import interval_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
@@ -47,6 +51,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _NO_LIKELIHOOD = Notice("no-likelihood", "its likelihood is not finite, so it cannot be ranked")
+
+
+_TRIALS, _MOST_TESTED = 199, 20
 
 
 @quietly
@@ -61,32 +68,53 @@ def compare(
     components: int | None = None,
     seed: int | None = None,
     quantiles: Numbers = None,
-    **shared: Unpack[DataOptions],
+    interval: str | None = None,
+    run: str | int | None = None,
+    trials: int | None = None,
+    **shared: Unpack[RowOptions],
 ) -> Report:
     """Fit several families to each column, and rank them by AIC, best first."""
-    reading, specs = Reading.of(shared), texts(columns)
+    reading, specs = Reading.of(shared, takes_ranges=True), texts(columns)
     names = list(dict.fromkeys(choice(each, FAMILIES, "-m") for each in comma_separated(model)))
-    options, shares = mixture_options(components, seed), parsed_shares(quantiles)
+    options = (
+        mixture_options(components, seed) | dict(reading.seen) | interval_options(interval, run)
+    )
+    options |= given(
+        trials=trials is not None and whole(trials, "--trials", 19, limits.TRIALS),
+        quantiles=parsed_shares(quantiles),
+    )
     candidates = _candidates(names, counts, options)
-    with Input(reading, data, specs) as source:
-        chosen = source.dataset.select(specs) or source.other_columns((), "numbers", together=False)
+    with Input(reading, data, (*specs, *asked_columns(candidates[0]))) as source:
+        used = other_uses(source, candidates[0])
+        chosen = source.dataset.select(specs) or source.other_columns(
+            used, "numbers", together=False
+        )
+        if any(column.is_range for column in chosen):
+            options["ranges"] = True
+            candidates = _candidates(names, counts, options)
         source.prepare(chosen)
         jobs = [
             Job(Binding.of(source, candidates[0], [column]), candidates, keeps_rows=True)
             for column in chosen
         ]
         rankings = [
-            _ranking(source, outcome, settings, shares, asked=bool(names))
+            _ranking(source, outcome, settings, asked=bool(names))
             for outcome in scan(source, batched(jobs), settings)
         ]
-        whole = [name for each in rankings for name in each.whole_columns]
-        if whole and not candidates[0].family.support.discrete:
-            source.notices.append(_may_be_counts(whole, asked=bool(names)))
+        like_counts = [name for each in rankings for name in each.whole_columns]
+        if (
+            like_counts
+            and not candidates[0].family.support.discrete
+            and not candidates[0].is_ranged
+        ):
+            source.notices.append(_may_be_counts(like_counts, asked=bool(names)))
         results = ResultTable.joined([each.results() for each in rankings])
+        if settings.stems is None or "fit_p_value" in settings.stems:
+            results = _with_fit_p_values(source, results, rankings, candidates, options)
         drawn = chain.from_iterable(each.subjects() for each in rankings)
         total = sum(len(each.datasets) for each in rankings)
         panels = ranking_panels(drawn, total) if settings.panels else []
-        return report_on(source, "compare", options | given(quantiles=shares), results, panels)
+        return report_on(source, "compare", options, results, panels)
 
 
 def _candidates(
@@ -100,8 +128,10 @@ def _candidates(
     chosen = [
         each
         for name in names or UNIVARIATE
-        if isinstance(each := density(name, options), Univariate)
-        and (names or (each.ranked and each.family.support.discrete == counts))
+        if isinstance(each := distribution_fit(name, options), Univariate)
+        and (
+            names or (distribution_fit(name, {}).ranked and each.family.support.discrete == counts)
+        )
     ]
     require_option(
         len({each.family.support.discrete for each in chosen} | ({True} if counts else set())) == 1,
@@ -134,9 +164,7 @@ class _Ranking:
             ]
 
 
-def _ranking(
-    source: Input, outcome: Outcome, settings: Settings, shares: Sequence[float], asked: bool
-) -> _Ranking:
+def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -> _Ranking:
     rows = distinct(outcome.rows)
 
     def assessed(which: int) -> ResultTable:
@@ -144,13 +172,16 @@ def _ranking(
         assert isinstance(candidate, Univariate)
         fits = table.fits
         fits = fits.flagged([(fits.fitted & np.isnan(fits.numbers("aic")), _NO_LIKELIHOOD)])
-        found, at = np.flatnonzero(fits.fitted), candidate.values(fits.numbers)
+        found, at = (
+            np.flatnonzero(fits.fitted & candidate.has_plain_rows),
+            candidate.values(fits.numbers),
+        )
         gaps = np.full((2, len(fits)), np.nan)
         gaps[:, found] = distances(
             rows.only(found), candidate.family, {k: at[k][found] for k in at}
         )
         fits = fits.with_statistics({"ks": gaps[0], "anderson_darling": gaps[1]}, fits.fitted)
-        return replace(table, fits=with_quantiles(fits, candidate, shares, rows))
+        return replace(table, fits=fits)
 
     tables = list(in_order(assessed, range(len(outcome.job.estimators)), source.reading.threads))
     ranked = np.array([each.fits.fitted for each in tables])
@@ -196,3 +227,32 @@ def _weighed(table: ResultTable, deltas: Array, weights: Array) -> ResultTable:
         warnings.append((about, notice))
     fits = fits.with_statistics({"delta_aic": deltas, "akaike_weight": weights}, fits.fitted)
     return replace(table, fits=replace(fits, warnings=warnings))
+
+
+def _with_fit_p_values(
+    source: Input,
+    results: ResultTable,
+    rankings: Sequence[_Ranking],
+    candidates: Sequence[Univariate[Any]],
+    options: Mapping[str, Any],
+) -> ResultTable:
+    sizes = np.concatenate([(each.ranks >= 0).sum(axis=1) for each in rankings])
+    best = np.isin(np.arange(len(results)), np.cumsum(sizes) - sizes) & results.fits.fitted
+    tested = np.flatnonzero(
+        best & np.isfinite(results.fits.numbers("anderson_darling")) & ("run" not in options)
+    )
+    if len(tested) > _MOST_TESTED and "trials" not in options:
+        message = f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials {_TRIALS} gives all theirs"
+        source.notices.append(Notice("untested-fits", message, is_note=True))
+        tested = tested[:_MOST_TESTED]
+    by_name, p_values = {each.name: each for each in candidates}, np.full(len(results), np.nan)
+
+    def test(at: int) -> float:
+        result = results[at]
+        estimator = replace(by_name[result.model], interval="auto")
+        return fit_p_value(
+            estimator, result, result.n, options.get("trials", _TRIALS), options.get("seed", 0)
+        )
+
+    p_values[tested] = list(in_order(test, tested.tolist(), source.reading.threads))
+    return replace(results, fits=results.fits.with_statistics({"fit_p_value": p_values}, best))

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
 from mlfit.catalogue import FAMILIES, FOR_LABELS, FOR_NUMBERS
-from mlfit.core.data.order_statistics import distinct
 from mlfit.core.models.distribution_fit import Density
-from mlfit.core.models.estimator import Estimator, require_option
-from mlfit.core.models.registry import option_names
+from mlfit.core.models.estimator import require_option
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.panels import Panel
@@ -23,27 +20,31 @@ from mlfit.pipeline.arguments import (
     Assignments,
     Numbers,
     Specs,
-    assignments,
     choice,
-    density,
+    distribution_fit,
     finite,
     given,
     mixture_options,
+    parsed_shares,
     require_taken,
     texts,
 )
-from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
 from mlfit.pipeline.choose_columns import Input, left_out
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import Outcome, batched, scan
-from mlfit.pipeline.quantiles import parsed_shares, with_quantiles
+from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.reading.dataset import Column
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+# With any other option, text is no longer fitted beside the numbers, as it would ignore that.
+_FOR_MIXED_COLUMNS = {"fix", "quantiles", "smoothing", "sequence", "components", "derive"}
 
 
 @quietly
@@ -54,58 +55,67 @@ def fit(
     *,
     columns: Specs = None,
     model: str | None = None,
+    density: str | None = None,
     fix: Assignments = None,
+    let: Formulas = None,
+    start: Assignments = None,
+    prior: Formulas = None,
+    derive: Formulas = None,
+    interval: str | None = None,
+    run: str | int | None = None,
+    trials: int | None = None,
     smoothing: float = 0.0,
     sequence: str | int | None = None,
     components: int | None = None,
     seed: int | None = None,
     quantiles: Numbers = None,
-    **shared: Unpack[DataOptions],
+    **shared: Unpack[RowOptions],
 ) -> Report:
     """Fit a distribution to each column: by default Gaussian for numbers, categorical for text."""
-    reading, specs = Reading.of(shared), texts(columns)
-    options = given(fix=assignments(fix, "--fix"), smoothing=finite(smoothing, "--smoothing"))
-    options |= given(sequence=next(iter(texts(sequence)), None)) | mixture_options(components, seed)
+    reading, specs = Reading.of(shared, takes_ranges=True), texts(columns)
+    options = parameter_options(fix, let, start, prior, derive) | dict(reading.seen)
+    options |= given(
+        smoothing=finite(smoothing, "--smoothing"), sequence=next(iter(texts(sequence)), None)
+    )
+    options |= mixture_options(components, seed if model else None)
+    options |= interval_options(interval, run, trials, seed) | given(
+        quantiles=parsed_shares(quantiles)
+    )
+    require_option(model is None or density is None, "--density is the model, so it takes no -m")
     names = [choice(model, FAMILIES, "-m")] if model else [FOR_NUMBERS, FOR_LABELS]
-    shares = parsed_shares(quantiles)
-    options = _applicable(options, [density(name, options) for name in names], shares)
-    with Input(reading, data, (*specs, *texts(sequence)), several=sequence is not None) as source:
-        if sequence is not None:
-            options["sequence"] = source.dataset.select(texts(sequence))[0].name
-        jobs = _jobs(source, specs, [density(name, options) for name in names], bool(shares))
-        _applicable(options, [job.estimators[0] for job in jobs], shares)
+    if not model and (density or options.keys() - _FOR_MIXED_COLUMNS):
+        names = [FOR_NUMBERS]
+    options = _applicable(options, names) | given(density=density)
+    names = ["density"] if density else names
+    first = distribution_fit(names[0], options)
+    with Input(
+        reading, data, (*specs, *asked_columns(first)), several=bool(asked_columns(first))
+    ) as source:
+        for name in options.keys() & {"sequence", "run"}:
+            options[name] = source.dataset.select([options[name]])[0].name
+        if any(column.is_range for column in source.dataset.select(specs)):
+            options["ranges"] = True
+            names = names[:1]
+        jobs = _jobs(
+            source,
+            specs,
+            [distribution_fit(name, options) for name in names],
+            "quantiles" in options,
+        )
+        if not density:
+            _applicable(options, [job.estimators[0].name for job in jobs])
         outcomes = _without_label_floods(source, scan(source, batched(jobs), settings))
-        tables = [_results(source, outcome, settings, shares) for outcome in outcomes]
+        tables = [fitted(source, outcome, settings) for outcome in outcomes]
         results = in_shown_order(source, outcomes, tables)
         panels = _panels(source, outcomes, tables) if settings.panels else []
-        return report_on(source, "fit", options | given(quantiles=shares), results, panels)
+        return report_on(source, "fit", options, results, panels)
 
 
-def _applicable(
-    options: Mapping[str, Any], estimators: Sequence[Estimator[Any]], shares: Sequence[float]
-) -> dict[str, Any]:
-    """Refuses an option that no estimator takes, but for a seed, which is simply not needed."""
-    names = dict.fromkeys(each.name for each in estimators)
-    require_taken(options.keys() - {"seed"}, names)
-    has_quantiles = any(isinstance(each, Univariate) for each in estimators)
-    require_option(
-        has_quantiles or not shares, f"--quantiles does not apply to the {' or '.join(names)} model"
-    )
-    return {
-        option: value
-        for option, value in options.items()
-        if any(option in option_names(name) for name in names)
-    }
-
-
-def _results(
-    source: Input, outcome: Outcome, settings: Settings, shares: Sequence[float]
-) -> ResultTable:
-    table, job = fitted(source, outcome, settings), outcome.job
-    if not job.keeps_rows:
-        return table
-    fits = with_quantiles(table.fits, job.estimators[0], shares, distinct(outcome.rows))
-    return replace(table, fits=fits)
+def _applicable(options: Mapping[str, Any], models: Sequence[str]) -> dict[str, Any]:
+    """Refuses an option that no model takes, but for a seed, which is simply not needed."""
+    require_taken(options.keys() - {"seed"}, dict.fromkeys(models))
+    is_seeded = "mixture" in models or options.get("interval") == "bootstrap"
+    return {name: value for name, value in options.items() if name != "seed" or is_seeded}
 
 
 def _panels(
@@ -124,7 +134,7 @@ def _jobs(
     """`estimators` is the one asked for, or else the defaults for numbers and for labels."""
     first = estimators[0]
     cells = first.inputs if len(estimators) == 1 else "either"
-    context = [source.dataset.find(name) for name in first.context]
+    context = other_uses(source, first)
     chosen = source.dataset.select(specs) or source.other_columns(
         context, cells, together=first.joint
     )

@@ -17,7 +17,6 @@ from mlfit.core.results.result import Fit, Notice, Result, count
 from mlfit.errors import InputError, listed, quoted
 from mlfit.pipeline.arguments import flag, share
 from mlfit.pipeline.collect import report
-from mlfit.pipeline.quantiles import with_quantiles
 from mlfit.pipeline.respell import next_source, with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
@@ -116,8 +115,7 @@ def _merged(
             if each.summarised
         )
         summary = reduce(lambda a, b: a.merge(b), summaries)
-        shares = lead.options.get("quantiles", ())
-        fits = list(with_quantiles(estimator.fit(summary, schema, level), estimator, shares, None))
+        fits = list(estimator.fit(summary, schema, level))
     for place in group_order(np.array(keys, object)):
         parts = [member.results[keys[place]] for member in members if keys[place] in member.results]
         n, missing = (

@@ -40,6 +40,8 @@ def predict(
         "predict takes no --where or -w",
     )
     saved = Saved.load(model, shared)
+    unused = ["censored", "left_censored", "truncated", "run", "interval"]
+    saved = saved.seen_as({}, unused + ["ranges"] * bool(saved.report.results[0].targets))
     with ExitStack() as files:
         source = files.enter_context(
             saved.open(saved.reading(shared, ["group_by", "na", "unit"]), data, targets=False)

@@ -57,6 +57,11 @@ def sample(settings: Settings, model: ModelSource, rows: int, seed: int | None) 
         for result in member.results.values()
         if result.error
     )
+    if "truncated" in saved.report.options and "density" not in saved.report.options:
+        message = (
+            "the rows are drawn from the whole distribution, also beyond the fit's --truncated"
+        )
+        unfitted.append(Notice("untruncated", message, is_note=True))
     return Stream(names, blocks(), unfitted, seed)
 
 

@@ -25,7 +25,7 @@ from mlfit.errors import FitError, counted, listed
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.collect import fitted, report_on
-from mlfit.pipeline.data_options import DataOptions
+from mlfit.pipeline.data_options import RowOptions
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
@@ -40,10 +40,10 @@ _NEW_GROUP = FitError("new-group", "the model has no such group")
 
 @quietly
 def score(
-    settings: Settings, /, model: ModelSource, data: Any, **shared: Unpack[DataOptions]
+    settings: Settings, /, model: ModelSource, data: Any, **shared: Unpack[RowOptions]
 ) -> Report:
     """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
-    saved = Saved.load(model, shared)
+    saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared, ("run", "interval"))
     with saved.open(saved.reading(shared, list(ROW_OPTIONS)), data) as source:
         scorers = [
             _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
@@ -84,8 +84,11 @@ class _Scorer(Estimator[Any]):
     applied: Applied
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
-        # A density answers for a value outside its support, with 0. A bad target has no answer.
-        return self.applied.member.estimator.rejections(block, schema) if block.y else iter(())
+        # A density answers for a value outside its support, with 0. A bad target has no answer,
+        # and nor has a row that could not have been seen.
+        estimator = self.applied.member.estimator
+        is_strict = block.y or getattr(estimator, "truncated", ())
+        return estimator.rejections(block, schema) if is_strict else iter(())
 
     def summarise(self, block: Block, schema: Schema) -> Any:
         """A sequence's losses wait for its own summary, which joins one chunk to the next."""

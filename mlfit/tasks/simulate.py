@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from mlfit import limits
-from mlfit.catalogue import FAMILIES, FOR_NUMBERS
+from mlfit.catalogue import FAMILIES, FOR_NUMBERS, UNIVARIATE
 from mlfit.core.inference.estimates import Estimates
 from mlfit.core.models.distribution_fit import Density, Truth
 from mlfit.core.models.estimator import require_option
+from mlfit.core.models.likelihood_options import SEEN_OPTIONS
+from mlfit.core.models.registry import family_named
 from mlfit.core.models.simulation import Experiment
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
@@ -25,7 +27,7 @@ from mlfit.pipeline.arguments import (
     assignments,
     choice,
     comma_separated,
-    density,
+    distribution_fit,
     given,
     mixture_options,
     require_taken,
@@ -35,10 +37,19 @@ from mlfit.pipeline.arguments import (
     whole,
 )
 from mlfit.pipeline.collect import report
+from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 
-_KEPT = {"fix", "components", "group_by"}  # of a saved model's options
+_KEPT = {
+    "fix",
+    "let",
+    "start",
+    "prior",
+    "derive",
+    "components",
+    "group_by",
+}  # of a saved model's options
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
 
 
@@ -56,7 +67,9 @@ class Plan:
     def batches(self, place: int) -> Iterator[Estimates]:
         draws = [each.n * each.trials for each in self.experiments]
         experiment, done = self.experiments[place], sum(draws[:place])
-        for estimates in experiment.batches(self.threads):
+        for estimates in experiment.batches(
+            self.threads, self.level if self.settings.intervals else None
+        ):
             yield estimates
             done += len(estimates.failed()) * experiment.n
             self.settings.progress(done, "draws", done / sum(draws))
@@ -72,6 +85,11 @@ def plan(
     n: Numbers = None,
     trials: int | None = None,
     fix: Assignments = None,
+    let: Formulas = None,
+    start: Assignments = None,
+    prior: Formulas = None,
+    derive: Formulas = None,
+    interval: str | None = None,
     components: int | None = None,
     from_: ModelSource | None = None,
     seed: int | None = None,
@@ -79,7 +97,11 @@ def plan(
     jobs: int | None = None,
 ) -> Plan:
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
-    options = given(fix=assignments(fix, "--fix")) | mixture_options(components, None)
+    options = parameter_options(fix, let, start, prior, derive) | interval_options(interval)
+    options |= mixture_options(components, None)
+    require_option(
+        options.get("interval") != "bootstrap", "simulate takes any --interval but bootstrap"
+    )
     true = assignments(parameters, "-p")
     typed = comma_separated(sizes) + comma_separated(n)
     chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in typed]
@@ -100,11 +122,14 @@ def plan(
         options = {
             name: value for name, value in saved.report.options.items() if name in _KEPT
         } | options
-    require_taken(options.keys() - _KEPT if from_ else options, {each.model for each in origins})
+    require_taken(
+        options.keys() - {"fix", "components", "group_by"} if from_ else options,
+        {each.model for each in origins},
+    )
 
     experiments = []
     for origin in origins:
-        estimator = density(origin.model, options)
+        estimator = _estimator(origin.model, options, true)
         truth = (
             estimator.truth(true) if from_ is None else _saved_truth(saved, origin, estimator, true)
         )
@@ -135,15 +160,34 @@ def plan(
 
 def _origins(saved: Saved) -> list[Result]:
     origins = [each for member in saved.members for each in member.fitted.values()]
-    if not origins or origins[0].model not in FAMILIES:
+    if not origins or origins[0].model not in FAMILIES or origins[0].targets:
         raise saved.refusal("only a fitted distribution can be simulated")
+    if saved.report.options.keys() & {*SEEN_OPTIONS, "run"}:
+        raise saved.refusal(
+            "its rows were ranges, truncated or in runs, which simulate cannot repeat; for plain rows, give its estimates with -m and -p"
+        )
     return origins
+
+
+def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Density[Any]:
+    """The fits are told the true value of a parameter that is never estimated."""
+    parameters = family_named(name).parameters if name in UNIVARIATE else ()
+    known = {
+        each.name: true[each.name]
+        for each in parameters
+        if each.kind == "given" and each.name in true
+    }
+    return distribution_fit(name, {**options, **given(fix={**known, **options.get("fix", {})})})
 
 
 def _saved_truth(
     saved: Saved, origin: Result, estimator: Density[Any], changed: Mapping[str, float]
 ) -> Truth:
-    estimates = {name: origin.estimate(name) for name in origin.parameters}
+    estimates = {
+        name: origin.estimate(name)
+        for name in origin.parameters
+        if name not in saved.report.options.get("derive", ())
+    }
     try:
         return estimator.truth(estimates | dict(changed))
     except UsageError as error:
@@ -178,6 +222,7 @@ def measure(planned: Plan) -> Report:
 
 def each_dataset(planned: Plan) -> Stream:
     """A row of estimates for each dataset. A fit that failed leaves its cells empty."""
+    planned = replace(planned, settings=replace(planned.settings, intervals=False))
     first = planned.experiments[0]
     require_option(
         planned.origins[0] is planned.origins[-1], "--each needs a model with one result"

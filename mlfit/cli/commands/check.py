@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 from mlfit.errors import UsageError
 
@@ -36,11 +37,12 @@ from mlfit.errors import UsageError
 @options.saved_level
 @options.report_output
 @options.plot
+@likelihood.seen
 @options.data
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """Test whether new data has drifted from a saved model.
 
-    Exits 1 on drift. The model's -g, -w, --where, --na and --unit apply unless given again.
+    Exits 1 on drift. The model's -g, -w, --where, --na, --unit, ranges and truncation apply unless given again.
     """
     from mlfit.cli.file_checks import sources
     from mlfit.cli.run_and_write import Delivery

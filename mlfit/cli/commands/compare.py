@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.catalogue import UNIVARIATE
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 
 
@@ -16,16 +17,23 @@ from mlfit.cli import options
 @options.model_option(
     UNIVARIATE,
     "FAMILY,...",
-    "The candidates, by default every density but the mixture",
+    "The candidates, by default gaussian to beta",
     multiple=True,
 )
 @options.option("--counts", is_flag=True, help="Rank the families for counts instead.")
 @options.components
 @options.search_seed
 @options.quantiles
+@options.option(
+    "--trials", type=int, metavar="N", help="Simulated datasets behind fit_p_value. [default: 199]"
+)
 @options.level
+@likelihood.method
+@likelihood.run
+@likelihood.seen
 @options.report_output
 @options.plot
+@options.view
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Rank distributions for each column, best first.

@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.catalogue import FAMILIES
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 from mlfit.cli.completion import complete_columns
 
@@ -10,6 +11,7 @@ from mlfit.cli.completion import complete_columns
     """
     mlfit fit samples/penguins.csv -c body_mass_g -g species
     seq 10 | mlfit fit --get variance.unbiased
+    mlfit fit samples/faithful.csv -c waiting -m weibull --censored 'waiting>=85' --quantiles 0.1
     mlfit fit samples/morley.csv -c Speed --require 'mean.upper<900' --save model.json
     """,
 )
@@ -18,7 +20,11 @@ from mlfit.cli.completion import complete_columns
 @options.model_option(
     FAMILIES, "FAMILY", "By default gaussian for numbers and categorical for text. One of"
 )
-@options.fix
+@options.option(
+    "--density",
+    metavar="FORMULA",
+    help="A density of your own, in x and the --start names. It need not integrate to 1.",
+)
 @options.option(
     "--smoothing", type=float, default=0.0, metavar="A", help="Add A to each label's count."
 )
@@ -31,9 +37,13 @@ from mlfit.cli.completion import complete_columns
 @options.components
 @options.search_seed
 @options.quantiles
+@likelihood.parameters
 @options.level
+@likelihood.intervals
+@likelihood.seen
 @options.report_output
 @options.plot
+@options.view
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit a distribution to each column.

@@ -1,5 +1,6 @@
 from typing import Any
 
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 
 
@@ -13,11 +14,12 @@ from mlfit.cli import options
 @options.saved_model
 @options.files
 @options.report_output
+@likelihood.seen
 @options.data
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """A saved model's loss on new data.
 
-    The model's -g, -w, --where, --na and --unit apply unless given again.
+    The model's -g, -w, --where, --na, --unit, ranges and truncation apply unless given again.
     """
     from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.score import score

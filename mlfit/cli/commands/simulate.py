@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.catalogue import FAMILIES
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 from mlfit.cli.help import OUTPUT
 
@@ -26,7 +27,8 @@ from mlfit.cli.help import OUTPUT
 @options.option(
     "--trials", metavar="N", help="Datasets of each size. [default: 100000, or 2000 by search]"
 )
-@options.fix
+@likelihood.parameters
+@likelihood.method
 @options.components
 @options.from_model("Take the family, the truth and the size from a saved fit.")
 @options.seed

@@ -86,10 +86,9 @@ class Derivations:
         found[name] = Quantity(function, list(dict.fromkeys(names)), is_stepped)
 
 
-def sensitivities(
-    quantity: Quantity, values: Values, errors: Mapping[str, Array], step: float
-) -> Array:
+def sensitivities(quantity: Quantity, values: Values, errors: Mapping[str, Array]) -> Array:
     """(datasets, parameters): how far it moves with each parameter, per standard error of that."""
+    step = 0.25 if quantity.is_stepped else 1e-3
     size = len(next(iter(errors.values())))
     slopes, around = np.zeros((size, len(errors))), stencil(1, True)
     for place, (name, error) in enumerate(errors.items()):

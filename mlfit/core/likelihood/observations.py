@@ -65,7 +65,7 @@ class Observations:
         outside = (exact & ~support.holds(low)) | beyond(support.low, support.high)
         if support.discrete:
             outside |= (low != np.floor(low)) | (high != np.floor(high))
-        yield low > high, "begins a range that runs backwards"
+        yield low > high, "runs backwards"
         yield outside, f"is outside the {name} family, which takes {support.wording}"
         yield beyond(floor, ceiling), "is outside the bounds of --truncated"
         if not support.discrete:

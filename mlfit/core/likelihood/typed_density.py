@@ -161,7 +161,7 @@ class TypedDensity(Family):
 
 def _side(above: Array, at: Values) -> tuple[Array, Array, Array]:
     """The end on each side, its distance from the centre, and the unit."""
-    end: Array = np.where(above, at[CEILING], at[FLOOR])
+    end = np.asarray(np.where(above, at[CEILING], at[FLOOR]))
     room = np.abs(end - at[CENTRE])
     return end, room, np.minimum(at[UNIT], room)
 

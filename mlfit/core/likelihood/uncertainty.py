@@ -24,11 +24,10 @@ from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.results.fits import Flags
-from mlfit.core.results.result import Notice
+from mlfit.core.results.result import Notice, counts
 from mlfit.errors import UsageError, quoted
 
 _MOST_PROFILED_ROWS, _MOST_PROFILED_PARAMETERS = 10_000, 20
-_SLOPE_STEP = 1e-3  # of a standard error
 
 _ONE_RUN = Notice("one-run", "--run needs two runs or more, to see the noise between them")
 
@@ -74,7 +73,12 @@ class Uncertainty:
         }
         for name in self.derived.keys() & set(map(str, plain.statistics)):
             raise UsageError(f"--derive needs a new name, and {quoted(name)} is a statistic's")
-        statistics = {**plain.statistics, **{name: values[name] for name in self.statistics}}
+        runs = {} if self._df is None else {"runs": counts(self._df + 1)}
+        statistics = {
+            **plain.statistics,
+            **runs,
+            **{name: values[name] for name in self.statistics},
+        }
         if self.is_penalised:
             parameters = {
                 **plain.by_name,
@@ -217,15 +221,13 @@ class Uncertainty:
 
     @lazy
     def _slopes(self) -> dict[Any, Array]:
-        # A parameter at its limit has no error, and a quantile of counts rises only in steps.
+        # A parameter at its limit has no error.
         errors = {
             name: np.where(np.isinf(self.fitted.values[name]), 0, each)
             for name, each in self._errors.items()
         }
         return {
-            name: sensitivities(
-                each, self.fitted.values, errors, 0.25 if each.is_stepped else _SLOPE_STEP
-            )
+            name: sensitivities(each, self.fitted.values, errors)
             for name, each in {**self.derived, **self.statistics}.items()
         }
 

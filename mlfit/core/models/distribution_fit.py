@@ -28,6 +28,7 @@ class Density(Estimator[S]):
 
     joint: ClassVar[bool] = False  # one fit over all the columns, not one for each
     checkable: ClassVar[bool] = True
+    ranked: ClassVar[bool] = False  # whether `compare` tries it unasked
     logarithms: ClassVar[tuple[str, ...]] = ()  # parameters that shift when the values scale
     described_by: ClassVar[tuple[str, ...]] = ("lag1",)  # the statistics that `check` passes on
     default_sizes: ClassVar[tuple[int, ...]] = (2, 5, 10, 30, 100)
@@ -58,6 +59,11 @@ class Density(Estimator[S]):
 
     def is_edge(self, parameter: str) -> bool:
         return False
+
+    @property
+    def fixed(self) -> Collection[str]:
+        """The parameters that are not estimated."""
+        return ()
 
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question

@@ -41,6 +41,11 @@ class Experiment:
         whole = draw(max(count, self._batch_size) * self.n)
         return Block(Segments(np.full(count, self.n)), tuple(x[: count * self.n] for x in whole))
 
+    def blocks(self) -> Iterator[Block]:
+        size = self._batch_size
+        starts = range(0, self.trials, size)
+        return (self.datasets(start // size, min(size, self.trials - start)) for start in starts)
+
     def batches(self, threads: int, level: float | None = None) -> Iterator[Estimates]:
         estimator, schema = self.estimator.for_simulation(), self.truth.schema
         size = self._batch_size

@@ -98,7 +98,7 @@ def searched(
 class Univariate(LikelihoodOptions, Density[S]):
     """The engine's modules are imported only once an option or an interval needs them."""
 
-    ranked: ClassVar[bool] = True  # whether `compare` tries it unasked
+    ranked = True
     describes_values: ClassVar[bool] = False  # whether it has statistics besides the likelihood's
     has_many_peaks: ClassVar[bool] = False
     fixable: ClassVar[Collection[str]] = ()  # what a fast path can hold fixed
@@ -108,9 +108,9 @@ class Univariate(LikelihoodOptions, Density[S]):
     def __post_init__(self) -> None:
         self.require_meaning()
         if self._is_specified or self.derive:
-            _ = self._derivations.quantities
+            _ = self.derivations.quantities
             require_option(
-                not self.quantiles or self._derivations.family is not None,
+                not self.quantiles or self.derivations.family is not None,
                 "--quantiles needs one fitted distribution, but --let gives each row its own",
             )
 
@@ -152,7 +152,7 @@ class Univariate(LikelihoodOptions, Density[S]):
         return self._fits(summary, schema, level, None)
 
     def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
-        return self._fits(summary, schema, level, distinct(rows))
+        return self._fits(summary, schema, level, distinct(rows) if self.quantiles else None)
 
     def inferred(self, summary: S, schema: Schema) -> Estimates:
         estimates = self.estimate(summary, schema)
@@ -180,12 +180,12 @@ class Univariate(LikelihoodOptions, Density[S]):
         from mlfit.core.likelihood.uncertainty import Uncertainty
 
         quantiles = {
-            Names.every("fitted_quantile", [f"{share:.15g}"]): self._derivations.fitted_quantile(
+            Names.every("fitted_quantile", [f"{share:.15g}"]): self.derivations.fitted_quantile(
                 share
             )
             for share in self.quantiles
         }
-        derived, is_penalised = self._derivations.quantities, bool(self.prior)
+        derived, is_penalised = self.derivations.quantities, bool(self.prior)
         return Uncertainty(
             fitted, self.method, derived, quantiles, is_penalised, int(self.trials), int(self.seed)
         )
@@ -213,6 +213,10 @@ class Univariate(LikelihoodOptions, Density[S]):
 
     def is_edge(self, parameter: str) -> bool:
         return any(each.kind == "edge" for each in self._scalars if each.name == parameter)
+
+    @property
+    def fixed(self) -> Collection[str]:
+        return self.specification.fixed if self._is_specified else ()
 
     def values(self, estimates: Callable[[str], Any]) -> Values:
         """From each name's estimates. A null is infinite where the family has such a limit."""
@@ -262,7 +266,7 @@ class Univariate(LikelihoodOptions, Density[S]):
             not np.isnan(model.log_density(model.quantile(np.array([0.5])))).any(),
             f"the true parameters give no {self.name} distribution",
         )
-        for name, quantity in self._derivations.quantities.items() if self.derive else ():
+        for name, quantity in self.derivations.quantities.items() if self.derive else ():
             values[name] = float(np.ravel(quantity.function(values))[0])
         return Truth(values, Schema((Variable("x"),)), model)
 
@@ -278,7 +282,7 @@ class Univariate(LikelihoodOptions, Density[S]):
         return self.specification.scalars if self._is_specified else self.family.parameters
 
     @lazy
-    def _derivations(self) -> Derivations:
+    def derivations(self) -> Derivations:
         from mlfit.core.likelihood.derived import Derivations
 
         family = None if self.specification.columns else self.family

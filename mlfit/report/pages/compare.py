@@ -18,6 +18,7 @@ _COLUMNS = {
     "ks": "KS",
     "anderson_darling": "Anderson-\nDarling",
 }
+_POOR_FIT = 0.01
 _BRIEF = 3  # digits: these only need comparing
 
 
@@ -44,6 +45,12 @@ def ranking_parts(report: Report, digits: int) -> Iterator[Part]:
             for result in ranked
         ]
         yield Grid(["family", *_COLUMNS.values()], rows).without_empty_columns()
+        if (p_value := ranked[0].statistics.get("fit_p_value")) is not None and float(
+            p_value
+        ) <= _POOR_FIT:
+            yield Note(
+                f"Even the best fits poorly: data simulated from it seldom lies so far from its own fit (fit_p_value {rounded(p_value, 2)})."
+            )
     if winners:
         yield Note(
             "A smaller AIC is better, though a ΔAIC below 2 is no real difference. The weight is"

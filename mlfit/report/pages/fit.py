@@ -18,6 +18,13 @@ from mlfit.report.text import exact, percent, rounded
 
 _FEWEST_IN_GRID = 3
 _MOST_PARAMETERS_ACROSS = 4
+_METHODS = {
+    "adjusted": "from the profile likelihood, adjusted for the sample's size",
+    "profile": "from the profile likelihood",
+    "wald": "from the standard error",
+    "robust": "from robust (sandwich) standard errors",
+    "bootstrap": "from the bootstrap (BCa)",
+}
 _CORNERS = {"confusion": "true ↓  predicted →"}
 
 
@@ -51,7 +58,10 @@ class _FitPage:
             yield self._long([([], result)], [], estimator)
         pairs = [(name, rounded(value, self.digits)) for name, value in result.statistics.items()]
         yield Facts([pair for pair in pairs if "[" not in pair[0]])
-        yield from _indexed_statistics([pair for pair in pairs if "[" in pair[0]])
+        yield from _indexed_statistics(
+            [pair for pair in pairs if "[" in pair[0] and not _is_quantile(pair[0])]
+        )
+        yield self._bounded([([], result)], [])
 
     def _several(self, results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
         names = list(results[0].parameters)
@@ -68,6 +78,7 @@ class _FitPage:
             yield Heading(title, _described(same_columns[0]))
             yield self._long(list(zip(keys, same_columns, strict=True)), header, estimator)
             yield self._statistics(same_columns, header, keys)
+            yield self._bounded(list(zip(keys, same_columns, strict=True)), header)
 
     def _long(
         self,
@@ -142,18 +153,15 @@ class _FitPage:
             yield Grid(
                 [*header, "n", "missing", *titles], rows, len(header)
             ).without_empty_columns()
-        if (
-            not names
-            or results[0].targets
-            or any("quantile" in each for each in results[0].statistics)
-        ):
+        if not names or results[0].targets:
             yield self._statistics(results, header, keys)
+        yield self._bounded(list(zip(keys, results, strict=True)), header)
 
     def _statistics(
         self, results: Sequence[Result], header: Sequence[str], keys: Sequence[Sequence[str]]
     ) -> Grid:
         every = list(dict.fromkeys(name for result in results for name in result.statistics))
-        names = [name for name in every if "quantile" in name] or [
+        names = [
             name
             for name in every
             if "[" not in name and any(r.statistics.get(name) is not None for r in results)
@@ -167,6 +175,28 @@ class _FitPage:
             for key, result in zip(keys, results, strict=True)
         ]
         return Grid([*header, "n", "missing", *names], rows, len(header)).without_empty_columns()
+
+    def _bounded(
+        self, results: Sequence[tuple[Sequence[str], Result]], header: Sequence[str]
+    ) -> Grid:
+        """The quantiles, with their intervals."""
+        level = percent(self.report.level)
+        rows = [
+            [
+                *([""] * len(keys) if place else keys),
+                name,
+                rounded(result.statistics[name], self.digits),
+                *(
+                    rounded(result.intervals.get(name, {}).get(end), self.digits)
+                    for end in ("lower", "upper")
+                ),
+            ]
+            for keys, result in results
+            for place, name in enumerate(filter(_is_quantile, result.statistics))
+        ]
+        return Grid(
+            [*header, "", "value", f"{level} lower", f"{level} upper"], rows, len(header) + 1
+        )
 
 
 def has_answer(result: Result) -> bool:
@@ -264,6 +294,9 @@ def _notes(results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Par
             f"These estimates are penalised by {estimator.penalty}, so they are not the"
             " maximum-likelihood ones and have no intervals."
         )
+    methods = {entry.get("interval") for result in results for entry in result.parameters.values()}
+    if used := [words for method, words in _METHODS.items() if method in methods]:
+        yield Note(f"Intervals are {', or '.join(['exact'] * ('exact' in methods) + used)}.")
     subjects: dict[str, list[str]] = {}
     for result in results:
         for remark in estimator.remarks(result, result.n):
@@ -272,3 +305,7 @@ def _notes(results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Par
         yield Note(
             f"Note: {remark}" if len(results) == 1 else f"Note on {listed(names, 4)}: {remark}"
         )
+
+
+def _is_quantile(name: str) -> bool:
+    return name.startswith(("quantile[", "fitted_quantile["))

@@ -157,13 +157,20 @@ def wald_p_values(
     def facts(result: Result, name: str) -> tuple[float, float, float]:
         entry = result.parameters[name]
         value = entry["unbiased"] if entry["correction"] == "exact" else entry["estimate"]
-        return as_float(value), as_float(entry["std_error"]), result.n
+        return (
+            as_float(value),
+            as_float(entry["std_error"]),
+            as_float(result.statistics.get("runs", result.n)),
+        )
 
-    names = [list(before.parameters) for before, _ in pairs]
+    names = [
+        [name for name in before.parameters if name in after.parameters] for before, after in pairs
+    ]
     rows = [
         (*facts(before, name), *facts(after, name), is_positive(name), is_edge(name))
         for before, after in pairs
         for name in before.parameters
+        if name in after.parameters
     ]
     a, error_a, n_a, b, error_b, n_b, positive, edge = np.array(rows, float).T
     logged = positive > 0

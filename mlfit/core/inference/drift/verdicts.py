@@ -37,7 +37,13 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
     baseline, new, p_values = comparison.baseline, comparison.new, comparison.p_values
     if new.error or all(p != p for p in p_values.values()):
         return replace(
-            new, parameters={}, statistics={}, state={}, warnings=(), error=new.error or _TOO_LITTLE
+            new,
+            parameters={},
+            statistics={},
+            intervals={},
+            state={},
+            warnings=(),
+            error=new.error or _TOO_LITTLE,
         )
     parameters = {}
     for (name, p_value), verdict in zip(p_values.items(), drifted, strict=True):
@@ -60,6 +66,7 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
         new,
         parameters=parameters,
         statistics=statistics,
+        intervals={},
         state={},
         warnings=list(_doubts(comparison)),
     )
