@@ -38,7 +38,7 @@ MODELS = {
     "multivariate": Listing("fit", "multivariate.Multivariate"),
     "markov": Listing("fit", "markov.Markov"),
     "linear": Listing("regress", "regression.linear.Linear"),
-    "formula": Listing("regress", "regression.nonlinear.Nonlinear"),
+    "formula": Listing("regress", "regression.any_family.FamilyRegression"),
     "qda": Listing("classify", "classification.qda.Qda"),
     "lda": Listing("classify", "classification.lda.Lda"),
     "naive": Listing("classify", "classification.naive.Naive"),

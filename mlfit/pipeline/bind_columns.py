@@ -49,7 +49,7 @@ class Binding:
             raise UsageError(
                 f"-w does not apply to the {estimator.name} model, whose rows are in order"
             )
-        found = {each: _extra_column(source, each) for each in estimator.context if each.name}
+        found = {each: extra_column(source, each) for each in estimator.context if each.name}
         if isinstance(estimator, LikelihoodOptions):
             _require_own_names(source, estimator)
             if estimator.is_ranged:
@@ -178,11 +178,11 @@ class SortedRows:
 def other_uses(source: Input, estimator: Estimator[Any]) -> list[Column]:
     """The columns that the estimator's options read, which are then no default for anything."""
     conditions = [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
-    extras = [_extra_column(source, each) for each in estimator.context if each.name]
+    extras = [extra_column(source, each) for each in estimator.context if each.name]
     return [*extras, *source.dataset.condition_columns(conditions)]
 
 
-def _extra_column(source: Input, extra: Extra) -> Column:
+def extra_column(source: Input, extra: Extra) -> Column:
     try:
         return source.dataset.find(extra.name)
     except InputError as error:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from mlfit.core.models.estimator import Estimator, require_option
+from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.errors import UsageError, quoted
 from mlfit.pipeline.arguments import Specs, texts
-from mlfit.pipeline.bind_columns import Binding
+from mlfit.pipeline.bind_columns import Binding, other_uses
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.summarise import Job
@@ -20,14 +22,32 @@ def open_with_target(reading: Reading, data: Any, target: Specs, inputs: Sequenc
     return Input(reading, data, (*texts(target), *inputs), several=True)
 
 
-def chosen_job(source: Input, estimator: Estimator[Any], target: Specs, inputs: Specs) -> Job:
-    """With no `inputs`, they are all the other columns."""
-    y = source.dataset.select(texts(target))
-    estimator.target_cells(len(y))
-    x = source.dataset.select(texts(inputs))
-    return target_job(
-        source, estimator, x or source.other_columns(y, estimator.inputs, together=True), y
-    )
+def chosen_inputs(
+    source: Input, estimator: Estimator[Any], y: Sequence[Column], inputs: Specs
+) -> tuple[list[Column], list[list[int]]]:
+    """With no `inputs`, they are all the columns that have no other use.
+
+    Where a text input is in a product, each effect is given too, by its inputs' places.
+    """
+    if not texts(inputs):
+        used = [*y, *other_uses(source, estimator)]
+        has_any = any(
+            column not in [part for each in used for part in each.parts]
+            for column in source.dataset.columns
+        )
+        is_optional = isinstance(estimator, LikelihoodOptions) and (estimator.let or not has_any)
+        return [] if is_optional else source.other_columns(
+            used, estimator.inputs, together=True
+        ), []
+    effects = [each for spec in texts(inputs) for each in source.dataset.factors(spec)]
+    for at, factors in enumerate(effects):
+        if factors[1:] and (
+            estimator.inputs == "numbers" or not any(map(source.takes_for_labels, factors))
+        ):
+            effects[at] = [source.dataset.find(":".join(each.name for each in factors))]
+    x = list(dict.fromkeys(chain.from_iterable(effects)))
+    places = [list(each) for each in dict.fromkeys(tuple(map(x.index, each)) for each in effects)]
+    return x, places if any(each[1:] for each in places) else []
 
 
 def target_job(

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
-from mlfit.catalogue import UNIVARIATE
+from mlfit.catalogue import CLASSIFIERS, UNIVARIATE
 from mlfit.core.data.variables import Cells, Schema, Variable
 from mlfit.core.models.estimator import Estimator, Model
 from mlfit.core.models.likelihood_options import SEEN_OPTIONS
@@ -195,11 +195,14 @@ class Saved:
         }
         changed = Reading.of(again, True).seen
         try:
-            require_taken(
-                changed,
-                {each.model for each in self.report.results if "density" not in self.report.options}
-                or UNIVARIATE,
-            )
+            models = {
+                each.model
+                for each in self.report.results
+                if len(each.targets) != 1
+                or each.model in CLASSIFIERS
+                or "ridge" in self.report.options
+            }
+            require_taken(changed, (models - {"density"}) or UNIVARIATE)
         except UsageError as error:
             raise UsageError(f"{self.name}: {error}") from None
         options = {

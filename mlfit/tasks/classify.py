@@ -9,10 +9,12 @@ from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.pipeline.arguments import Specs, choice, finite, given, require_taken, texts, whole
-from mlfit.pipeline.bind_targets import chosen_job, open_with_target
+from mlfit.pipeline.bind_columns import asked_columns
+from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
 from mlfit.pipeline.data_options import DataOptions, Reading
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.plots.classification import classification_panels
 from mlfit.plots.common import first_few, subjects
@@ -34,6 +36,10 @@ def classify(
     ridge: float = 0.0,
     folds: int | None = None,
     seed: int | None = None,
+    derive: Formulas = None,
+    interval: str | None = None,
+    run: str | int | None = None,
+    trials: int | None = None,
     **shared: Unpack[DataOptions],
 ) -> Report:
     """Fit the probability of each class given the inputs: qda (default), lda, naive or softmax."""
@@ -44,10 +50,17 @@ def classify(
         folds=folds is not None and whole(folds, "--folds", 2),
         seed=seed is not None and whole(seed, "--seed", 0),
     )
+    options |= parameter_options(derive=derive) | interval_options(interval, run, trials)
     require_taken(options, [name])
     reading, estimator = Reading.of(shared), build(name, options)
-    with open_with_target(reading, data, target, texts(inputs)) as source:
-        (outcome,) = scan(source, [chosen_job(source, estimator, target, inputs)], settings)
+    with open_with_target(
+        reading, data, target, [*texts(inputs), *asked_columns(estimator)]
+    ) as source:
+        y = source.dataset.select(texts(target))
+        estimator.target_cells(len(y))
+        x, effects = chosen_inputs(source, estimator, y, inputs)
+        options |= given(effects=effects)
+        (outcome,) = scan(source, [target_job(source, build(name, options), x, y)], settings)
         table = fitted(source, outcome, settings)
         panels = first_few(subjects(source, outcome, table), len(table), classification_panels)
         return report_on(

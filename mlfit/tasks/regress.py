@@ -1,41 +1,38 @@
-"""`mlfit regress`: a function of the inputs, plus noise."""
+"""`mlfit regress`: a distribution that depends on inputs."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from mlfit.core.models.estimator import require_option
+from mlfit.catalogue import FOR_NUMBERS, UNIVARIATE
+from mlfit.core.data.variables import Extra
+from mlfit.core.models.estimator import Estimator, require_option
+from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import build
-from mlfit.core.models.regression.nonlinear import Nonlinear
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, quoted
-from mlfit.pipeline.arguments import (
-    Assignments,
-    Specs,
-    assignments,
-    finite,
-    given,
-    require_taken,
-    texts,
-    whole,
-)
-from mlfit.pipeline.bind_targets import chosen_job, open_with_target, target_job
+from mlfit.errors import UsageError, quoted
+from mlfit.pipeline.arguments import Assignments, Specs, choice, finite, flag, given, texts, whole
+from mlfit.pipeline.bind_columns import asked_columns, extra_column
+from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import first_few, subjects
 from mlfit.plots.regression import regression_panels
+from mlfit.reading.dataset import Column
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_SPELT = {"model": "-m", "effects": "a product of labels"}
 _BARE_PI = re.compile(r"(?<!`)\bpi\b(?!`)")
 _SHADOWED_PI = Notice("shadowed-column", "pi is the constant here; write the column as `pi`")
 
@@ -48,37 +45,58 @@ def regress(
     *,
     target: Specs,
     inputs: Specs = None,
+    model: str | None = None,
     degree: int = 1,
     no_intercept: bool = False,
     ridge: float = 0.0,
+    offset: str | None = None,
     formula: str | None = None,
     start: Assignments = None,
-    **shared: Unpack[DataOptions],
+    fix: Assignments = None,
+    let: Formulas = None,
+    prior: Formulas = None,
+    derive: Formulas = None,
+    interval: str | None = None,
+    run: str | int | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    **shared: Unpack[RowOptions],
 ) -> Report:
-    """Fit a function of the inputs, plus Gaussian noise, to the targets."""
-    degree = whole(degree, "--degree", 1)
+    """Fit a distribution that depends on the inputs: by default a function plus Gaussian noise."""
+    degree, family = whole(degree, "--degree", 1), choice(model or FOR_NUMBERS, UNIVARIATE, "-m")
+    reading = Reading.of(shared, takes_ranges=True)
     options = given(
+        model=family != FOR_NUMBERS and family,
         degree=degree if degree > 1 else None,
         no_intercept=bool(no_intercept),
         ridge=finite(ridge, "--ridge"),
+        offset=offset,
         formula=formula,
-        start=assignments(start, "--start"),
     )
-    require_option(formula is not None or "start" not in options, "--start needs --formula")
-    name = "linear" if formula is None else "formula"
-    require_taken(options, [name])
-    estimator, reading = build(name, options), Reading.of(shared)
-    named = estimator.columns if isinstance(estimator, Nonlinear) else texts(inputs)
+    options |= parameter_options(fix, let, start, prior, derive) | dict(reading.seen)
+    options |= interval_options(interval, run, trials, seed)
+    require_option(
+        formula is not None or "start" not in options or "let" in options,
+        "--start needs --formula or --let",
+    )
     require_option(
         formula is None or not texts(inputs), "--formula names its own inputs, so it takes no -x"
     )
-    with open_with_target(reading, data, target, named) as source:
-        job = (
-            _formula_job(source, estimator, target)
-            if isinstance(estimator, Nonlinear)
-            else chosen_job(source, estimator, target, inputs)
+    estimator = _estimator(options, formula)
+    with open_with_target(
+        reading, data, target, [*texts(inputs), *asked_columns(estimator)]
+    ) as source:
+        y = source.dataset.select(texts(target))
+        if formula is None:
+            x, effects = chosen_inputs(source, estimator, y, inputs)
+        else:
+            x, effects = _formula_inputs(source, estimator), []
+        options |= given(effects=effects, ranges=any(each.is_range for each in y))
+        if run is not None:
+            options["run"] = source.dataset.select(texts(run))[0].name
+        (outcome,) = scan(
+            source, [target_job(source, _estimator(options, formula), x, y)], settings
         )
-        (outcome,) = scan(source, [job], settings)
         table, draw = (
             fitted(source, outcome, settings),
             partial(regression_panels, level=reading.level),
@@ -89,9 +107,17 @@ def regress(
         )
 
 
-def _formula_job(source: Input, estimator: Nonlinear, target: Specs) -> Job:
-    y = source.dataset.select(texts(target))
-    require_option(len(y) == 1, "--formula takes one -y column")
+def _estimator(options: Mapping[str, Any], formula: str | None) -> Estimator[Any]:
+    estimator = build("linear" if formula is None else "formula", {**options, "formula": formula})
+    if "ridge" in options and isinstance(estimator, LikelihoodOptions):
+        other = next(name for name in options if name not in ("ridge", "degree", "no_intercept"))
+        raise UsageError(
+            f"--ridge is for plain least squares, and does not apply with {_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
+        )
+    return estimator
+
+
+def _formula_inputs(source: Input, estimator: Any) -> list[Column]:
     for parameter in estimator.start:
         require_option(
             parameter not in source.dataset.header,
@@ -99,8 +125,4 @@ def _formula_job(source: Input, estimator: Nonlinear, target: Specs) -> Job:
         )
     if "pi" in source.dataset.header and _BARE_PI.search(estimator.formula):
         source.notices.append(_SHADOWED_PI)
-    try:
-        x = [source.dataset.find(name) for name in estimator.columns]
-    except InputError as error:
-        raise InputError(f"{error} If it is a parameter, give it in --start") from None
-    return target_job(source, estimator, x, y)
+    return [extra_column(source, Extra(name, "formula")) for name in estimator.columns]

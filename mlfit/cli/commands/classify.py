@@ -1,6 +1,7 @@
 from typing import Any
 
 from mlfit.catalogue import CLASSIFIERS
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
 
 
@@ -28,8 +29,12 @@ from mlfit.cli import options
 @options.option(
     "--folds", type=int, metavar="K", help="Also cross-validate, on K stratified folds."
 )
-@options.option("--seed", type=int, metavar="N", help="Seed of the folds. [default: 0]")
+@options.option(
+    "--seed", type=int, metavar="N", help="Seed of the folds and the bootstrap. [default: 0]"
+)
+@likelihood.derive
 @options.level
+@likelihood.intervals
 @options.report_output
 @options.plot
 @options.data

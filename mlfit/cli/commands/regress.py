@@ -1,12 +1,16 @@
 from typing import Any
 
+from mlfit.catalogue import UNIVARIATE
+from mlfit.cli import likelihood_options as likelihood
 from mlfit.cli import options
+from mlfit.cli.help import INTERVALS
 
 
 @options.command(
     "regress",
     """
     mlfit regress samples/ethanol.csv -y NOx -x E --degree 4
+    mlfit regress samples/penguins.csv -y body_mass_g -x species,sex,species:sex -m gamma
     mlfit regress samples/faithful.csv -y waiting --formula 'a*eruptions^b' --start a=30,b=1
     """,
 )
@@ -15,6 +19,11 @@ from mlfit.cli import options
     "-y", "--target", required=True, help="What to predict. Several share one noise variance."
 )
 @options.inputs
+@options.model_option(
+    tuple(name for name in UNIVARIATE if name not in ("beta", "uniform", "pareto", "mixture")),
+    "FAMILY",
+    "By default gaussian. One of",
+)
 @options.option(
     "--degree", type=int, default=1, metavar="K", help="Use each number's powers up to K."
 )
@@ -26,17 +35,21 @@ from mlfit.cli import options
     help="Any function of columns and parameters, such as 'a*exp(-b*x)'.",
 )
 @options.option(
-    "--start",
-    multiple=True,
-    metavar="NAME=VALUE,...",
-    help="The formula's parameters, with first guesses.",
+    "--offset", metavar="FORMULA", help="Add this to the linear predictor, such as 'log(exposure)'."
 )
+@likelihood.parameters
 @options.level
+@likelihood.intervals
+@options.option(
+    "--seed", type=int, metavar="N", section=INTERVALS, help="Seed of the bootstrap. [default: 0]"
+)
+@likelihood.seen
 @options.report_output
 @options.plot
+@options.view
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
-    """Fit a function plus Gaussian noise.
+    """Fit a distribution that depends on inputs.
 
     A text input becomes indicators against its first label.
     """

@@ -1,9 +1,11 @@
-"""The terms of a linear predictor: a constant, powers of numbers, and indicators of labels."""
+"""The terms of a linear predictor: a constant, powers of numbers, indicators of labels, and products."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,49 +24,75 @@ class Design:
     degree: int = 1
     intercept: bool = True
     every_label: bool = False  # whether the first text input has no reference
+    # The inputs of each effect, by place. Without them, each input is an effect by itself.
+    effects: Sequence[Sequence[int]] = ()
 
-    def indicated(self, place: int) -> Array:
-        """The codes of a text input's labels that have a term."""
-        return self.levels[place][0 if self.every_label and place == min(self.levels) else 1 :]
+    def indicated(self, place: int, alone: bool = True) -> Array:
+        """The codes of a text input's labels that have a term, `alone` or in a product."""
+        return self.levels[place][
+            0 if alone and self.every_label and place == self._first_text else 1 :
+        ]
 
     def names(self, schema: Schema) -> list[str]:
         """The constant's name is empty."""
-        names = [""] * self.intercept
-        for place, variable in enumerate(schema.x):
+
+        def of_input(place: int, effect: Sequence[int]) -> list[str]:
+            variable = schema.x[place]
             if place in self.levels:
-                names += [
+                return [
                     f"{variable.name}={label}"
-                    for label in variable.dictionary.named(self.indicated(place))
+                    for label in variable.dictionary.named(self.indicated(place, len(effect) == 1))
                 ]
-            else:
-                names += [
-                    variable.name,
-                    *(f"{variable.name}^{power}" for power in range(2, self.degree + 1)),
-                ]
-        return names
+            return [
+                variable.name,
+                *(f"{variable.name}^{power}" for power in range(2, self._degree_of(effect) + 1)),
+            ]
+
+        factors = ([of_input(at, each) for at in each] for each in self._effects)
+        return [""] * self.intercept + [
+            ":".join(parts) for each in factors for parts in product(*each)
+        ]
 
     @property
-    def term_centres(self) -> Array:
-        """What was subtracted from each term, for a design of degree 1."""
-        centres = [0.0] * self.intercept
-        for place in sorted({*self.centres, *self.levels}):
-            is_text = place in self.levels
-            centres += [0.0] * len(self.indicated(place)) if is_text else [self.centres[place]]
-        return np.array(centres)
+    def size(self) -> int:
+        return self.intercept + sum(map(self._size_of, self._effects))
+
+    @property
+    def to_plain(self) -> Array:
+        """The matrix from the coefficients of the centred terms to those of the plain ones."""
+        matrix, start = np.eye(self.size), int(self.intercept)
+        for each in self._effects:
+            if len(each) == 1 and (centre := self.centres.get(each[0], 0.0)):
+                rows = [0, *range(start, start + self.degree)]
+                for power in range(1, self.degree + 1):
+                    expanded = [
+                        math.comb(power, at) * (-centre) ** (power - at) for at in range(power)
+                    ]
+                    matrix[rows[:power], rows[power]] = expanded
+            start += self._size_of(each)
+        return matrix
 
     def matrix(self, block: Block) -> Array:
-        """(terms, rows)"""
+        """(terms, rows). Only a number that is an effect by itself is centred."""
         rows: list[Array] = [np.ones((int(self.intercept), len(block)))]
-        for place, column in enumerate(block.x):
-            if place in self.levels:
-                rows.append(column == self.indicated(place)[:, None])
-            else:
-                centred = (column - self.centres[place])[None]
+        for each in self._effects:
+            if len(each) == 1 and each[0] in self.centres:
+                centred = (block.x[each[0]] - self.centres[each[0]])[None]
                 rows.append(
                     centred
                     if self.degree == 1
                     else np.cumprod(centred.repeat(self.degree, 0), axis=0)
                 )
+                continue
+            own, *others = (
+                block.x[at] == self.indicated(at, len(each) == 1)[:, None]
+                if at in self.levels
+                else block.x[at][None]
+                for at in each
+            )
+            for other in others:
+                own = (own[:, None] * other).reshape(len(own) * len(other), len(block))
+            rows.append(own)
         return np.concatenate(rows)
 
     def covers(self, block: Block) -> Array:
@@ -80,7 +108,7 @@ class Design:
             variable.dictionary.named(self.levels[place])
             if place in self.levels
             else self.centres[place] + 0.0
-            for place, variable in enumerate(schema.x)
+            for place, variable in enumerate(schema.x[: len(self.centres) + len(self.levels)])
         ]
 
     @staticmethod
@@ -90,6 +118,7 @@ class Design:
         degree: int = 1,
         intercept: bool = True,
         every_label: bool = False,
+        effects: Sequence[Sequence[int]] = (),
     ) -> Design:
         levels = {
             at: schema.x[at].dictionary.codes(each)
@@ -97,7 +126,28 @@ class Design:
             if isinstance(each, list)
         }
         centres = {at: float(each) for at, each in enumerate(state) if at not in levels}
-        return Design(centres, levels, degree, intercept, every_label)
+        return Design(centres, levels, degree, intercept, every_label, effects)
+
+    @property
+    def _effects(self) -> Sequence[Sequence[int]]:
+        return self.effects or [[place] for place in sorted({*self.centres, *self.levels})]
+
+    @property
+    def _first_text(self) -> int | None:
+        return next(
+            (each[0] for each in self._effects if len(each) == 1 and each[0] in self.levels), None
+        )
+
+    def _degree_of(self, effect: Sequence[int]) -> int:
+        return self.degree if len(effect) == 1 else 1
+
+    def _size_of(self, effect: Sequence[int]) -> int:
+        return math.prod(
+            len(self.indicated(at, len(effect) == 1))
+            if at in self.levels
+            else self._degree_of(effect)
+            for at in effect
+        )
 
 
 def saved_cells(state: Sequence[Any]) -> list[Cells]:

@@ -14,6 +14,7 @@ from mlfit.core.inference.intervals import (
     Interval,
     positive_interval,
     t_interval,
+    two_sided,
     variance_interval,
     wald_interval,
     wilson_interval,
@@ -46,6 +47,7 @@ class Estimate:
     std_error: Array | None = None
     interval: Interval | None = None
     counts: Array | None = None
+    tested_on: Any = None  # the degrees of freedom of its test against 0, infinite for z
 
     def fields(self, level: float | None) -> dict[str, Array]:
         """As a result has them. With no `level`, intervals are not computed."""
@@ -60,11 +62,21 @@ class Estimate:
             "lower": lower,
             "upper": upper,
             "interval": interval_names(self.interval, lower, upper),
-        } | ({} if self.counts is None else {"count": counts(self.counts)})
+            **({} if self.counts is None else {"count": counts(self.counts)}),
+            **(
+                {}
+                if self.tested_on is None
+                else {
+                    "p_value": two_sided(self.value / std_error, self.tested_on) if level else null
+                }
+            ),
+        }
 
     def penalised(self, applies: bool) -> Estimate:
         """A penalty voids the corrections and the intervals."""
-        return Estimate(self.value, counts=self.counts) if applies else self
+        return (
+            Estimate(self.value, counts=self.counts, tested_on=self.tested_on) if applies else self
+        )
 
     def split(self, names: Iterable[str]) -> dict[str, Estimate]:
         """From (datasets, parameters) to an estimate for each parameter."""
@@ -84,7 +96,15 @@ class Estimate:
                 self.interval and np.broadcast_to(self.interval.method, self.value.shape)[:, at]
             )
             return Estimate(
-                value, unbiased, self.correction, std_error, interval and Interval(method, bounds)
+                value,
+                unbiased,
+                self.correction,
+                std_error,
+                interval and Interval(method, bounds),
+                None,
+                None
+                if self.tested_on is None
+                else np.broadcast_to(self.tested_on, self.value.shape)[:, at],
             )
 
         return {name: column(at) for at, name in enumerate(names)}

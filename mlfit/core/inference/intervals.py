@@ -133,3 +133,9 @@ def _once_per_value(function: Callable[[Array], Array], values: Any) -> Array:
     """A simulation's datasets share their size, so most quantiles in a batch are the same."""
     distinct, inverse = np.unique(values, return_inverse=True)
     return function(distinct.astype(float))[inverse].reshape(np.shape(values))
+
+
+def two_sided(t: Array, df: Any) -> Array:
+    from scipy.special import stdtr
+
+    return np.asarray(2 * stdtr(df, -np.abs(t)))

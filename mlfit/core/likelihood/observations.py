@@ -76,13 +76,18 @@ class Observations:
         yield beyond(*ends), ""
 
     def typical(self, rows: Block) -> Block:
-        """A value for each row that says anything: itself, its range's middle, or its one end."""
-        low, high = self.ranges(rows)
-        support = self.family.support
+        """The `middles` of the rows that say anything."""
+        values = self.middles(rows)
+        return replace(rows, x=(values,), y=()).where(~np.isnan(values))
+
+    def middles(self, rows: Block) -> Array:
+        """A value for each row: itself, its range's middle, or its one end; NaN where it has none."""
+        (low, high), support = self.ranges(rows), self.family.support
         has_low, has_high = (np.isfinite(each) & support.holds(each) for each in (low, high))
         middle = np.floor(low / 2 + high / 2) if support.discrete else low / 2 + high / 2
-        values = np.select([low == high, has_low & has_high, has_low], [low, middle, low], high)
-        return replace(rows, x=(values,), y=()).where(has_low | has_high)
+        return np.select(
+            [low == high, has_low & has_high, has_low, has_high], [low, middle, low, high], np.nan
+        )
 
     def log_likelihood(self, rows: Block, at: Values) -> Array:
         """Of `clipped` rows. The parameters may have leading axes before that of the rows."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -44,6 +44,8 @@ class Fitted:
     rows: Block | None = None
     runs: Callable[[Block], Array] | None = None
     refit: Callable[[int, Block], Values] | None = None  # on resamples of one dataset
+    exact_when_adjusted: Collection[str] = ()
+    has_peak: Any = True  # for each dataset; a perfect fit has none to profile
 
     @lazy
     def values(self) -> Values:
@@ -153,13 +155,16 @@ class Uncertainty:
             error, interval = self._errors[name], plain.interval
             if self.method in ("robust", "bootstrap") and plain.correction == "exact":
                 error = error * np.where(each.domain.is_bounded, centre / plain.value, 1)
+            is_kept = self.method == "auto" or (
+                self.method == "adjusted" and name in self.fitted.exact_when_adjusted
+            )
             if self.method == "bootstrap":
                 interval = self._resampled_interval(name)
             elif self.method == "robust":
                 interval = replace(
                     linked_interval(each.domain, centre, error, self._df), method="robust"
                 )
-            elif not (self.method == "auto" and interval and np.all(interval.method == "exact")):
+            elif not (is_kept and interval and np.all(interval.method == "exact")):
                 is_wald = interval and np.all(interval.method == "wald")
                 interval = self._profile_or(
                     name,
@@ -168,6 +173,10 @@ class Uncertainty:
                     else linked_interval(each.domain, centre, error),
                 )
             found[name] = replace(plain, std_error=error, interval=interval)
+            if self.method in ("robust", "bootstrap") and plain.tested_on is not None:
+                found[name] = replace(
+                    found[name], tested_on=np.inf if self._df is None else self._df
+                )
             if self.fitted.runs and name in self.fitted.map.spreads:
                 found[name] = Estimate(plain.value, std_error=self._errors[name])
         return found
@@ -275,10 +284,13 @@ class Uncertainty:
     def _profiled(self) -> Array:
         n, parameters = self.fitted.n, self.fitted.map
         if self.method != "auto":
-            return np.full(len(n), self.method in ("profile", "adjusted"))
+            return np.asarray(
+                np.full(len(n), self.method in ("profile", "adjusted")) & self.fitted.has_peak
+            )
         is_mixture = any(each.kind == "share" for each in parameters.scalars)
         return np.asarray(
             (n <= _MOST_PROFILED_ROWS)
+            & self.fitted.has_peak
             & (len(parameters.free) <= _MOST_PROFILED_PARAMETERS and not is_mixture)
         )
 

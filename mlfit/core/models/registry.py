@@ -13,6 +13,7 @@ from mlfit.core.distributions.family import Family
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.likelihood_options import LikelihoodOptions
 
+_REGRESSION = MODELS["formula"].estimator
 _ENGINE, _TYPED = "any_likelihood.AnyLikelihood", "typed_density_fit.DensityFit"
 
 
@@ -42,6 +43,12 @@ def option_names(name: str) -> list[str]:
 
 def build(name: str, options: Mapping[str, Any]) -> Estimator[Any]:
     """The estimator called `name`, bound to those of `options` that it takes."""
+    if "model" in options or (
+        MODELS[name].command == "regress" and not _is_least_squares(name, options)
+    ):
+        return _bound(
+            _loaded(f"models.{_REGRESSION}"), options, family_name=options.get("model", "gaussian")
+        )
     if "density" in options:
         return _bound(_loaded(f"models.{_TYPED}"), options, model_name=name)
     return fast_path(name, options) or _bound(
@@ -72,3 +79,10 @@ def _bound(kind: type[Any], options: Mapping[str, Any], **more: Any) -> Estimato
         **{each: options[each] for each in _option_names(kind) if each in options}, **more
     )
     return estimator
+
+
+def _is_least_squares(name: str, options: Mapping[str, Any]) -> bool:
+    """Whether a Gaussian regression needs nothing that the streaming solver lacks."""
+    return name == "linear" and options.keys().isdisjoint(
+        [*_option_names(LikelihoodOptions), "offset", "effects"]
+    )

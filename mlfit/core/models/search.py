@@ -38,6 +38,8 @@ class Search:
     parameters: ParameterMap
     rows: Block  # as they were seen
     guesses: Callable[[Block], list[Values]]  # first guesses, from `typical` rows
+    residuals: Block | None = None  # what to guess from instead: those, less what inputs explain
+    faults: Flags = ()  # datasets that are known to have no maximum
 
     @lazy
     def likelihood(self) -> Likelihood:
@@ -83,7 +85,12 @@ class Search:
         ]
         found = maximum(likelihood, starts, None if tried is likelihood else tried)
         named = likelihood.map.named(found.peak.point)
-        if not (self.parameters.formulas or self.specification.options.fix or likelihood.priors):
+        if not (
+            self.parameters.formulas
+            or self.parameters.response
+            or self.specification.options.fix
+            or likelihood.priors
+        ):
             ordered = self.parameters.family.canonical(named)
             if any(
                 not np.array_equal(ordered[name], named[name], equal_nan=True) for name in named
@@ -196,7 +203,7 @@ class Search:
                 flags.append(
                     (rows.segments.min(is_open & (low != high)), Notice("all-censored", message))
                 )
-        return flags
+        return [*flags, *self.faults]
 
     def _starts(self, likelihood: Likelihood) -> list[Array]:
         size, typed = len(self.rows.segments), self.specification.options.start
@@ -234,7 +241,7 @@ class Search:
 
     def _widened(self, factor: float) -> Block:
         """The `typical` rows, stretched about their mean. Equal values are drawn apart."""
-        rows, support = self.typical, self.parameters.family.support
+        rows, support = self.residuals or self.typical, self.parameters.family.support
         equal = rows.segments.min(rows.x[0]) == rows.segments.max(rows.x[0])
         if support.discrete or support.closed or (factor == 1 and not equal.any()):
             return rows

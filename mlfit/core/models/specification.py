@@ -75,7 +75,7 @@ class Specification:
     @lazy
     def scalars(self) -> list[Parameter]:
         """The family's parameters, with a formula's names in place of what it gives."""
-        given = {**self.options.fix, **self.options.start}
+        given = {**self.options.start, **self.options.fix}
         own = {
             each.name: each
             for each in self.family.parameters
@@ -107,6 +107,14 @@ class Specification:
             "smooth",
         )
         every = list(names_of(self.response, responding))
+        for name in own.keys() & given.keys() & set(self.response.names if self.response else ()):
+            raise UsageError(
+                f"--start: {quoted(name)} is the name of the {self.family.name}'s own parameter"
+            )
+        for name in given.keys() & set(self.offset.names if self.offset else ()):
+            raise UsageError(
+                f"--offset holds only columns and numbers, and {quoted(name)} is a parameter"
+            )
         for each in self.family.parameters:
             every += (
                 [own[each.name]]

@@ -142,7 +142,9 @@ class Linear(Estimator[Factor]):
         for place, target in enumerate(schema.targets):
             estimate = mean_estimate(solution.coefficients[:, :, place], errors, noise.df[:, None])
             named = Names.every("", coefficient_names(names, *[target] * (m > 1)))
-            parameters[named] = estimate.penalised(bool(self.ridge))
+            parameters[named] = replace(estimate, tested_on=noise.df[:, None]).penalised(
+                bool(self.ridge)
+            )
 
         def state(index: int) -> dict[str, Any]:
             centre = factor.centre[index] + 0.0

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema
-from mlfit.core.inference.correlations import apart, of_root
-from mlfit.core.inference.estimates import Estimate
+from mlfit.core.inference.correlations import of_root
+from mlfit.core.inference.estimates import Estimate, Estimates, State
 from mlfit.core.inference.intervals import t_interval
-from mlfit.core.models.estimator import Estimator, fit_each, require_option
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
+from mlfit.core.models.search import other_starts, thinned
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.formula import FUNCTIONS, Formula
-from mlfit.core.numerics.formula_syntax import CONSTANTS
+from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import (
     column_norms,
     first_dependent,
@@ -26,15 +25,10 @@ from mlfit.core.numerics.linear_algebra import (
     triangular,
     upper_rows,
 )
-from mlfit.core.results.fits import Fits
-from mlfit.core.results.parameter_names import Names
-from mlfit.core.results.result import Fit, as_float, number
-from mlfit.core.summaries.all_rows import Held
+from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.errors import FitError, quoted
 
-_STATISTICS = {"sse", "r_squared", "log_likelihood", "aic", "bic"}
-_RESERVED = {"variance", "n", "missing", "model", *_STATISTICS, *FUNCTIONS, *CONSTANTS}
-_MOST_EVALUATIONS = 5_000
+_MOST_EVALUATIONS, _EVALUATIONS_ELSEWHERE = 5_000, 60
 _POLISHING_STEPS = 50
 # Converged: the next step is this small a share of a standard error (Bates and Watts' offset).
 _OFFSET = 1e-4
@@ -42,90 +36,109 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
-class Nonlinear(Estimator[Held]):
-    name = "formula"
-    holds_rows = True
+class Nonlinear:
+    """The fast path for a formula with plain Gaussian noise. A block's `x` starts with `columns`."""
 
-    formula: str = ""
-    start: Mapping[str, float] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        names = self.parsed.names
-        require_option(
-            bool(self.start), "--formula needs --start, with a first guess at each parameter"
-        )
-        for name in self.start:
-            require_option(
-                name not in _RESERVED,
-                f"--start: {quoted(name)} is the name of a statistic or function",
-            )
-            require_option(name.isidentifier(), f"--start: {quoted(name)} is not a plain name")
-            require_option(name in names, f"--start: {quoted(name)} is not in the formula")
-
-    @lazy
-    def parsed(self) -> Formula:
-        return Formula.parse(self.formula)
+    formula: Formula
+    start: Mapping[str, float]  # of the free parameters
+    fixed: Mapping[str, float]
+    order: Sequence[str]  # of both
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.parsed.names if name not in self.start]
+        return [name for name in self.formula.names if name not in self.order]
 
-    @property
-    def divisors(self) -> Mapping[str, tuple[str, str]]:
-        return {"variance": ("n", "(n−p)")}
-
-    def summarise(self, block: Block, schema: Schema) -> Held:
-        return Held.of(block)
-
-    def fit(self, summary: Held, schema: Schema, level: float | None) -> Fits:
-        rows = summary.gather()
-        return fit_each(
-            summary.size, lambda index: self._fit_one(rows.dataset(index), schema, level)
+    def estimate(
+        self,
+        rows: Block,
+        targets: Sequence[str],
+        starts: Array | None = None,
+        *,
+        explore: bool = True,
+    ) -> tuple[Estimates, State]:
+        """`starts` may replace each dataset's start. With `explore`, a few others are tried too."""
+        names, size = list(self.start), len(rows.segments)
+        points, roots = (
+            np.full((size, len(names)), np.nan),
+            np.full((size, len(names), len(names)), np.nan),
         )
+        norms, errors = np.full((2, size), np.nan), np.full(size, None)
+        for index in range(size):
+            start = np.array(list(self.start.values())) if starts is None else starts[index]
+            try:
+                points[index], roots[index], norms[:, index] = self._fit_one(
+                    rows.dataset(index), start, explore
+                )
+            except FitError as error:
+                errors[index] = Notice(error.code, str(error))
+        noise = Noise(norms[0], norms[1], rows.n, len(names))
+        std_errors, df = column_norms(roots.swapaxes(1, 2)) * noise.sd[:, None], noise.df[:, None]
+        interval = replace(t_interval(points, std_errors, df), method="wald")
+        found = Estimate(points, std_error=std_errors, interval=interval, tested_on=df).split(names)
+        shared, free = noise.estimates("first-order"), [self.order.index(name) for name in names]
 
-    def model(self, fit: Fit, schema: Schema) -> Curve:
+        def state(index: int) -> dict[str, Any]:
+            return {
+                "parameters": names,
+                "targets": targets,
+                "r_inverse": upper_rows(roots[index]),
+                "sd_ml": float(noise.sd_ml[index]),
+                "sd": number(noise.sd[index]),
+                "df": number(noise.df[index]),
+            }
+
+        def correlation(index: int) -> Array:
+            whole = np.eye(len(self.order) + 1)
+            whole[np.ix_(free, free)] = of_root(roots[index].T)
+            return whole
+
+        every = {
+            name: found.get(name) or Estimate(np.full(size, self.fixed[name]))
+            for name in self.order
+        }
+        failures = [(errors == each, each) for each in dict.fromkeys(errors.tolist()) if each]
+        return replace(
+            shared,
+            parameters={**every, **shared.parameters},
+            errors=failures,
+            correlation=correlation,
+        ), state
+
+    def model(self, fit: Fit) -> Curve:
         state = fit.state
-        point = np.array([fit.estimate(name) for name in state["parameters"]])
         return Curve(
             state["targets"],
             state["sd_ml"],
             as_float(state["sd"]),
             as_float(state["df"]),
-            _Function(self.parsed, state["parameters"], self.columns),
-            point,
+            _Function(self.formula, state["parameters"], self.columns, self.fixed),
+            np.array([fit.estimate(name) for name in state["parameters"]]),
             from_upper_rows(state["r_inverse"]),
         )
 
-    def _fit_one(self, block: Block, schema: Schema, level: float | None) -> Fits:
-        names, n = list(self.start), block.n
-        if len(block) < len(names):
+    def _fit_one(
+        self, block: Block, start: Array, explore: bool
+    ) -> tuple[Array, Array, tuple[float, float]]:
+        """The parameters, a root of their covariance, and the norms of the residuals and the data."""
+        if len(block) < len(start):
             raise FitError(
-                "too-few-rows", f"{len(names)} parameters need at least as many complete rows"
+                "too-few-rows", f"{len(start)} parameters need at least as many complete rows"
             )
-        problem = _Problem(_Function(self.parsed, names, self.columns), block)
-        point, r = problem.minimise(np.array(list(self.start.values())))
+        function = _Function(self.formula, list(self.start), self.columns, self.fixed)
+        problem = _Problem(function, block)
+        point, r = (
+            problem.best(start, _Problem(function, thinned(block)))
+            if explore
+            else problem.minimise(start)
+        )
         shifted = block.y[0] - block.y[0][0]  # so that a constant target leaves exactly nothing
-        deviations = (shifted - block.total(shifted) / n) * problem.root_weights
+        deviations = (shifted - block.total(shifted) / block.n) * problem.root_weights
         residual, total = column_norms(np.column_stack([problem.residuals(point), deviations]))
-        residual = residual if residual > problem.rounding else 0.0
-        noise = Noise(np.array([residual]), np.array([total or np.nan]), n, len(names))
-        r_inverse = inverse(r)
-        values, errors = point[None], column_norms(r_inverse.T)[None] * noise.sd
-        estimate = Estimate(values, std_error=errors, interval=t_interval(values, errors, noise.df))
-        state = {
-            "parameters": names,
-            "targets": schema.targets,
-            "r_inverse": upper_rows(r_inverse),
-            "sd_ml": float(noise.sd_ml[0]),
-            "sd": number(noise.sd[0]),
-            "df": number(noise.df[0]),
-        }
-        shared = noise.estimates("first-order")
-        return replace(
-            shared,
-            parameters={Names.every("", names): estimate, **shared.parameters},
-            correlation=lambda at: apart(of_root(r_inverse.T), np.eye(1)),
-        ).fits(level, lambda index: state)
+        return (
+            point,
+            inverse(r),
+            (residual if residual > problem.rounding else 0.0, total or np.nan),
+        )
 
 
 @dataclass(frozen=True)
@@ -133,6 +146,7 @@ class _Function:
     formula: Formula
     parameters: Sequence[str]
     columns: Sequence[str]
+    fixed: Mapping[str, float]
 
     def at(self, point: Array, block: Block) -> Array:
         return np.broadcast_to(self.formula.evaluate(self._values(point, block))[0], len(block))
@@ -142,8 +156,11 @@ class _Function:
         slopes = self.formula.evaluate(self._values(point, block), self.parameters)[1]
         return np.array([np.broadcast_to(slopes[name], len(block)) for name in self.parameters]).T
 
-    def _values(self, point: Array, block: Block) -> dict[str, Array]:
-        return dict(zip([*self.parameters, *self.columns], [*point, *block.x], strict=True))
+    def _values(self, point: Array, block: Block) -> dict[str, Any]:
+        return {
+            **self.fixed,
+            **dict(zip([*self.parameters, *self.columns], [*point, *block.x], strict=False)),
+        }
 
 
 class _Problem:
@@ -178,7 +195,35 @@ class _Problem:
                 failures.append(error)
         raise failures[0]
 
-    def _searched(self, start: Array, scale: Array | float | str) -> Array:
+    def best(self, start: Array, sample: _Problem) -> tuple[Array, Array]:
+        """`minimise`, unless another start, tried on the `sample` of the rows, leads clearly lower."""
+        found, failure = None, None
+        try:
+            found = self.minimise(start)
+        except FitError as error:
+            if error.code == "not-finite":
+                raise
+            failure = error
+        for other in other_starts(start[None]):
+            with suppress(FitError):
+                reached = sample._searched(other[0], "jac", _EVALUATIONS_ELSEWHERE)
+                if (
+                    found is None
+                    or self._norm(reached) < self._norm(found[0]) * (1 - 1e-7) - self.rounding
+                ):
+                    found = self._polished(
+                        self._searched(reached, "jac", 10 * _EVALUATIONS_ELSEWHERE)
+                    )
+        if found is None:
+            raise failure or _not_converged()
+        return found
+
+    def _norm(self, point: Array) -> float:
+        return float(column_norms(self.residuals(point)[:, None])[0])
+
+    def _searched(
+        self, start: Array, scale: Array | float | str, most: int = _MOST_EVALUATIONS
+    ) -> Array:
         from scipy.optimize import least_squares
 
         unit = self._size or 1.0
@@ -191,7 +236,7 @@ class _Problem:
                 ftol=1e-15,
                 xtol=1e-15,
                 gtol=None,
-                max_nfev=_MOST_EVALUATIONS,
+                max_nfev=most,
             )
         except (ValueError, np.linalg.LinAlgError):
             raise _not_converged() from None

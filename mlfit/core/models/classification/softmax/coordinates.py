@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 
 import numpy as np
 
@@ -33,18 +35,25 @@ class Basis:
     mixing: Array
 
     @staticmethod
-    def of(rows: Block, schema: Schema, classes: int, ridge: float) -> Basis:
-        centres, levels, scales, has_outlier = {}, {}, [1.0], False
-        for place, (variable, column) in enumerate(zip(schema.x, rows.x, strict=True)):
+    def of(
+        rows: Block, schema: Schema, classes: int, ridge: float, effects: Sequence[Sequence[int]]
+    ) -> Basis:
+        centres, levels, own, has_outlier = {}, {}, {}, False
+        for place, (variable, column) in enumerate(zip(schema.x, rows.x, strict=False)):
             if variable.labels is None:
                 centres[place], scale = _middle_and_scale(column)
                 has_outlier |= np.ptp(column) > _FAR * scale
-                scales.append(max(scale, np.sqrt(ridge / rows.n[0])))
+                own[place] = [max(scale, np.sqrt(ridge / rows.n[0]))]
             else:
                 levels[place] = variable.labels.present(column)
-                scales += [1.0] * (len(levels[place]) - 1)
-        require_few_terms(len(scales) * (classes - 1))
-        design, rescaling = Design(centres, levels), np.diag(1 / np.array(scales))
+                own[place] = [1.0] * (len(levels[place]) - 1)
+        design = Design(centres, levels, effects=effects)
+        require_few_terms(design.size * (classes - 1))
+        products = (
+            product(*map(own.__getitem__, each)) for each in effects or [[at] for at in own]
+        )
+        scales = [1.0, *map(math.prod, chain.from_iterable(products))]
+        rescaling = np.diag(1 / np.array(scales))
 
         r = np.sqrt(ridge) * np.eye(len(scales))[1:]
         for _, piece in rows.pieces(max(piece_rows(len(scales)), 4 * len(scales))):
@@ -54,7 +63,9 @@ class Basis:
             r = triangular(np.concatenate([r, (terms * np.sqrt(piece.row_weights)).T]))
         if not np.isfinite(r).all():
             raise FitError(TOO_LARGE.code, TOO_LARGE.message)
-        magnitudes = 0.0 if ridge else np.abs(design.term_centres * r[0, 0])
+        magnitudes = (
+            0.0 if ridge else np.abs((design.to_plain[0] - np.eye(len(scales))[0]) * r[0, 0])
+        )
         if (term := int(first_dependent(r, magnitudes))) >= 0:
             raise FitError(
                 "collinear",

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design, saved_cells
-from mlfit.core.data.variables import Cells, Schema, label_order
+from mlfit.core.data.variables import Cells, Extra, Schema, label_order
 from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import wald_interval
+from mlfit.core.likelihood.derived import Derivations
+from mlfit.core.likelihood.uncertainty import Uncertainty
 from mlfit.core.models.classification.classifier import Classes, Classifier, Posterior, piece_rows
 from mlfit.core.models.classification.softmax.coordinates import Basis
 from mlfit.core.models.classification.softmax.newton import (
@@ -20,7 +22,9 @@ from mlfit.core.models.classification.softmax.newton import (
     NoMinimum,
     with_reference,
 )
+from mlfit.core.models.classification.softmax.surface import around_softmax
 from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Rejection, fit_each, require_option
+from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.probability_columns import improper
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, inverse
@@ -37,10 +41,28 @@ class Softmax(Classifier[Held]):
     inputs = "either"
 
     ridge: float = 0.0
+    effects: Sequence[Sequence[int]] = ()
+    derive: Mapping[str, str] = field(default_factory=dict)
+    interval: str = "auto"
+    run: str = ""
+    trials: int = 2_000
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_option(self.ridge >= 0, "--ridge must be 0 or more")
+        self._asked.require_meaning()
+        require_option(
+            not self.ridge or self._asked.method == "auto",
+            "a fit under --ridge has no intervals, so it takes no --interval or --run",
+        )
+
+    @property
+    def _asked(self) -> LikelihoodOptions:
+        return LikelihoodOptions(interval=self.interval, run=self.run)
+
+    @property
+    def context(self) -> Sequence[Extra]:
+        return [Extra(self.run, "run", "labels")] if self.run else []
 
     @property
     def penalty(self) -> str | None:
@@ -72,15 +94,17 @@ class Softmax(Classifier[Held]):
             if len(schema.y) > 1
             else Classes(names, schema.y[0].dictionary.codes(names))
         )
-        design = Design.restore(fit.state["inputs"], schema)
+        design = Design.restore(fit.state["inputs"], schema, effects=self.effects)
         return Logits(classes, design, np.array(fit.state["coefficients"], float))
 
     def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fits:
         model, root = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
-        values = (model.coefficients @ _uncentring(model.design).T).reshape(1, -1)
+        values = (model.coefficients @ model.design.to_plain.T).reshape(1, -1)
         errors = column_norms(root)[None]
-        estimate = Estimate(values, std_error=errors, interval=wald_interval(values, errors))
+        estimate = Estimate(
+            values, std_error=errors, interval=wald_interval(values, errors), tested_on=np.inf
+        )
         names = [each for name in classes[1:] for each in coefficient_names(terms, name)]
         if len(set(names)) < len(names):
             raise FitError(SAME_NAME.code, SAME_NAME.message)
@@ -90,17 +114,33 @@ class Softmax(Classifier[Held]):
             "inputs": model.design.state(schema),
             "coefficients": (model.coefficients + 0.0).tolist(),
         }
-        return replace(
+        estimates = replace(
             self.assessment(model, rows, free, lambda block: self._learn(block, schema)[0]),
             parameters={Names.every("", names): estimate.penalised(bool(self.ridge))},
             correlation=lambda at: of_root(root),
-        ).fits(level, lambda index: state)
+        )
+        fitted = around_softmax(
+            estimates, model.classes, model.design, model.coefficients, rows, bool(self.run)
+        )
+        derived = Derivations(self.derive, names).quantities
+        uncertainty = Uncertainty(
+            fitted,
+            self._asked.method,
+            derived,
+            {},
+            bool(self.ridge),
+            int(self.trials),
+            int(self.seed),
+        )
+        return uncertainty.with_notes(level).fits(level, lambda index: state)
 
     def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
         """The model, and a root of its coefficients' covariance."""
         classes = _classes(rows, schema)
         k = len(classes.names)
-        basis = Basis.of(rows, schema, k, self.ridge)
+        basis = Basis.of(
+            rows, Schema(schema.x[: len(schema.x) - len(self.context)]), k, self.ridge, self.effects
+        )
         design, mixing = basis.design, basis.mixing
         # A penalty on every class's coefficients is one on the differences about their mean.
         penalised = np.sqrt(self.ridge) * mixing[1:]
@@ -115,7 +155,7 @@ class Softmax(Classifier[Held]):
             raise _separated(runaway, rows, schema) from None
         except np.linalg.LinAlgError:
             raise _not_converged() from None
-        to_plain = np.kron(np.eye(k - 1), _uncentring(design) @ mixing)
+        to_plain = np.kron(np.eye(k - 1), design.to_plain @ mixing)
         return Logits(classes, design, point @ mixing.T), (to_plain @ inverse(root)).T
 
 
@@ -176,10 +216,3 @@ def _classes(rows: Block, schema: Schema) -> Classes:
                 " maximum. Leave it out of -y",
             )
     return _soft_classes(schema)
-
-
-def _uncentring(design: Design) -> Array:
-    """The matrix from coefficients of the centred terms to those of the plain ones."""
-    matrix = np.eye(len(design.term_centres))
-    matrix[0] -= design.term_centres
-    return matrix

@@ -39,7 +39,7 @@ class CrossEntropyProblem:
     def minimise(self) -> tuple[Array, Array]:
         """The best point, and the Hessian there."""
         point = step = self._start()
-        loss, gradient, hessian = self._derivatives(point)
+        loss, gradient, hessian = self.derivatives(point)
         moved_before = np.inf
         for _ in range(_MOST_STEPS):
             if not (np.isfinite(hessian).all() and hessian.diagonal().all()):
@@ -57,7 +57,7 @@ class CrossEntropyProblem:
                     break
                 moved_before = moved
             for _ in range(_MOST_HALVINGS):
-                trial = self._derivatives(point + step)
+                trial = self.derivatives(point + step)
                 if trial[0] <= loss * (1 + 1e-10):
                     break
                 step = step / 2
@@ -79,12 +79,12 @@ class CrossEntropyProblem:
             return zero
         # An outlier that the part lacks may make its answer worse than none.
         guessing = self.rows.n[0] * np.log(len(self.classes.names))
-        return found if self._derivatives(found)[0] < guessing else zero
+        return found if self.derivatives(found)[0] < guessing else zero
 
     def _pieces(self) -> Iterator[tuple[Block, Array]]:
         return self.basis.pieces(self.rows, len(self.classes.names))
 
-    def _derivatives(self, point: Array) -> tuple[float, Array, Array]:
+    def derivatives(self, point: Array) -> tuple[float, Array, Array]:
         others, p = point.shape
         loss, gradient, hessian = 0.0, np.zeros((others, p)), np.zeros((others, p, others, p))
         for piece, terms in self._pieces():
