@@ -12,6 +12,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, quoted
 from mlfit.reading.columns.convert import Decoded, Skipped
+from mlfit.reading.columns.mixed_encoding import refuse_mixed_encoding
 from mlfit.reading.formats.table import Table
 
 
@@ -25,9 +26,14 @@ class Ledger:
         self._short_line: int | None = None
         self._full_line: int | None = None
         self._fractional = False
+        self._remarks: dict[str, tuple[Notice, int]] = {}  # the first of each code, and a count
 
     def record(self, decoded: Decoded) -> None:
         cells = decoded.cells
+        refuse_mixed_encoding(self._table, cells)
+        for remark in cells.remarks:
+            earliest, times = self._remarks.get(remark.code, (remark, 0))
+            self._remarks[remark.code] = earliest, times + 1
         self.rows_read += cells.rows
         self.rows_kept += decoded.rows
         self._broken += len(cells.broken)
@@ -57,6 +63,9 @@ class Ledger:
     def notices(self) -> Iterator[Notice]:
         word = self._table.row_word
         yield from self._table.notices
+        for remark, times in self._remarks.values():
+            more = f" (and {counted(times - 1, 'later row')} like it)" if times > 1 else ""
+            yield replace(remark, message=remark.message + more)
         for each in self._skipped.values():
             yield Notice(
                 "skipped-cells",

@@ -33,6 +33,7 @@ class Cells:
     broken: tuple[int, ...] = ()  # the lines of the rows that --skip-bad has emptied
     short_line: int | None = None  # the first row that leaves off the last column
     full_line: int | None = None  # the first that fills a last column which others may leave off
+    remarks: tuple[Notice, ...] = ()  # one for each row that is, or may be, no data
 
 
 class Chunk(Protocol):
@@ -43,6 +44,7 @@ class Table:
     """One source's rows. `names` has "" for a column without one."""
 
     row_word = "line"
+    header_line = 1
     spaces_group_digits = True
     has_decimal_commas = False  # in any column, whether or not it is asked for
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 
 from mlfit import arrow_numpy as arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
-from mlfit.reading.cells.number_format import proves_decimal_comma
-from mlfit.reading.formats.csv import SeparatedChunk
-from mlfit.reading.formats.space_aligned import AlignedChunk
+from mlfit.reading.formats.screening import ScreenedChunk
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
 from mlfit.reading.layout.footer import without_footer
@@ -24,6 +22,9 @@ _HEAD_BYTES = 16 << 20
 # Each column costs a fixed time in each chunk, so a wide table needs larger chunks.
 _BYTES_PER_COLUMN = 16 << 10
 _LARGEST_CHUNK = 64 << 20
+_WIDE_CHUNK = 3 << 20
+_AFTER_BYTES = 4096
+_NOTHING = Span(b"", 0, 0)
 
 
 class DelimitedTable(Table):
@@ -31,7 +32,8 @@ class DelimitedTable(Table):
         head, is_whole = _head(spans)
         start = head[0] if not is_whole and head[0].lines > 10 * SAMPLE_LINES else Span.joined(head)
         layout = detect_layout(start, is_whole, options, hints)
-        self.has_decimal_commas = _has_decimal_commas(layout)
+        self.has_decimal_commas = layout.has_decimal_commas
+        self.header_line = layout.header.line if layout.header else layout.first_line
         self.spaces_group_digits = layout.dialect.gap is None
         notices = list(layout.notices)
         super().__init__(
@@ -40,7 +42,11 @@ class DelimitedTable(Table):
 
     def top(self, rows: int) -> Chunk | None:
         head = self.head(())
-        if not isinstance(head, SeparatedChunk) or head.span.lines <= rows:
+        if (
+            not isinstance(head, ScreenedChunk)
+            or head.layout.dialect.gap
+            or head.span.lines <= rows
+        ):
             return None
         data, end = head.span.data, 0
         for _ in range(rows):
@@ -48,7 +54,8 @@ class DelimitedTable(Table):
         hiding = [b'"'] if head.layout.dialect.delimiter == "," else [b'"', b","]
         if any(data.find(mark, end) >= 0 for mark in hiding):
             return None
-        return replace(head, span=Span(data[:end], head.span.line, rows))
+        top, rest = Span(data[:end], head.span.line, rows), head.span.line + rows
+        return replace(head, span=top, after=_start_of(data[end : end + _AFTER_BYTES], rest))
 
 
 @dataclass(frozen=True)
@@ -63,11 +70,6 @@ class _LoneLine:
         text = self.span.data.decode().replace('"', "").strip().removesuffix(dialect.delimiter)
         values = re.split(dialect.gap or re.escape(dialect.delimiter), text)
         return Cells({0: arrow.from_strings(values)}, len(values), [self.span.line] * len(values))
-
-
-def _has_decimal_commas(layout: Layout) -> bool:
-    rows = (row for row in layout.sample if "," in row.text)
-    return any(proves_decimal_comma(row.cell(at)) for row in rows for at in layout.numeric)
 
 
 def _head(spans: Iterator[Span]) -> tuple[list[Span], bool]:
@@ -99,11 +101,24 @@ def _chunks(
     elif not options.skip_footer:
         data = without_last_lines(data, 0)
     least_bytes = min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)
-    for span in with_long_start(_gathered(data, least_bytes)):
-        if layout.lone_line:
-            yield _LoneLine(span, layout)
-        else:
-            yield (AlignedChunk if dialect.gap else SeparatedChunk)(span, layout, options.skip_bad)
+    whole = with_long_start(_gathered(data, least_bytes))
+    if layout.lone_line:
+        return (_LoneLine(span, layout) for span in whole)
+    if least_bytes > _WIDE_CHUNK:  # its neighbours would take too much memory
+        return (ScreenedChunk(_NOTHING, span, _NOTHING, layout, options) for span in whole)
+    return (ScreenedChunk(*spans, layout, options) for spans in _with_neighbours(whole))
+
+
+def _with_neighbours(spans: Iterable[Span]) -> Iterator[tuple[Span, Span, Span]]:
+    """Each span, between the one before it and the first lines of the next."""
+    before = _NOTHING
+    for span, following in pairwise(chain(spans, [_NOTHING])):
+        yield before, span, _start_of(following.data[:_AFTER_BYTES], following.line)
+        before = span
+
+
+def _start_of(data: bytes, line: int) -> Span:
+    return Span.of(data[: data.rfind(b"\n") + 1], line)
 
 
 def _gathered(spans: Iterable[Span], least_bytes: int) -> Iterator[Span]:

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells.kinds import is_missing_number, is_number
+from mlfit.reading.cells.kinds import COMMA_NUMBER, is_missing_number, is_number
 from mlfit.reading.layout.sample import ONE_COLUMN, Grid
 from mlfit.reading.layout.space_aligned import aligned_grid, counted_grid
 from mlfit.reading.options import Hints, ReadOptions
@@ -36,6 +36,8 @@ def choose_grid(sample: Span, options: ReadOptions, hints: Hints) -> Grid:
     if not any(map(_rules_out_spaces, grids)):
         aligned = aligned_grid(sample, na, hints)
         if aligned and _most_rows_split(aligned) and _spaces_set_columns_apart(aligned, hints):
+            if _commas_are_in_numbers(aligned):
+                grids = [grid for grid in grids if grid.dialect.delimiter != ","]
             grids.append(aligned)
     if not grids:
         return single
@@ -107,6 +109,15 @@ def _spaces_set_columns_apart(grid: Grid, hints: Hints) -> bool:
     return any(padded) or len(grid.numeric) == grid.width or not _strands_header(grid)
 
 
+def _commas_are_in_numbers(aligned: Grid) -> bool:
+    """As in `a   685,4`, but not `Run 1,5`: a wide gap or a second such number shows it."""
+    marked = [(row, [cell for cell in row.cells if "," in cell]) for row in aligned.table]
+    return bool(aligned.dialect.gap) and all(
+        all(map(is_number, cells)) and (len(cells) != 1 or "  " in row.text.strip())
+        for row, cells in marked
+    )
+
+
 def _one_column_of_marked_numbers(single: Grid, options: ReadOptions, hints: Hints) -> Grid | None:
     """Lines such as `1,5` or `1 500`, where something shows that each is one number."""
     above, values = _split_at_first_number(single)
@@ -154,15 +165,22 @@ def _holds_no_value(row: Row, na: tuple[str, ...]) -> bool:
 
 
 def _with_comma_doubt(grid: Grid, hints: Hints) -> Grid:
-    """Lines that are all like `1,5` may be two columns, or one with decimal commas."""
-    if hints.needs_several or grid.dialect.delimiter != "," or grid.width != 2:
+    """Lines that are all like `1,5` or `7,801,165` may be several columns, or one number each."""
+    if hints.needs_several or grid.dialect.delimiter != "," or grid.reach < 2:
         return grid
-    if not all(is_number(row.text.strip()) for row in grid.rows) or grid.reach < 2:
+    texts = [row.text.strip() for row in grid.rows]
+    if not all(map(is_number, texts)):
         return grid
-    example = f"line {grid.rows[0].line}: {quoted(grid.rows[0].text)}"
-    if all(_THOUSANDS_ONLY.fullmatch(row.text) for row in grid.rows):
+    example = f"line {grid.table[0].line}: {quoted(grid.table[0].text)}"
+    if all(map(_THOUSANDS_ONLY.fullmatch, texts)):
         raise InputError(
             f"{example} may be one number or two cells. Give --decimal , or --thousands , or -d ,"
         )
-    message = f"{example} was read as two cells; -d , confirms that, and --decimal , makes it one"
-    return replace(grid, notices=(Notice("delimiter-guessed", message),))
+    option = "--decimal" if all(map(COMMA_NUMBER.fullmatch, texts)) else "--thousands"
+    cells = "two" if grid.width == 2 else grid.width
+    message = (
+        f"{example} was read as {cells} cells; -d , confirms that, and {option} , makes it one"
+    )
+    # Columns that are all three digits wide are more likely than numbers that all have nine.
+    is_note = grid.width > 2 and all(len(cell) == 3 for row in grid.rows for cell in row.cells)
+    return replace(grid, notices=(Notice("delimiter-guessed", message, is_note=is_note),))

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
+from mlfit.reading.cells.number_format import proves_decimal_comma
+from mlfit.reading.column_names import asked_names, folded
 from mlfit.reading.layout.delimiter import DELIMITERS, choose_grid
 from mlfit.reading.layout.header import find_top
 from mlfit.reading.layout.preamble import below_preamble
 from mlfit.reading.layout.sample import WORDS, Dialect, Grid
 from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.text.decoding import STRAY, mixed_encoding
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import RULE, Row, stray_quote
 
@@ -32,13 +36,23 @@ class Layout:
     lone_line: bool = False  # the input is one line of numbers, to be read as a column
     sample: tuple[Row, ...] = ()  # the first rows of data
     notices: tuple[Notice, ...] = ()
+    header: Row | None = None
+    titles: tuple[Row, ...] = ()  # above the header
+    subheads: tuple[Row, ...] = ()  # between the header and the data
+    na: tuple[str, ...] = ()
+    where: tuple[tuple[str, str, str], ...] = ()
+
+    @lazy
+    def has_decimal_commas(self) -> bool:
+        rows = (row for row in self.sample if "," in row.text)
+        return any(proves_decimal_comma(row.cell(at)) for row in rows for at in self.numeric)
 
     def wrong_width(self, line: int, text: str, cells: int) -> InputError:
         remedy = "--skip-bad counts such rows as missing"
         if line == self.first_line:
-            remedy += "; --skip-rows passes over a title, and -d names the delimiter"
+            remedy += "; -d names the delimiter"
         else:
-            remedy += "; --skip-footer drops a footer"
+            remedy += "; if a footer starts here, --skip-footer takes its number of lines"
         return InputError(
             f"line {line} has {cells} cell{'s' * (cells != 1)} where the table has "
             f"{len(self.names)}: {quoted(text)}. {remedy}"
@@ -69,7 +83,13 @@ def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints
     top = find_top(grid, options, hints)
     first_line = _below_rules(sample, top.first_line) if grid.width > 1 else top.first_line
     data = [row for row in grid.rows if row.line >= first_line]
-    names = (_aligned_names if grid.dialect.gap else _separated_names)(grid, top.header, data)
+    header, notices = top.header, [*grid.notices, *top.notices]
+    if header and STRAY in header.text and _lacks_accented_name(header, hints):
+        raise InputError(mixed_encoding(f"line {header.line}", header.text))
+    names = (_aligned_names if grid.dialect.gap else _separated_names)(grid, header, data)
+    if header and len(names) < _columns_used(grid, data):
+        names = _with_row_names(grid, header, names, data, notices)
+    header_line = header.line if header else first_line
     return Layout(
         grid.dialect,
         tuple(map(normal_label, names)),
@@ -77,7 +97,12 @@ def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints
         frozenset(grid.numeric),
         optional_last=len(names) > 1 and all(row.used < len(names) for row in data),
         sample=tuple(data),
-        notices=(*grid.notices, *top.notices),
+        notices=tuple(notices),
+        header=header,
+        titles=tuple(row for row in grid.rows if row.line < header_line),
+        subheads=tuple(row for row in grid.rows if header_line < row.line < first_line),
+        na=options.na,
+        where=hints.where,
     )
 
 
@@ -117,31 +142,62 @@ def _below_rules(sample: Span, line: int) -> int:
     return line
 
 
+def _lacks_accented_name(header: Row, hints: Hints) -> bool:
+    asked = asked_names(hints.columns) - set(map(folded, header.cells))
+    return any(not name.isascii() and "," not in name for name in asked)
+
+
+def _columns_used(grid: Grid, data: list[Row]) -> int:
+    if grid.dialect.gap:
+        return grid.width
+    return max((row.used for row in data if len(row.cells) <= grid.width), default=0)
+
+
 def _aligned_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
     if header is None:
         return [""] * grid.width
-    if len(header.cells) >= grid.width:
-        return [*header.cells[: grid.width - 1], " ".join(header.cells[grid.width - 1 :])]
-    if len(header.cells) == grid.width - 1 and _heads_row_names(header, data):
-        return ["", *header.cells]
+    if len(header.cells) < grid.width:
+        return header.cells
+    return [*header.cells[: grid.width - 1], " ".join(header.cells[grid.width - 1 :])]
+
+
+def _with_row_names(
+    grid: Grid, header: Row, names: list[str], data: list[Row], notices: list[Notice]
+) -> list[str]:
+    """R and pandas give the first column no name. Quotes or alignment may put that past doubt."""
+    if len(names) + 1 == _columns_used(grid, data):
+        if grid.dialect.gap and header.is_indented_past(data[:5]):
+            return ["", *names]
+        if not grid.dialect.gap and all(row.text.startswith('"') for row in (header, *data[:5])):
+            return ["", *names]
+        if _open_with_row_names(grid, data):
+            message = (
+                f"line {header.line} is one name short, so the first column was left unnamed; "
+                "a name for it there settles that"
+            )
+            notices.append(Notice("header-short", message))
+            return ["", *names]
+    if not grid.dialect.gap:
+        return names  # the first row that is too long will be refused
     raise InputError(
-        f"line {header.line} has {len(header.cells)} names for {grid.width} columns: "
-        f"{quoted(header.text)}. --skip-rows passes over it, and -d names the delimiter"
+        f"line {header.line} has {len(names)} names for {grid.width} columns: "
+        f"{quoted(header.text)}. --skip-rows {header.line} passes over it, and -d names the "
+        "delimiter"
     )
 
 
-def _heads_row_names(header: Row, data: list[Row]) -> bool:
-    """Whether the first column has blanks for a name, as `free`, pandas and R print it."""
-    indent = len(header.text) - len(header.text.lstrip())
-    return all(row.text.index(row.cells[0]) + len(row.cells[0]) <= indent for row in data[:5])
+def _open_with_row_names(grid: Grid, data: list[Row]) -> bool:
+    """Labels, or an index that counts up, in rows that are all a cell longer than the header."""
+    rows = [row for row in data if row.used > 1]
+    if not rows or any(len(row.cells) < grid.width for row in rows):
+        return False
+    if 0 not in grid.numeric:
+        return True
+    starts = [row.cells[0] for row in rows]
+    return any(starts == [str(at + base) for at in range(len(rows))] for base in (0, 1))
 
 
 def _separated_names(grid: Grid, header: Row | None, data: list[Row]) -> list[str]:
     """A trailing separator adds no column."""
-    reach = max((row.used for row in data if len(row.cells) <= grid.width), default=0)
-    if header is None:
-        return [""] * max(reach, 1)
-    names = header.cells[: max(header.used, reach)]
-    if reach == len(names) + 1 and all(row.text.startswith('"') for row in (header, *data[:5])):
-        return ["", *names]  # R's write.table gives its row names no header cell
-    return names
+    reach = _columns_used(grid, data)
+    return [""] * max(reach, 1) if header is None else header.cells[: max(header.used, reach)]

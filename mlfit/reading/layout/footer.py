@@ -9,18 +9,12 @@ from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import cell_kind, is_number
 from mlfit.reading.layout.detect import Layout
+from mlfit.reading.layout.totals import AVERAGE, TOTAL, TOTAL_OF, Totals, is_filtered
+from mlfit.reading.layout.window import Window
 from mlfit.reading.text.lines import TAIL_LINES, Span, with_trimmed_end
 from mlfit.reading.text.records import Records, Row
 
 _TAIL_CELLS = 20_000
-_TOTAL = re.compile(
-    r"(?:(?:grand|sub|overall)[- ]?)?"
-    r"(?:totals?|totaal|totale|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt)"
-    r"(?: (?:général|general|result|\(.*\)))?:?",
-    re.I,
-)
-_TOTAL_OF = re.compile(r"totals?[ ,:].*|.* totals?:?", re.I)
-_AVERAGE = re.compile(r"(?:mean|average|avg)\.?:?", re.I)
 _STATISTIC = re.compile(r"(?:median|std ?dev|sd|min|max|count)\.?:?", re.I)
 _NOTE = re.compile(
     r"[#*†©].*[^\W\d].*|\(\d+ rows?(?: affected)?\)|\d+ (?:rows?|records?)\b.*"
@@ -32,27 +26,32 @@ _NOTE = re.compile(
 def without_footer(spans: Iterable[Span], layout: Layout, notices: list[Notice]) -> Iterator[Span]:
     """Drop the closing rows that are no data, and say so in `notices`."""
     mark = layout.dialect.delimiter.encode()
-    return with_trimmed_end(
-        spans, lambda end: _above_footer(end.without_blank_end(mark), layout, notices), mark=mark
-    )
+    return with_trimmed_end(spans, lambda end: _above_footer(end, layout, notices), mark=mark)
 
 
 def _above_footer(span: Span, layout: Layout, notices: list[Notice]) -> Span:
+    stop = span.line + span.lines
+    span = span.without_blank_end(layout.dialect.delimiter.encode())
     rows = _tail(span, layout)
     end = _footer_start(rows, layout)
     if not all(row.is_rule for row in rows[end:]):
-        message = f"a footer from line {rows[end].line} on was skipped; --skip-footer settles it"
+        message = (
+            f"a footer from line {rows[end].line} on was skipped; "
+            f"--skip-footer {stop - rows[end].line} confirms that"
+        )
         notices.append(Notice("footer", message))
 
     summaries = _summary_rows(rows[:end], layout)
-    is_skipped = any(_is_total(label, span, layout) for _, label in summaries)
+    is_skipped = any(_is_total(label, span, layout) for _, label in summaries) or (
+        bool(summaries) and _averages_rows_above(summaries[0][0], span, layout)
+    )
     for row, label in summaries:
         start = f"line {row.line} is labelled {quoted(label)}"
         if is_skipped:
             message = f"{start}, and was skipped; --skip-footer 0 keeps it"
             notices.append(Notice("total-row", message))
-        elif _AVERAGE.fullmatch(label):
-            message = f"{start}, but was read as data; --skip-footer settles it"
+        elif AVERAGE.fullmatch(label):
+            message = f"{start}, but was read as data; --skip-footer {stop - row.line} drops it"
             notices.append(Notice("summary-row", message))
     if is_skipped:
         end -= len(summaries)
@@ -124,20 +123,29 @@ def _summary_label(row: Row, others: list[Row], layout: Layout) -> str | None:
     """Such a word among numbers, unless the column uses it as an ordinary label."""
     if len(layout.names) == 1 or not (row.filled == 1 or any(map(is_number, row.cells))):
         return None
-    for place, cell in enumerate(row.cells):
+    for place, cell in enumerate(row.cells[: len(layout.names)]):
         above = (each.cell(place) for each in others if each.line < row.line)
-        if any(words.fullmatch(cell) for words in (_TOTAL, _AVERAGE, _STATISTIC)):
-            return None if cell in above else cell
-        if place == 0 and _TOTAL_OF.fullmatch(cell):
-            return None if any(map(_TOTAL_OF.fullmatch, above)) else cell
+        if any(words.fullmatch(cell) for words in (TOTAL, AVERAGE, _STATISTIC)):
+            return None if cell in above or is_filtered(layout, place, cell) else cell
+        if place == 0 and TOTAL_OF.fullmatch(cell):
+            is_ordinary = any(map(TOTAL_OF.fullmatch, above))
+            return None if is_ordinary or is_filtered(layout, place, cell) else cell
     return None
 
 
 def _is_total(label: str, span: Span, layout: Layout) -> bool:
-    if not (_TOTAL.fullmatch(label) or _TOTAL_OF.fullmatch(label)):
+    if not (TOTAL.fullmatch(label) or TOTAL_OF.fullmatch(label)):
         return False
     if not layout.dialect.counted_lines:
         return True
     # `wc -l` prints like `uniq -c`, but only its total is the sum of the counts above.
     counts = [int(count) for count in re.findall(rb"^ *(\d{1,18})", span.data, re.M)]
     return sum(counts[:-1]) == counts[-1]
+
+
+def _averages_rows_above(first: Row, span: Span, layout: Layout) -> bool:
+    """Whether the numbers bear out a label from `first` on, or the rows are too many to tell."""
+    if layout.dialect.counted_lines or not layout.numeric:
+        return False
+    window = Window(*span.split(first.line), Span(b"", 0, 0), layout)
+    return any(Totals(window, layout).verdicts())

@@ -14,6 +14,7 @@ from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.records import Row
 
 _YEAR = re.compile(r"(?:18|19|20|21)\d\d")
+_MOST_UNITS_ROWS = 4
 _LS_TOTAL = re.compile(r"total [\d.,]+[KMGT]?")  # the first line of `ls -l`
 
 
@@ -39,7 +40,10 @@ def find_top(grid: Grid, options: ReadOptions, hints: Hints) -> Top:
 
     titles = [row for row in grid.rows if row.line < first.line and not row.is_comment]
     if any(_may_belong_to_table(grid, row, is_header, named) for row in titles):
-        message = f"the lines above line {first.line} were taken for titles; --skip-rows settles it"
+        message = (
+            f"the lines above line {first.line} were taken for titles; "
+            f"--skip-rows {first.line - 1} confirms that"
+        )
         notices.append(Notice("title-guessed", message))
     if not is_header:
         return Top(None, first.line, notices)
@@ -47,9 +51,12 @@ def find_top(grid: Grid, options: ReadOptions, hints: Hints) -> Top:
     below = [row for row in grid.rows if row.line > first.line]
     last = [first, *takewhile(lambda row: _is_remark(grid, row), below)][-1]
     below = [row for row in below if row.line > last.line]
-    if len(below) > 1 and _is_units_row(grid, below[0]):
-        last = below[0]
-        notices.append(Notice("units-row", f"line {last.line} holds units, and was skipped"))
+    if units := _units_rows(grid, first, below[:-1]):
+        last = units[-1]
+        message = f"line {last.line} holds units, and was skipped"
+        if units[1:]:
+            message = f"line {units[0].line} to line {last.line} hold units, and were skipped"
+        notices.append(Notice("units-row", message))
     return Top(first, last.next_line, notices)
 
 
@@ -189,7 +196,8 @@ def _numbers_may_be_names(grid: Grid, first: Row, below: list[Row]) -> bool:
     if values in ([], first.cells[:1]) or len(set(values)) < len(values):
         return False
     if all(map(_YEAR.fullmatch, values)):
-        return not all(map(_YEAR.fullmatch, grid.over_numbers(below[0])[0]))
+        under = next(filter(None, (grid.over_numbers(row)[0] for row in below)), [])
+        return not all(map(_YEAR.fullmatch, under))
     if not first.cells[0]:
         return True
     if len(values) < 2 or not all(value.replace(".", "", 1).isdecimal() for value in values):
@@ -199,6 +207,19 @@ def _numbers_may_be_names(grid: Grid, first: Row, below: list[Row]) -> bool:
     return values == sorted(values, key=float) and not _recurs(first, 0, below)
 
 
-def _is_units_row(grid: Grid, row: Row) -> bool:
-    values, words = grid.over_numbers(row)
-    return bool(words) and not values and all(map(is_unit, words))
+def _units_rows(grid: Grid, header: Row, below: list[Row]) -> list[Row]:
+    """The rows of words under the header, if one of them cannot be a row of bad cells."""
+
+    def is_wordy(row: Row) -> bool:
+        values, words = grid.over_numbers(row)
+        return bool(words) and not values and sorted(row.cells) != sorted(header.cells)
+
+    def describes_columns(row: Row) -> bool:
+        words = grid.over_numbers(row)[1]
+        are_names = len(set(words)) > 1 and {cell_kind(word, ()) for word in words} == {"text"}
+        labels = set(row.cells) - {"", *words}
+        recurs = any(labels & set(other.cells) for other in below if other is not row)
+        return 2 * sum(map(is_unit, words)) >= len(words) or (are_names and not recurs)
+
+    rows = list(takewhile(is_wordy, below[:_MOST_UNITS_ROWS]))
+    return rows if any(map(describes_columns, rows)) else []

@@ -45,4 +45,5 @@ def _with_commented_header(head: Span, comment: re.Match[bytes], hints: Hints) -
 
 def _has_asked_name(data: bytes, hints: Hints) -> bool:
     cells = re.split(r'[,;|\t\n"]', data.decode(errors="ignore")) if hints.columns else []
-    return hints.names_one_of([*cells, *(word for cell in cells for word in cell.split())])
+    parts = (part for cell in cells for part in (*cell.split(), *cell.split("  ")))
+    return hints.names_one_of([*cells, *parts])

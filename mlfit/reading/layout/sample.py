@@ -43,9 +43,11 @@ class Dialect:
             rows = [records.row(index) for index in range(len(records.ends))]
         else:
             lines = enumerate(span.data.decode().split("\n")[:-1], span.line)
-            split = re.compile(self.gap).split
-            rows = [Row(line, split(text.strip(), MOST_CUTS), text) for line, text in lines]
+            rows = [self.aligned_row(line, text) for line, text in lines]
         return [row for row in rows if row.filled]
+
+    def aligned_row(self, line: int, text: str) -> Row:
+        return Row(line, re.split(self.gap or WORDS, text.strip(), maxsplit=MOST_CUTS), text)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from mlfit.reading.cells.kinds import is_number
+from mlfit.reading.cells.kinds import cell_kind, is_number, is_unit
 from mlfit.reading.layout.sample import GAPS, WORDS, Dialect, Grid, usual_width
 from mlfit.reading.options import Hints
 from mlfit.reading.text.lines import Span
@@ -52,11 +52,13 @@ def aligned_grid(sample: Span, na: tuple[str, ...], hints: Hints) -> Grid | None
     words = _split(sample, WORDS, na)
     if words.width < 2:
         return None
-    if _is_regular(words.rows):
+    if _is_regular(words.rows) and not any(map(_has_both_gaps, words.rows)):
         return words
     by_gaps = _split(sample, GAPS, na)
-    if _only_gaps_split(by_gaps) and len(by_gaps.numeric) >= len(words.numeric):
+    if _gaps_are_the_columns(by_gaps, words, hints):
         return by_gaps
+    if _is_regular(words.rows):
+        return words
     return replace(words, width=_width_under_header(words) or _width_of_data(words, hints))
 
 
@@ -70,12 +72,44 @@ def _is_regular(rows: Sequence[Row]) -> bool:
     return len({len(row.cells) for row in rows if not row.is_comment}) == 1
 
 
-def _only_gaps_split(by_gaps: Grid) -> bool:
-    """Whether wide gaps split rows alike, and leave no two numbers in one cell."""
-    if by_gaps.width < 2 or not _is_regular([row for row in by_gaps.rows if row.cells[1:]]):
+def _has_both_gaps(row: Row) -> bool:
+    return bool(re.search(r"\S \S", row.text) and re.search(GAPS, row.text.strip()))
+
+
+def _gaps_are_the_columns(by_gaps: Grid, words: Grid, hints: Hints) -> bool:
+    """Whether wide gaps split rows alike, and no cell that they leave is plainly several."""
+    rows = [row for row in by_gaps.rows if row.cells[1:] and not row.is_comment]
+    if len(rows) > 1 and rows[0].is_indented_past(rows[1:2]):  # the first column has no name
+        rows = [row for row in rows if row.cells != rows[0].cells]
+    if by_gaps.width < 2 or not _is_regular(rows):
         return False
-    cells = (cell for row in by_gaps.rows for cell in row.cells if " " in cell)
-    return not any(sum(map(is_number, cell.split(maxsplit=_WORDS_JUDGED))) > 1 for cell in cells)
+    cells = [cell for row in by_gaps.rows if row.cells[1:] for cell in row.cells if " " in cell]
+    if any(sum(map(is_number, cell.split(maxsplit=_WORDS_JUDGED))) > 1 for cell in cells):
+        return False
+    is_regular = _is_regular(words.rows)
+    if not is_regular and len(by_gaps.numeric) >= len(words.numeric):
+        return True
+    first = by_gaps.table[0]
+    if _has_number(first) and any(first.adjoins(row) for row in by_gaps.rows):
+        return False  # single spaces part the header's names
+    if is_regular and (len(by_gaps.table) < len(by_gaps.rows) or _asks_for_word(by_gaps, hints)):
+        return False
+    values = (cell for row in rows if _has_number(row) or row is not first for cell in row.cells)
+    return not any(map(_is_value_and_words, values))
+
+
+def _asks_for_word(by_gaps: Grid, hints: Hints) -> bool:
+    """Whether the command wants a column that only single spaces give, alike in every row."""
+    shapes = {tuple(len(cell.split()) for cell in row.cells) for row in by_gaps.rows}
+    words = (word for cell in by_gaps.rows[0].cells if " " in cell for word in cell.split())
+    return len(shapes) == 1 and (hints.names_one_of(words) or hints.highest_number > by_gaps.width)
+
+
+def _is_value_and_words(cell: str) -> bool:
+    value, _, rest = cell.partition(" ")
+    if not rest or is_unit(rest) or cell_kind(cell, ()) == "date":
+        return False
+    return cell_kind(value, ()) in ("number", "units", "date")
 
 
 def _width_under_header(words: Grid) -> int | None:
@@ -83,6 +117,8 @@ def _width_under_header(words: Grid) -> int | None:
     rows = [row for row in words.rows if not row.is_comment]
     for place, (row, below) in enumerate(pairwise(rows[: len(rows) // 2 + 2])):
         if len(row.cells) > 1 and _has_number(below) and not _has_number(row):
+            if row.is_indented_past([below]) and len(below.cells) == len(row.cells) + 1:
+                return len(below.cells)
             width = min(len(row.cells), usual_width(rows[place + 1 :]))
             # Surplus words can join a text column, but not a numeric one.
             joins_numbers = width < words.width and width - 1 in words.numeric

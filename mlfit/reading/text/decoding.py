@@ -1,12 +1,23 @@
 """Bytes to UTF-8: chardet names the encoding, and Python's codec decodes it."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
+from mlfit.errors import quoted
+
 _DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _READ_ON_BYTES = 256
+# Stands for bytes in another encoding than the rest. It is a noncharacter, so no text holds it.
+STRAY = "\ufdd0"
+codecs.register_error("mlfit-stray", lambda error: (STRAY, getattr(error, "end", 0)))
+# UTF-8 that Windows-1252 would not spell by chance: a Latin letter, a mark, or two of any script.
+_PLAINLY_UTF8 = re.compile(
+    rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]|\xef\xbb\xbf"
+    rb"|(?:[\xc6-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){2}"
+)
 
 
 class NotTextError(Exception):
@@ -23,22 +34,51 @@ def in_utf8(stream: IO[bytes], size: int, encoding: str | None) -> Iterator[byte
     reads = iter(read, b"")
     for data in reads:
         if encoding or not data.isascii() or b"\0" in data:
-            yield from _decoded(chain([data], reads), encoding or _detected(data))
+            rest = chain([data], reads)
+            yield from _decoded(rest, encoding) if encoding else _as_detected(data, rest)
             return
         yield data
 
 
-def _detected(data: bytes) -> str:
+def mixed_encoding(place: str, text: str) -> str:
+    return (
+        f"{place}: {quoted(text.replace(STRAY, '?'))} is not in the encoding of the rest, as the "
+        "text is only partly UTF-8. Save it all in one encoding"
+    )
+
+
+def _as_detected(start: bytes, reads: Iterable[bytes]) -> Iterator[bytes]:
     import chardet
 
-    found = chardet.detect(data, include_encodings=_DETECTED, max_bytes=len(data))
-    return found["encoding"] or "utf-8"  # for "binary", the decoder finds the line at fault
+    found = chardet.detect(start, include_encodings=_DETECTED, max_bytes=len(start))["encoding"]
+    encoding = codecs.lookup(found).name if found else None
+    if encoding is None or encoding.startswith("utf-16"):
+        return _decoded(reads, encoding or "utf-8")  # for "binary", this finds the line at fault
+    if encoding != "cp1252" or _holds_utf8(start):
+        return _decoded(reads, "utf-8", "mlfit-stray")
+    return _windows_1252(reads)
 
 
-def _decoded(reads: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+def _holds_utf8(data: bytes) -> bool:
+    # Decoding is far quicker than the pattern, and leaves it only what is valid.
+    valid = data.decode(errors="ignore")
+    return not valid.isascii() and bool(_PLAINLY_UTF8.search(data))
+
+
+def _windows_1252(reads: Iterable[bytes]) -> Iterator[bytes]:
+    for data in reads:
+        for place, piece in enumerate(_PLAINLY_UTF8.split(data) if _holds_utf8(data) else [data]):
+            if place:
+                yield STRAY.encode()
+            yield from _decoded([piece], "cp1252")
+
+
+def _decoded(reads: Iterable[bytes], encoding: str, errors: str = "strict") -> Iterator[bytes]:
     try:
-        for place, text in enumerate(codecs.iterdecode(reads, encoding)):
-            before, nul, _ = (text if place else text.removeprefix("\ufeff")).partition("\0")
+        for text in codecs.iterdecode(reads, encoding, errors):
+            if "\ufeff" in text:  # joined files and appended lines each bring a byte-order mark
+                text = re.sub("(?<![^\r\n])\ufeff", "", text)
+            before, nul, _ = text.partition("\0")
             yield before.encode()
             if nul:
                 raise NotTextError("a NUL byte shows that this is binary data, not text")

@@ -59,6 +59,11 @@ class Row:
         """Whether no blank line stands between the two."""
         return self.line == above.next_line
 
+    def is_indented_past(self, rows: Iterable[Row]) -> bool:
+        """Whether blanks stand above these rows' first cells, as `free`, pandas and R print it."""
+        indent = len(self.text) - len(self.text.lstrip())
+        return all(row.text.index(row.cells[0]) + len(row.cells[0]) <= indent for row in rows)
+
 
 class Records:
     """The records of a span, found without a Python loop."""
@@ -137,6 +142,7 @@ def whole_records(spans: Iterable[Span], delimiter: str) -> Iterator[Span]:
             span, carried = Span.joined([carried, span]), None
         edges = quote_edges(span, delimiter)
         _refuse_stray_quotes(span, edges, ord(delimiter))
+        _refuse_ditto_marks(span, edges, ord(delimiter))
         if len(edges) % 2 or len(span.data) > limits.RECORD_BYTES:
             records = Records(span, delimiter)
             lengths = np.diff(records.ends, prepend=-1, append=len(span.data) - 1) - 1
@@ -161,6 +167,22 @@ def _refuse_stray_quotes(span: Span, edges: Array, delimiter: int) -> None:
         ends_cell = following in (bytes([delimiter]), b"\n", b"")
         if not ends_cell and span.data.find(b"\n", opens, closes) >= 0:
             raise stray_quote(span.line_at(opens))
+
+
+def _refuse_ditto_marks(span: Span, edges: Array, delimiter: int) -> None:
+    """Two quotes that each fill a cell, in lines that split alike, swallow the rows between."""
+    opens, closes = edges[: len(edges) - 1 : 2], edges[1::2]
+    following = span.codes[opens + 1]
+    for cell in np.flatnonzero((following == delimiter) | (following == NEWLINE)).tolist():
+        first, last, data = int(opens[cell]), int(closes[cell]), span.data
+        if data[last - 1] not in (delimiter, NEWLINE) or data.find(b"\n", first, last) < 0:
+            continue
+        lines = data[data.rfind(b"\n", 0, first) + 1 : data.index(b"\n", last)].split(b"\n")
+        if len({line.count(delimiter) for line in lines}) == 1:
+            raise InputError(
+                f'line {span.line_at(first)}: a lone " may be a ditto mark, or open a cell that '
+                f"runs to line {span.line_at(last)}. Write out the value that it stands for"
+            )
 
 
 def stray_quote(line: int) -> InputError:

@@ -1,0 +1,130 @@
+"""Headers among the rows: the table's own again, or another table's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.kinds import cell_kind, is_number
+from mlfit.reading.layout.detect import Layout
+from mlfit.reading.layout.window import Window, literal
+from mlfit.reading.text.records import Row
+
+_MOST_TITLES = 8
+
+
+def repeated_headers(window: Window, layout: Layout) -> dict[int, list[int]]:
+    """Each repeat of the header, with the rows that go with it. Any other header is refused."""
+    repeats = {}
+    for at in _suspects(window, layout):
+        row = window.row(at)
+        if layout.header and _names(row) == _names(layout.header):
+            repeats[at] = [*_titles(window, at, layout), at, *_subheads(window, at, layout)]
+    known = {at for rows in repeats.values() for at in rows}
+    for at in _suspects(window, layout):
+        if at in known or at not in window.own:
+            continue
+        row = window.row(at)
+        if layout.header and sorted(_names(row)) == sorted(_names(layout.header)):
+            raise _another_table(row, "has the header's names in another order")
+        if _opens_table(window, at, layout):
+            raise _another_table(row, "is the header of another table")
+    return repeats
+
+
+def _another_table(row: Row, fault: str) -> InputError:
+    return InputError(
+        f"line {row.line} {fault}: {quoted(row.text.strip())}. Give each table as a file of "
+        f"its own; --skip-rows {row.line - 1} starts at this one"
+    )
+
+
+def _suspects(window: Window, layout: Layout) -> list[int]:
+    """The records that hold a name from the header, or words and no number."""
+    found = np.zeros(len(window), bool)
+    if layout.numeric:
+        mark = r" \t" if layout.dialect.gap else literal(layout.dialect.delimiter)
+        number = rf'(?:^|[{mark}])[ "]*[-+−$€£(]*\.?\d[^:/{mark}-]*(?:[eE]-\d+)?[{mark}\n]'
+        found |= ~window.matches(number) & window.matches(r"\pL")
+    if layout.header:
+        names = [name for name in _names(layout.header) if name][:4]
+        found |= np.all([window.matches(literal(name)) for name in names], axis=0)
+    return list(np.flatnonzero(found).tolist())
+
+
+def _names(row: Row) -> list[str]:
+    """A report may put the time in its header, and widen its columns."""
+    cells = row.cells[: row.used]
+    return [
+        word for cell in cells if cell_kind(cell, ()) != "date" for word in cell.split() or [""]
+    ]
+
+
+def _shape(row: Row) -> list[str]:
+    return re.sub(r"\d+", "0", " ".join(row.cells)).split()
+
+
+def _titles(window: Window, header: int, layout: Layout) -> Iterator[int]:
+    """The rows just above a repeat that are like the first header's titles, or unlike data."""
+    shapes = [_shape(row) for row in layout.titles if any(map(str.isalpha, row.text))]
+    allowed = len(layout.titles)
+    for at in reversed(range(max(header - allowed - _MOST_TITLES, 0), header)):
+        row = window.row(at)
+        if not row.filled:
+            continue
+        has_values = any(is_number(row.cell(place)) for place in layout.numeric)
+        is_short = len(row.cells) < len(layout.names) - layout.optional_last
+        is_remark = row.is_rule or (row.is_comment and not has_values)
+        is_lone = (row.filled == 1 or bool(layout.dialect.gap)) and not has_values
+        if not (_shape(row) in shapes or is_remark or (is_lone and (is_short or allowed > 0))):
+            return
+        allowed -= 1
+        yield at
+
+
+def _subheads(window: Window, header: int, layout: Layout) -> Iterator[int]:
+    """The units and rules under a repeat."""
+    for at in range(header + 1, len(window)):
+        row = window.row(at)
+        if not (row.is_rule or any(row.cells == each.cells for each in layout.subheads)):
+            return
+        yield at
+
+
+def _opens_table(window: Window, at: int, layout: Layout) -> bool:
+    """Distinct words above numbers, with something to tell them from a row of bad cells."""
+    row = window.row(at)
+    words = [cell for cell in row.cells if cell and cell_kind(cell, ()) != "date"]
+    if len(set(words)) < max(len(words), 2) or row.is_comment:
+        return False
+    if any(cell_kind(word, layout.na) not in ("text", "units") for word in words):
+        return False
+    following = map(window.row, range(at + 1, min(at + 4, len(window))))
+    below = next((each for each in following if any(map(is_number, each.cells))), None)
+    if below is None or not 0 <= len(below.cells) - len(row.cells) <= 1:
+        return False
+    if len(below.cells) < len(layout.names) - layout.optional_last:
+        return True
+    if len(row.cells) > len(layout.names) and not layout.dialect.gap:
+        return below.used > len(layout.names)
+    over_numbers = [
+        cell
+        for cell, under in zip(row.cells, below.cells, strict=False)
+        if is_number(under) and cell_kind(cell, layout.na) == "text"
+    ]
+    if not over_numbers:
+        return False
+    if any(word in layout.names for word in words):
+        return True
+    if any(
+        a == b != ""
+        for each in layout.sample
+        if each.line < row.line
+        for a, b in zip(each.cells, row.cells, strict=False)
+    ):
+        return False
+    is_set_apart = at > 1 and window.row(at - 1).filled < 2 and below.adjoins(row)
+    return is_set_apart or (len(over_numbers) > 1 and len(words) == len(row.cells) > 1)
