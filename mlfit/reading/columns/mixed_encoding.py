@@ -14,7 +14,7 @@ _STRAY_BYTES = STRAY.encode()
 
 def refuse_mixed_encoding(table: Table, cells: Cells) -> None:
     for place, column in cells.columns.items():
-        if STRAY in table.names[place]:
+        if place < len(table.names) and STRAY in table.names[place]:
             raise InputError(mixed_encoding(f"line {table.header_line}", table.names[place]))
         texts = column.dictionary if pa.types.is_dictionary(column.type) else column
         if not pa.types.is_string(texts.type):

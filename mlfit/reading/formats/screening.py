@@ -121,10 +121,8 @@ class ScreenedChunk:
                 remarks.append(Notice("total-row", message))
             else:
                 place = window.row(at).cells.index(label)
-                condition = f"{self.layout.names[place] or place + 1}!={label}"
-                message = (
-                    f"{start}, but was read as data; --where {shlex.quote(condition)} drops it"
-                )
+                condition = shlex.quote(f"{self.layout.names[place] or place + 1}!={label}")
+                message = f"{start}, but was read as data; --where {condition} drops it"
                 remarks.append(Notice("summary-row", message))
         span = window.blanked(dropped) if dropped else self.span
         return _Screened(span, [window.row(at).line for at in dropped], tuple(remarks))

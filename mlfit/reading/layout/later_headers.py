@@ -18,13 +18,13 @@ _MOST_TITLES = 8
 
 def repeated_headers(window: Window, layout: Layout) -> dict[int, list[int]]:
     """Each repeat of the header, with the rows that go with it. Any other header is refused."""
-    repeats = {}
-    for at in _suspects(window, layout):
+    repeats, suspects = {}, _suspects(window, layout)
+    for at in suspects:
         row = window.row(at)
         if layout.header and _names(row) == _names(layout.header):
             repeats[at] = [*_titles(window, at, layout), at, *_subheads(window, at, layout)]
     known = {at for rows in repeats.values() for at in rows}
-    for at in _suspects(window, layout):
+    for at in suspects:
         if at in known or at not in window.own:
             continue
         row = window.row(at)
@@ -57,10 +57,8 @@ def _suspects(window: Window, layout: Layout) -> list[int]:
 
 def _names(row: Row) -> list[str]:
     """A report may put the time in its header, and widen its columns."""
-    cells = row.cells[: row.used]
-    return [
-        word for cell in cells if cell_kind(cell, ()) != "date" for word in cell.split() or [""]
-    ]
+    cells = (cell for cell in row.cells[: row.used] if cell_kind(cell, ()) != "date")
+    return [word for cell in cells for word in cell.split() or [""]]
 
 
 def _shape(row: Row) -> list[str]:
@@ -74,6 +72,7 @@ def _titles(window: Window, header: int, layout: Layout) -> Iterator[int]:
     for at in reversed(range(max(header - allowed - _MOST_TITLES, 0), header)):
         row = window.row(at)
         if not row.filled:
+            yield at
             continue
         has_values = any(is_number(row.cell(place)) for place in layout.numeric)
         is_short = len(row.cells) < len(layout.names) - layout.optional_last
@@ -104,8 +103,11 @@ def _opens_table(window: Window, at: int, layout: Layout) -> bool:
         return False
     following = map(window.row, range(at + 1, min(at + 4, len(window))))
     below = next((each for each in following if any(map(is_number, each.cells))), None)
-    if below is None or not 0 <= len(below.cells) - len(row.cells) <= 1:
+    if below is None:
         return False
+    is_set_apart = at > 1 and window.row(at - 1).filled < 2 and below.adjoins(row)
+    if not 0 <= len(below.cells) - len(row.cells) <= 1:  # aligned names may be of several words
+        return is_set_apart and bool(layout.dialect.gap) and len(below.cells) > 1
     if len(below.cells) < len(layout.names) - layout.optional_last:
         return True
     if len(row.cells) > len(layout.names) and not layout.dialect.gap:
@@ -126,5 +128,4 @@ def _opens_table(window: Window, at: int, layout: Layout) -> bool:
         for a, b in zip(each.cells, row.cells, strict=False)
     ):
         return False
-    is_set_apart = at > 1 and window.row(at - 1).filled < 2 and below.adjoins(row)
     return is_set_apart or (len(over_numbers) > 1 and len(words) == len(row.cells) > 1)

@@ -203,11 +203,25 @@ class Totals:
             self._values[at] = [float(self._digits(row, each) or "nan") for each in self._places]
         return self._values[at]
 
+    @lazy
+    def _with_decimal_commas(self) -> set[int]:
+        """A column's own cells decide, and failing them the other columns'."""
+        places = set()
+        for place in self._places:
+            cells = [_DRESS.sub("", row.cell(place)) for row in self._layout.sample]
+            lead = sum(
+                bool(COMMA_NUMBER.fullmatch(cell)) - bool(POINT_NUMBER.fullmatch(cell))
+                for cell in cells
+            )
+            if lead > 0 or (lead == 0 and self._layout.has_decimal_commas):
+                places.add(place)
+        return places
+
     def _digits(self, row: Row, place: int) -> str:
         """A cell's number in Python's spelling, or "" if it has none."""
         cell = _DRESS.sub("", row.cell(place))
         readings = [(POINT_NUMBER, "."), (COMMA_NUMBER, ",")]
-        for pattern, mark in readings[:: -1 if self._layout.has_decimal_commas else 1]:
+        for pattern, mark in readings[:: -1 if place in self._with_decimal_commas else 1]:
             if pattern.fullmatch(cell):
                 return re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(mark, ".")
         return ""

@@ -43,7 +43,7 @@ def in_utf8(stream: IO[bytes], size: int, encoding: str | None) -> Iterator[byte
 def mixed_encoding(place: str, text: str) -> str:
     return (
         f"{place}: {quoted(text.replace(STRAY, '?'))} is not in the encoding of the rest, as the "
-        "text is only partly UTF-8. Save it all in one encoding"
+        "text is only partly UTF-8. No --encoding fits both parts: save it all in one"
     )
 
 

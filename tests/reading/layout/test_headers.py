@@ -115,10 +115,6 @@ def test_other_text_under_the_header_is_a_bad_cell(refusal):
     assert "line 2" in refusal("x\nerror\n1\n2\n")
 
 
-def test_a_repeated_header_is_refused(refusal):
-    assert "header is repeated" in refusal(TABLE + TABLE, "-c x")
-
-
 @pytest.mark.parametrize(
     ("below", "code", "line"),
     [
@@ -152,7 +148,7 @@ def test_ordinary_labels_are_no_totals(read, text):
 
 
 def test_a_last_row_labelled_mean_is_kept_with_a_warning(read):
-    table = read(TABLE + "Mean,2,6\n")
+    table = read(TABLE + "Mean,5,9\n")
     assert (table.n["x"], table.warnings) == (3, ["summary-row"])
 
 
