@@ -46,7 +46,7 @@ def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
     if not any(names):
         raise InputError(
             f"there is no {noun} {quoted(name)}: no header was found, so the columns are numbered "
-            f"1 to {len(names)}"
+            f"1 to {len(names)}. If other lines stand above a header, --skip-rows passes over them"
         )
     raise InputError(f"there is no {noun} {quoted(name)}.{suggestion(name, filter(None, names))}")
 

@@ -44,12 +44,13 @@ class ScreenedChunk:
     options: ReadOptions
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
-        cells = None
-        if not self._may_hold_totals:
-            cells = self._unscreened(wants)
-            if cells and self._holds_no_header(cells):
-                return cells
-        screened = self._screened
+        cells = self._unscreened(wants)
+        if cells is None or not self._holds_no_header(cells):
+            screened = self._without_headers_or_totals
+        elif self._may_hold_totals:
+            screened = self._without_totals
+        else:
+            return cells
         if cells is None or screened.emptied:
             cells = self._parsed(screened.span, wants)
         if len(self.layout.names) == 1 and screened.emptied:  # where a blank line is a value
@@ -88,6 +89,8 @@ class ScreenedChunk:
         name = max(header.cells, key=len).partition('"')[0].encode() if header else None
         if cells.broken or (name and name in self.after.data and self.layout.titles):
             return False
+        if header and self._may_hold_totals and f"\n{header.text}\n".encode() in self.before.data:
+            return False  # that header bounds what a total sums
         if self._witnesses:
             columns = (each for at, each in cells.columns.items() if at in self._witnesses)
             return any(map(_is_wordless, columns))
@@ -102,9 +105,16 @@ class ScreenedChunk:
         return len(layout.names) > 1 and bool(layout.numeric and len(stem_offsets(self.span.data)))
 
     @lazy
-    def _screened(self) -> _Screened:
+    def _without_totals(self) -> _Screened:
+        return self._screened(seeks_headers=False)
+
+    @lazy
+    def _without_headers_or_totals(self) -> _Screened:
+        return self._screened(seeks_headers=not self.layout.dialect.counted_lines)
+
+    def _screened(self, seeks_headers: bool) -> _Screened:
         window = Window(self.before, self.span, self.after, self.layout)
-        repeats = {} if self.layout.dialect.counted_lines else repeated_headers(window, self.layout)
+        repeats = repeated_headers(window, self.layout) if seeks_headers else {}
         headers = {at for rows in repeats.values() for at in rows}
         dropped = {at for at in headers if at in window.own}
         remarks = [

@@ -14,7 +14,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, cell_kind
 from mlfit.reading.column_names import folded
 from mlfit.reading.layout.detect import Layout
-from mlfit.reading.layout.window import Window
+from mlfit.reading.layout.window import Window, literal
 from mlfit.reading.text.records import Row
 
 Verdict = Literal["summary", "data", "unknown"]
@@ -28,11 +28,14 @@ TOTAL = re.compile(
 TOTAL_OF = re.compile(r"(?:sub-?)?totals?[ ,:].*|.* (?:sub-?)?totals?:?", re.I)
 AVERAGE = re.compile(r"(?:mean|average|avg)\.?:?", re.I)
 _AVERAGE_OF = re.compile(r"(?:mean|average|avg)[ ,:].*|.* (?:mean|average|avg):?", re.I)
+_LABELS = (TOTAL, TOTAL_OF, AVERAGE, _AVERAGE_OF)
 # Each such label holds one of these stems, which is found by its rarest letter.
-_STEMS = {"o": ("tota",), "m": ("sum", "mean", "samt"), "v": ("avera", "avg")}
+_STEMS = {"o": ("tota",), "m": ("sum", "summe", "mean", "samt"), "v": ("avera", "avg")}
+_WHOLE_WORDS = ("sum", "summe", "mean")  # unlike "summer" and "meant"
 _DRESS = re.compile(r"^[$€£¥₹] ?| ?[^\d.,]+$")
 _ROWS_JUDGED = 12  # of one label, which share their verdict
 _ROWS_SAMPLED = 200
+_NEAR_ROWS = 1_000
 _COLUMNS_JUDGED = 12
 
 
@@ -49,6 +52,9 @@ def stem_offsets(data: bytes) -> Array:
                 for place, each in enumerate(stem):
                     if each != letter:
                         starts = starts[codes.take(starts + place, mode="clip") | 32 == ord(each)]
+                if stem in _WHOLE_WORDS:
+                    after = codes.take(starts + len(stem), mode="clip") | 32
+                    starts = starts[(after < ord("a")) | (after > ord("z"))]
                 found.append(starts)
     return np.concatenate(found)
 
@@ -87,29 +93,34 @@ class Totals:
         sampled = suspects[:: len(suspects) // _ROWS_SAMPLED + 1]
         if len(sampled) < len(suspects) and all(verdict(at) == "data" for at in sampled):
             ordinary = {label[1] for at in sampled if (label := self._label(at))}
-            suspects = self._window.lacking(suspects, ordinary or self._commonest(sampled))
+            suspects = self._window.lacking(suspects, ordinary) if ordinary else suspects
         for at in suspects:
             if (found := verdict(at)) != "data" and (label := self._label(at)):
                 yield at, label[1], found
 
     @lazy
     def _suspects(self) -> list[int]:
-        return self._window.at_offsets(stem_offsets(self._window.span.data))
+        window, dialect = self._window, self._layout.dialect
+        places = window.at_offsets(stem_offsets(window.span.data))
+        sampled = [window.row(at) for at in places[:: len(places) // _ROWS_SAMPLED + 1]]
+        if len(places) <= _ROWS_SAMPLED or all(map(self._label_of, sampled)):
+            return places
+        edge = r" \t" if dialect.gap else literal(dialect.delimiter)
+        labels = "|".join(each.pattern for each in _LABELS)
+        return window.among(places, rf'(?i)(?:^|[{edge}])[ "]*(?:{labels})[ "]*[{edge}\n]')
 
     @lazy
     def _suspect_set(self) -> set[int]:
         return set(self._suspects)
 
-    def _commonest(self, sampled: list[int]) -> set[str]:
-        """Cells such as "Summer" that hold a stem by chance."""
-        cells = {cell for at in sampled for cell in self._window.row(at).cells}
-        return {cell for cell in cells if len(stem_offsets(cell.encode()))}
-
     def _label(self, at: int) -> tuple[int, str] | None:
         if at not in self._suspect_set or at in self._headers:
             return None
-        for place, cell in enumerate(self._window.row(at).cells[: len(self._layout.names)]):
-            if any(each.fullmatch(cell) for each in (TOTAL, TOTAL_OF, AVERAGE, _AVERAGE_OF)):
+        return self._label_of(self._window.row(at))
+
+    def _label_of(self, row: Row) -> tuple[int, str] | None:
+        for place, cell in enumerate(row.cells[: len(self._layout.names)]):
+            if any(each.fullmatch(cell) for each in _LABELS):
                 return place, cell
         return None
 
@@ -127,15 +138,28 @@ class Totals:
         if self._is_out_of_place(place, label):
             return "summary"
         is_total = bool(TOTAL.fullmatch(label) or TOTAL_OF.fullmatch(label))
+        is_far_total = TOTAL.fullmatch(label) and len(rows) == 1 and rows[0] > _NEAR_ROWS
+        if is_far_total and self._beyond_sight(rows[0], True, rows[0] - _NEAR_ROWS) == "summary":
+            return "summary"  # it outweighs all the near rows, so the rest need no splitting
         if len(rows) > 2 and not self._window.is_top:
             rows = rows[1:]  # what the first one sums may be out of sight
         agreeing = sum(self._sums_rows_above(at, place, is_total) for at in rows)
         if agreeing >= (0.5 if is_total else 0.75) * len(rows):
             return "summary"
-        is_bare = TOTAL.fullmatch(label) or AVERAGE.fullmatch(label)
-        if self._window.is_top or len(rows) > 1 or not is_bare:
+        if self._window.is_top or len(rows) > 1 or not self._may_reach_far(rows[0]):
             return "data"
-        return self._beyond_sight(rows[0], is_total)
+        verdict = self._beyond_sight(rows[0], is_total)
+        return verdict if verdict == "summary" or _is_bare(label) else "data"
+
+    def _may_reach_far(self, at: int) -> bool:
+        """Whether the row may sum more than the rows near it. Splitting the rest is slow."""
+        label = (self._label(at) or (0, ""))[1]
+        near = [self._numbers(each) for each in range(max(at - _NEAR_ROWS, 0), at)]
+        if AVERAGE.fullmatch(label) or not near:
+            return True
+        rows = np.array(near)
+        is_larger = np.abs(self._numbers(at)) > np.nansum(np.abs(rows), 0) / 2
+        return bool(is_larger.any() or (_is_bare(label) and (rows < 0).any()))
 
     def _is_out_of_place(self, place: int, label: str) -> bool:
         """Whether the word stands in a column of dates or times, where it can be no datum."""
@@ -167,6 +191,8 @@ class Totals:
                     return
             else:
                 block.append(above)
+                if len(block) == _NEAR_ROWS and not self._may_reach_far(at):
+                    break
         yield block
         for key, cell in enumerate(window.row(at).cells[:_COLUMNS_JUDGED]):
             if cell and key != place:
@@ -180,10 +206,12 @@ class Totals:
             if len(rows) > 1 and name and (name in words or not place_in_order):
                 yield rows
 
-    def _beyond_sight(self, at: int, is_total: bool) -> Verdict:
+    def _beyond_sight(self, at: int, is_total: bool, start: int = 0) -> Verdict:
         """For a lone label far down a file, which may sum more rows than the window holds."""
         numbers = self._numbers(at)
-        above = np.array([self._numbers(each) for each in range(at) if not self._label(each)])
+        above = np.array(
+            [self._numbers(each) for each in range(start, at) if not self._label(each)]
+        )
         if len(above) < 2:
             return "unknown"
         verdict: Verdict = "data"
@@ -225,6 +253,10 @@ class Totals:
             if pattern.fullmatch(cell):
                 return re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(mark, ".")
         return ""
+
+
+def _is_bare(label: str) -> bool:
+    return bool(TOTAL.fullmatch(label) or AVERAGE.fullmatch(label))
 
 
 def _last_digit(digits: str) -> float:

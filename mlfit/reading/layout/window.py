@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Records, Row
-
-_FEW = 20_000  # records, which a loop searches sooner than a pattern does the whole window
 
 
 class Window:
@@ -45,19 +43,21 @@ class Window:
         return self._rows[at]
 
     def at_offsets(self, offsets: Array) -> list[int]:
-        places = np.unique(self._bounds.searchsorted(offsets, "right") - 1)
-        return list(places[(places >= 0) & (places < len(self))].tolist())
+        marked = np.zeros(len(self) + 2, bool)  # with a place for what lies beyond either end
+        marked[self._bounds.searchsorted(offsets, "right")] = True
+        return list(np.flatnonzero(marked[1:-1]).tolist())
 
     def matches(self, pattern: str) -> Array:
         """Which records, each with its line end, hold this RE2 pattern."""
         texts = arrow.from_bytes(self.span.data, self._bounds)
         return arrow.to_mask(arrow.compute().match_substring_regex(texts, pattern))
 
-    def holding(self, places: list[int], text: str) -> list[int]:
-        if len(places) > _FEW:
-            return list(np.compress(self.matches(literal(text))[places], places).tolist())
+    def among(self, places: list[int], pattern: str) -> list[int]:
+        return list(np.compress(self.matches(pattern)[places], places).tolist())
+
+    def holding(self, places: list[int], text: str) -> Iterator[int]:
         wanted = text.replace('"', '""').encode()
-        return [at for at in places if wanted in self._text(at)]
+        return (at for at in places if wanted in self._text(at))
 
     def lacking(self, places: list[int], texts: Collection[str]) -> list[int]:
         return list(np.compress(~self.matches(_any_of(texts))[places], places).tolist())
