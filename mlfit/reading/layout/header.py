@@ -94,7 +94,17 @@ def _above_data(grid: Grid, rows: list[Row]) -> list[Row]:
 def _is_data(grid: Grid, row: Row) -> bool:
     values, words = grid.over_numbers(row)
     looks_whole = row.used >= grid.reach or is_number(row.cells[0])
-    return bool(values) and not words and looks_whole
+    return bool(values) and not words and looks_whole and not _is_caption(grid, row)
+
+
+def _is_caption(grid: Grid, row: Row) -> bool:
+    """A first line such as `Week 2`, which splits like a row but is not aligned as they are."""
+    if not grid.dialect.gap or row is not grid.rows[0] or len(grid.rows) < 3:
+        return False
+    values, words = grid.over_numbers(grid.rows[1])
+    is_prose = "  " not in row.text.strip() and not is_number(row.cells[0])
+    is_above_header = bool(words) and not values and "  " in grid.rows[1].text.strip()
+    return is_prose and is_above_header and any(map(is_number, row.cells))
 
 
 def _words_above_numbers(grid: Grid, rows: list[Row]) -> Row | None:
@@ -140,7 +150,7 @@ def _is_title(grid: Grid, row: Row) -> bool:
     """Too few cells, or one that a spreadsheet has padded with separators."""
     if is_number(row.cells[0]):
         return False
-    if not grid.spans_table(row):
+    if not grid.spans_table(row) or _is_caption(grid, row):
         return True
     if row.used > 1 or grid.reach == 1:
         return False

@@ -241,7 +241,9 @@ class Totals:
                 bool(COMMA_NUMBER.fullmatch(cell)) - bool(POINT_NUMBER.fullmatch(cell))
                 for cell in cells
             )
-            if lead > 0 or (lead == 0 and self._layout.has_decimal_commas):
+            has_hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)  # beside 1.500
+            groups_by_points = has_hundreds and not any("," in cell for cell in cells)
+            if lead > 0 or (lead == 0 and (self._layout.has_decimal_commas or groups_by_points)):
                 places.add(place)
         return places
 

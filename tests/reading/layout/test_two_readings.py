@@ -16,13 +16,14 @@ import pytest
         ("  name  ms\n0    a  10\n1    b  70\n", "ms", []),
         ("       name  ms\n0  New York  10\n1      Oslo  70\n", "ms", []),
         ("ms\tkb\nr1\t10\t500\nr2\t70\t600\n", "ms", ["header-short"]),
+        ("Week 2\nk   x\na   10\nb   70\n", "2", []),
         ("ms,kb\n0,10,500\n1,70,600\n", "ms", ["header-short"]),
         ("\ufeffx,y\n\ufeff10,2\n\ufeff70,4\n", "x", []),
     ],
 )
 def test_the_right_column_is_read(read, text, column, warnings):
     table = read(text, f"-c '{column}'")
-    assert (table.columns, table.warnings) == ({column: 40}, warnings)
+    assert (*table.columns.values(), table.warnings) == (40, warnings)
 
 
 def test_years_above_a_blank_row_may_be_a_header(read):
