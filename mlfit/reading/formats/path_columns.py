@@ -32,7 +32,7 @@ class _WithConstants(Table):
     def __init__(self, table: Table, values: Mapping[str, str], shown: Collection[str]) -> None:
         own = table.names if any(table.names) else [str(at + 1) for at in range(len(table.names))]
         super().__init__([*own, *map(normal_label, values)], table.notices, iter(()))
-        self._table = table
+        self._table, self.header_line = table, table.header_line
         self._origins: list[int | str] = [*range(len(own)), *values.values()]  # a place, or a text
         hidden = (at for at, name in enumerate(values, len(own)) if name not in shown)
         self.unlisted = {*table.unlisted, *hidden}
