@@ -13,6 +13,7 @@ from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, quoted
 from mlfit.reading.columns.convert import Decoded, Skipped
 from mlfit.reading.columns.lost_digits import LostDigits
+from mlfit.reading.columns.mixed_encoding import refuse_mixed_encoding
 from mlfit.reading.formats.table import Table
 
 
@@ -27,9 +28,14 @@ class Ledger:
         self._full_line: int | None = None
         self._fractional = False
         self._lost_digits = LostDigits()
+        self._remarks: dict[str, tuple[Notice, int]] = {}  # the first of each code, and a count
 
     def record(self, decoded: Decoded) -> None:
         cells = decoded.cells
+        refuse_mixed_encoding(self._table, cells)
+        for remark in cells.remarks:
+            earliest, times = self._remarks.get(remark.code, (remark, 0))
+            self._remarks[remark.code] = earliest, times + 1
         self.rows_read += cells.rows
         self.rows_kept += decoded.rows
         self._lost_digits.record(decoded.long_wholes, decoded.labels)
@@ -65,6 +71,9 @@ class Ledger:
         word = self._table.row_word
         yield from self._table.notices
         yield from self._lost_digits.notices(self.rows_kept)
+        for remark, times in self._remarks.values():
+            more = f" (and {counted(times - 1, 'later row')} like it)" if times > 1 else ""
+            yield replace(remark, message=remark.message + more)
         for each in self._skipped.values():
             bias = (
                 ". Some are ranges, so that biases the fit; --ranges reads them" * each.has_ranges
