@@ -13,7 +13,8 @@ from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, listed, quoted, suggestion, typed_as
 from mlfit.pipeline.arguments import given
 from mlfit.pipeline.data_options import Reading
-from mlfit.reading.cells.lookalikes import disguised_number, is_range
+from mlfit.reading.cells.lookalikes import disguised_number
+from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.cells.units import split_unit
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
@@ -86,6 +87,7 @@ class Input:
         if (
             profile.kind == "text"
             and not profile.dotted
+            and column.recipe is None
             and (found := disguised_number(profile.cells))
         ):
             cell, is_plain = found
@@ -132,12 +134,11 @@ class Input:
 
         Columns fitted `together` also exclude any that --where holds to one value.
         """
-        taken = {*used, *self.group_by, self.weights}
+        taken = [*used, *self.group_by, *filter(None, [self.weights])]
         if together:
-            taken |= {
-                *self.dataset.select(c.column for c in self.reading.where if c.operator == "=")
-            }
-        candidates = [column for column in self.dataset.columns if column not in taken]
+            taken += self.dataset.select(c.column for c in self.reading.where if c.operator == "=")
+        parts = {part.index for column in taken for part in column.parts}
+        candidates = [column for column in self.dataset.columns if column.index not in parts]
         profiles = self.prepare(candidates)
         reasons: dict[str, list[str]] = {}
         chosen = []

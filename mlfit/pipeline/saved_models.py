@@ -98,7 +98,8 @@ class Member:
         binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells)
         for column, variable in zip(binding.x + binding.y, binding.variables, strict=True):
             if variable.labels is None:
-                self._compare_units(source, column)
+                for part in column.parts:
+                    self._compare_units(source, part)
         return binding
 
     def _compare_units(self, source: Input, column: Column) -> None:

@@ -3,38 +3,44 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from mlfit.errors import InputError, UsageError, quoted, suggestion
 from mlfit.reading.cells.kinds import is_number, normal_label
+from mlfit.reading.column_forms import names_inside, split_outside
 
 _RANGE = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9})?)?", re.ASCII)
 
 
-def find_columns(
-    spec: str, names: Sequence[str], adopt: Callable[[str], int | None] = lambda name: None
-) -> list[int]:
-    """The places that one option value selects. A name with a comma in it is tried whole first."""
-    if (whole := _by_name(spec, names, "column")) is not None:
-        return [whole]
-    places: list[int] = []
-    for part in spec.split(","):
+def split_names(spec: str, names: Sequence[str]) -> Iterator[str]:
+    """The parts of one option value. A name wins, whatever commas, quotes or brackets it has."""
+    if find_named(spec, names) is not None:
+        yield spec
+        return
+    pieces, at = spec.split(","), 0
+    while at < len(pieces):
+        part = pieces[at]
         if not part.strip():
             raise UsageError(f"{quoted(spec)} holds an empty column name")
-        numbers = _RANGE.fullmatch(part.strip())
-        if (place := _by_name(part, names, "column")) is not None:
-            places.append(place)
-        elif numbers and "-" in part:
-            first, last = int(numbers[1]), int(numbers[2] or len(names))
-            if numbers[2] and first > last:
-                raise UsageError(f"the range {quoted(part)} runs backwards")
-            ends = [_by_number(end, names, "column") for end in (first, last)]
-            places += range(ends[0], ends[1] + 1)
-        elif not numbers and (place := adopt(normal_label(part))) is not None:
-            places.append(place)
-        else:
-            places.append(find_column(part, names))
-    return places
+        if re.search("[(`'\"]", part) and find_named(part, names) is None:
+            part = split_outside(",".join(pieces[at:]), ",")[0]
+        at += part.count(",") + 1
+        yield part
+
+
+def find_named(name: str, names: Sequence[str]) -> int | None:
+    return _by_name(name, names, "column")
+
+
+def find_numbered(part: str, names: Sequence[str]) -> range | None:
+    """The places of a range such as `2-5`, unless a column has that name."""
+    numbers = _RANGE.fullmatch(part.strip())
+    if not numbers or "-" not in part or find_named(part, names) is not None:
+        return None
+    first, last = int(numbers[1]), int(numbers[2] or len(names))
+    if numbers[2] and first > last:
+        raise UsageError(f"the range {quoted(part)} runs backwards")
+    return range(_by_number(first, names, "column"), _by_number(last, names, "column") + 1)
 
 
 def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
@@ -52,7 +58,9 @@ def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
 
 
 def highest_number(specs: Sequence[str]) -> int:
-    ranges = filter(None, map(_RANGE.fullmatch, _parts(specs)))
+    # A name such as 10:30 is too common to be taken for two columns' numbers.
+    inside = _inner_names([spec for spec in specs if "`" in spec or ".." in spec])
+    ranges = filter(None, map(_RANGE.fullmatch, [*_parts(specs), *inside]))
     return max((int(found[2] or found[1]) for found in ranges), default=0)
 
 
@@ -62,9 +70,15 @@ def _parts(specs: Sequence[str]) -> Iterator[str]:
         yield from spec.split(",")
 
 
+def _inner_names(specs: Sequence[str]) -> Iterator[str]:
+    for spec in specs:
+        for part in split_outside(spec, ","):
+            yield from () if _RANGE.fullmatch(part) else names_inside(part)
+
+
 def asked_names(specs: Sequence[str]) -> frozenset[str]:
     """The folded names in `specs`, less those that are numbers or ranges."""
-    names = map(folded, _parts(specs))
+    names = map(folded, [*_parts(specs), *_inner_names(specs)])
     return frozenset(
         name for name in names if name and not is_number(name) and not _RANGE.fullmatch(name)
     )

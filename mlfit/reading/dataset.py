@@ -17,10 +17,17 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted, suggestion
-from mlfit.reading.column_names import Names, find_columns
+from mlfit.reading.column_forms import names_inside
+from mlfit.reading.column_names import Names
+from mlfit.reading.columns.chunk_values import ChunkValues
+from mlfit.reading.columns.column import Column as Column
+from mlfit.reading.columns.column import Product
+from mlfit.reading.columns.column import Ranging as Ranging
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoded, Decoder, Place
 from mlfit.reading.columns.label_codes import Dictionary, Groups
+from mlfit.reading.columns.plan import Plan, profile_of
+from mlfit.reading.columns.resolver import Resolver
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.formats.detect import open_table
@@ -31,14 +38,6 @@ from mlfit.reading.sources import Source, expand
 from mlfit.reading.text.streams import Files, blaming, file_size
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of the first source. Later sources are matched to it by name."""
-
-    name: str
-    index: int
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,7 @@ class Dataset:
             raise
         repeats = Counter(self._first.table.names)
         self._repeated = {name for name, times in repeats.items() if times > 1}
+        self._resolver = Resolver(self._first.table, self._column)
 
     def __enter__(self) -> Dataset:
         return self
@@ -105,11 +105,11 @@ class Dataset:
         return [self._column(index) for index in range(len(self.header)) if index not in unlisted]
 
     def has_arrays(self, column: Column) -> bool:
-        return self._first.table.has_arrays(column.index)
+        return any(self._first.table.has_arrays(part.index) for part in column.parts)
 
     def doubts_about_inputs(self, inputs: Iterable[Column]) -> Iterator[Notice]:
         table = self._first.table
-        for column in inputs:
+        for column in (each for each in inputs if each.recipe is None):
             if table.is_categorical(column.index) and table.has_typed_numbers(column.index):
                 message = (
                     f"the input {quoted(column.name)} is a Categorical of numbers, and was read "
@@ -122,9 +122,22 @@ class Dataset:
         table, width = self._first.table, len(self.header)
         if not table.in_memory or any(self.header):
             return
-        if all(name.isdecimal() and int(name) <= width for name in names):
+        own = [part for name in names for part in names_inside(name)]
+        if any(
+            all(each.isdecimal() and int(each) <= width for each in way) for way in (names, own)
+        ):
             return
         needed = list(dict.fromkeys([*names, *groups]))
+        read = list(dict.fromkeys(part for name in needed for part in names_inside(name)))
+        # A saved name does not say whether it was a formula, but one with a function surely was.
+        formulas = [name for name in needed if names_inside(name) != [name.strip()]]
+        if any("(" in name for name in formulas) or len(needed) != width == len(read):
+            needed = read
+        elif formulas and len(read) == width:
+            raise InputError(
+                f"{self.source}: the array may hold {listed(needed)} or {listed(read)}; "
+                "give a DataFrame or a dict, which names its columns"
+            )
         if len(needed) != width:
             raise InputError(
                 f"{self.source}: the array has {counted(width, 'column')}, "
@@ -135,19 +148,38 @@ class Dataset:
     def select(self, specs: Iterable[str]) -> list[Column]:
         """The columns that options name, each once."""
         with blaming(self.source):
-            adopt = self._first.table.adopt
-            places = [place for spec in specs for place in find_columns(spec, self.header, adopt)]
-        return [self._column(index) for index in dict.fromkeys(places)]
+            return list(
+                dict.fromkeys(each for spec in specs for each in self._resolver.select(spec))
+            )
 
     def find(self, name: str) -> Column:
         """One column, under the name that it was asked for by."""
         with blaming(self.source):
-            return Column(name, self._first.find(name))
+            column = self._resolver.find(name)
+        return column if "`" in name and column.recipe is None else replace(column, name=name)
+
+    def factors(self, spec: str) -> list[list[Column]]:
+        """For each column that `spec` selects, those whose product it is."""
+        return [
+            list(column.recipe.inputs) if isinstance(column.recipe, Product) else [column]
+            for column in self.select([spec])
+        ]
+
+    def ends(self, column: Column, ranging: Ranging) -> tuple[Column, Column]:
+        """Each row's bounds: infinite where open, equal for a value, and NaN if it is missing."""
+        with blaming(self.source):
+            return self._resolver.ends(column, ranging)
+
+    def condition_columns(self, texts: Iterable[str]) -> list[Column]:
+        """The plain columns that conditions read."""
+        with blaming(self.source):
+            named = [self._resolver.find(Condition.parse(text).column) for text in texts]
+        return _parts(named)
 
     def profiles(self, columns: Sequence[Column]) -> dict[Column, Profile]:
         with blaming(self.source):
-            self._first.profile([column.index for column in columns])
-        return {column: self._first.profiles[column.index] for column in columns}
+            self._first.profile([part.index for part in _parts(columns)])
+        return {column: profile_of(column, self._first.profiles) for column in columns}
 
     def inferred_units(self) -> dict[str, str]:
         """Of the columns that a scan read in their own unit, by name."""
@@ -184,6 +216,7 @@ class Dataset:
         for reader in readers:
             self.notices += [replace(notice, source=reader.source) for notice in reader.notices()]
         self._require_rows([reader.ledger for reader in readers])
+        self.notices += readers[0].plan.unmet({test for each in readers for test in each.plan.met})
         for dictionary in dict.fromkeys([*request.labels.values(), *request.groups.dictionaries]):
             self.notices += () if dictionary.given_up else dictionary.doubts()
 
@@ -254,9 +287,13 @@ class Dataset:
         raise InputError(f"{self.source}: no rows pass --where {conditions}.{hint}")
 
 
+def _parts(columns: Iterable[Column]) -> list[Column]:
+    return list(dict.fromkeys(part for column in columns for part in column.parts))
+
+
 def _needed(request: Request) -> list[Column]:
     weights = [request.weights] if request.weights else []
-    return [*request.numbers, *request.labels, *request.group_by, *weights]
+    return _parts([*request.numbers, *request.labels, *request.group_by, *weights])
 
 
 class _SourceReader:
@@ -271,24 +308,22 @@ class _SourceReader:
         copied: Sequence[int],
     ) -> None:
         self.source, self.ledger = source, Ledger(decoder.table)
-        self._decoder, self._request, self._places = decoder, request, places
-        self._weights = places[request.weights] if request.weights else None
-        self._numbers = {places[column] for column in request.numbers}
-        self._numbers |= set() if self._weights is None else {self._weights}
-        self._labels = {places[column] for column in (*request.labels, *request.group_by)}
-        self._wants = decoder.wants(self._numbers, self._labels, request.text)
+        self._decoder, self._request = decoder, request
+        numbers = [*request.numbers, *filter(None, [request.weights])]
+        labels = [*request.labels, *request.group_by]
+        self.plan = Plan(decoder, places, numbers, labels, request.text)
+        self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
+        self._weights = self._places[request.weights] if request.weights else None
         self._copied = copied
 
     def chunks(self) -> Iterator[Chunk]:
-        return self._decoder.table.chunks(self._wants)
+        return self._decoder.table.chunks(self.plan.wants)
 
     def rows(self, chunk: Chunk, index: int, turn: Event, next_turn: Event) -> Rows:
         """Chunks take turns to code their labels, so the codes are the same on any threads."""
         try:
             with blaming(self.source):
-                decoded = self._decoder.decode(
-                    chunk, self._wants, self._numbers, self._labels, self._weights
-                )
+                decoded = ChunkValues(self.plan, chunk).decoded(self._request.weights)
                 turn.wait()
                 return self._coded(decoded, index)
         finally:  # even on failure, or later chunks would wait
@@ -297,7 +332,7 @@ class _SourceReader:
 
     def notices(self) -> Iterator[Notice]:
         yield from self.ledger.notices()
-        yield from self._decoder.notices(self._numbers)
+        yield from self.plan.notices()
         table = self._decoder.table
         if self._copied and (extra := len(table.names) - len({*self._copied, *table.unlisted})):
             message = f"left out {counted(extra, 'column')} that the first file does not have"

@@ -31,6 +31,7 @@ class ReadOptions:
     unit: tuple[str, ...] = ()
 
     skip_bad: bool = False
+    ranges: bool = False  # whether cells such as `<0.5` count as numbers when a column is judged
 
     def __post_init__(self) -> None:
         for name in ("delimiter", "decimal", "thousands"):
@@ -66,7 +67,7 @@ class ReadOptions:
 class Hints:
     """What the command will ask for, which can settle an ambiguous layout."""
 
-    columns: tuple[str, ...] = ()  # names, numbers and ranges, as typed
+    columns: tuple[str, ...] = ()  # names, numbers, ranges and formulas, as typed
     several: bool = False  # whether one column cannot be enough
 
     where: tuple[tuple[str, str, str], ...] = ()  # the column, operator and value of each filter

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from mlfit.reading.cells.kinds import is_number
+from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.cells.units import split_unit
 
 _N = r"[-+−]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -21,14 +22,7 @@ _OTHER_SPELLING = "|".join(
 )
 # These may as well be labels: codes, bands and grades.
 _CODE = r"0[xX][0-9a-fA-F]+|\d+/\d+|\d+[-+]|[0-9]+(?:[_,][0-9]+)+"
-_RANGE = r"(?:[<>]=?|[≤≥])\s*(.+)|(.+?)\s*\.\.\s*(.+)"
 _DOTTED = r"[0-9]+(?:\.[0-9]+){2,}"
-
-
-def is_range(cell: str) -> bool:
-    """Such as `<0.5`, `>= 460 ms` and `10..20`."""
-    found = re.fullmatch(_RANGE, cell) if len(cell) < 400 else None
-    return bool(found and all(is_number(split_unit(end)[0]) for end in found.groups() if end))
 
 
 def is_other_spelling(cell: str) -> bool:

@@ -7,8 +7,9 @@ from math import isfinite
 
 from mlfit.errors import quoted, typed_as
 from mlfit.reading.cells.kinds import is_number
-from mlfit.reading.cells.lookalikes import is_other_spelling, is_range
+from mlfit.reading.cells.lookalikes import is_other_spelling
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.cells.units import ratio, split_unit
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.dress import undressed
@@ -17,9 +18,14 @@ _AS_LABELS = "fit -m categorical takes such cells as labels"
 _LONGEST_TO_TYPE = 300
 
 
-def diagnosis(cell: str, profile: Profile, name: str) -> str:
+def diagnosis(cell: str, profile: Profile, name: str, ranges: bool) -> str:
     """The words that follow the cell. One that holds a number is never advised away."""
     written, amount, unit = profile.format, undressed(cell), split_unit(cell)[1]
+    if is_range(cell) and ranges:
+        return (
+            "is a range, which only the fitted column itself may hold. "
+            f"{typed_as(f'label({name})')} takes such cells as labels"
+        )
     if is_range(cell):
         return "is a range, not a number. --ranges reads it as one"
     if cell == name:

@@ -13,6 +13,7 @@ from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import MISSING_WORDS, Kind, column_kind, tally
 from mlfit.reading.cells.lookalikes import are_addresses_or_versions
 from mlfit.reading.cells.number_format import PLAIN_NUMBER, NumberFormat, detect_format
+from mlfit.reading.cells.range_cells import with_ranges_as_ends
 from mlfit.reading.columns.dress import Dress, undressed
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
@@ -32,6 +33,7 @@ class Profile:
     format: NumberFormat
     sample: str  # `cells`, in one string, since thousands of columns cannot afford one for each
     dotted: bool = False  # addresses or versions, which are text that looks like numbers
+    labelled: bool = False  # numbers that label() has made text
 
     @property
     def cells(self) -> list[str]:
@@ -41,7 +43,7 @@ class Profile:
     @property
     def numeric(self) -> bool:
         """Whether `NA` is missing, and labels compare as numbers where they are."""
-        return self.kind in ("number", "units") or self.dotted
+        return self.kind in ("number", "units") or self.dotted or self.labelled
 
 
 def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: int) -> Profile:
@@ -49,6 +51,7 @@ def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: in
     cells, data = strings.slice(0, most).to_pylist(), arrow.text_bytes(strings)
     if not (plain := not options.na and _are_plain(cells)):
         cells = _first_values(strings, options, most)
+        cells = with_ranges_as_ends(cells) if options.ranges else cells
         plain = _are_plain(cells)
     kind: Kind = "number" if plain else column_kind(tally(cells, options.na))
     marks_given, sample = bool(options.decimal or options.thousands), "\0".join(cells)
@@ -60,6 +63,7 @@ def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: in
         # Marks may first show further down, as in a sorted column.
         marked = strings.filter(arrow.compute().match_substring_regex(strings, "[.,]"))
         evidence = cells + _first_values(marked.unique(), options, 20 * _CELLS_JUDGED)
+        evidence = with_ranges_as_ends(evidence) if options.ranges else evidence
     is_simple, typed = plain and evidence is cells, table.has_typed_numbers(index)
     name = table.names[index] or str(index + 1)
     dress = Dress.of([] if plain else cells, kind, name, options)

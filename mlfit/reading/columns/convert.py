@@ -14,15 +14,15 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import is_unit
-from mlfit.reading.cells.lookalikes import is_range
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
 from mlfit.reading.columns.column_types import Profile, profile_column, profiles_from_top
 from mlfit.reading.columns.label_codes import LocalLabels
 from mlfit.reading.columns.lost_digits import has_inexact_wholes
 from mlfit.reading.columns.row_filter import Condition, Equality
-from mlfit.reading.formats.table import Cells, Chunk, Lines, Table, Want
+from mlfit.reading.formats.table import Cells, Lines, Table, Want
 from mlfit.reading.options import ReadOptions
 
 
@@ -35,6 +35,8 @@ class Skipped:
     first_place: str
     first_text: str
     has_ranges: bool
+    place: int  # of the column
+    rows: Array  # in the chunk
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Decoded:
-    """The rows of a chunk that pass the filter, by their columns' places in the source."""
+    """The rows of a chunk that pass the filter, by their columns' places in the plan."""
 
     cells: Cells
     rows: int
@@ -65,7 +67,7 @@ class Decoded:
 
 class Decoder:
     def __init__(self, table: Table, options: ReadOptions, where: Sequence[Condition]) -> None:
-        self.table, self._options = table, options
+        self.table, self.options = table, options
         self._filters = [(self.find(condition.column), condition) for condition in where]
         self.profiles: dict[int, Profile] = {}
         self.equalities: dict[Condition, Equality] = {}
@@ -105,7 +107,7 @@ class Decoder:
         """Judge these columns by the first rows that pass the filter."""
         needed = sorted({index for index in indices if index not in self.profiles})
         if needed and not self._filters:
-            self.profiles |= profiles_from_top(needed, self._options, self.table)
+            self.profiles |= profiles_from_top(needed, self.options, self.table)
         needed = [index for index in needed if index not in self.profiles]
         filtered = {index for index, _ in self._filters}
         if not needed and self.profiles.keys() >= filtered:
@@ -119,15 +121,15 @@ class Decoder:
             strings = cells.columns[index]
             if keep is not None and keep.any():
                 strings = strings.filter(arrow.from_mask(keep))
-            return profile_column(strings, self._options, self.table, index)
+            return profile_column(strings, self.options, self.table, index)
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
         self.equalities = {
-            condition: Equality(condition, self.profiles[index], self._options.na, self._met)
+            condition: Equality(condition, self.profiles[index], self.options.na, self._met)
             for index, condition in self._filters
             if not condition.orders
         }
-        keep = self._passing(cells, [], lenient=True)
+        keep = self.passing(cells, [], lenient=True)
         self.profiles |= {at: judged(at, keep) for at in needed if at not in self.profiles}
 
     def wants(
@@ -161,30 +163,8 @@ class Decoder:
             else dict(sorted(wants.items()))
         )
 
-    def decode(
-        self,
-        chunk: Chunk,
-        wants: Mapping[int, Want],
-        numbers: Collection[int],
-        labels: Collection[int],
-        weights: int | None,
-    ) -> Decoded:
-        cells = chunk.cells(wants)
-        skipped: list[Skipped] = []
-        keep = self._passing(cells, skipped)
-        values = {index: self._numbers(cells, index, keep, skipped) for index in sorted(numbers)}
-        if weights is not None:
-            # A row that counts no times is not there, and nor are its labels.
-            counted = values[weights] != 0
-            keep = keep if counted.all() else counted if keep is None else keep & counted
-        local = {index: self._labels(cells.columns[index]) for index in labels}
-        if keep is not None:
-            values = {index: each[keep] for index, each in values.items()}
-            local = {index: each.where(keep) for index, each in local.items()}
-        rows = cells.rows if keep is None else int(keep.sum())
-        place = Place(self.table.row_word, cells.lines, keep)
-        long = {self.name(index): values[index] for index in self._long_wholes & values.keys()}
-        return Decoded(cells, rows, values, local, place, skipped, long)
+    def long_wholes(self, values: Mapping[int, Array]) -> dict[str, Array]:
+        return {self.name(index): values[index] for index in self._long_wholes & values.keys()}
 
     def notices(self, numbers: Collection[int]) -> Iterator[Notice]:
         for equality in self.equalities.values():
@@ -199,26 +179,26 @@ class Decoder:
                 message = f"column {quoted(self.name(index))} was read in units of {quoted(unit)}"
                 yield Notice("unit-inferred", message, is_note=True)
 
-    def _passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
+    def passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
         keep = None
         # Equalities go first: they may drop the rows whose cells an ordering could not read.
         for index, condition in sorted(self._filters, key=lambda each: each[1].orders):
             if condition.orders:
                 judged = np.zeros(cells.rows, bool) if lenient else keep
-                values = self._numbers(cells, index, judged, skipped)
+                values = self.numbers(cells, index, judged, skipped)
                 holds = condition.on_numbers(
                     values, cells.columns[index], self.profiles[index].format
                 )
             else:
-                local = self._labels(cells.columns[index])
+                local = self.labels(cells.columns[index])
                 holds = self.equalities[condition].holds(local.texts)[local.indices]
             keep = holds if keep is None else keep & holds
         return keep
 
-    def _numbers(
+    def numbers(
         self, cells: Cells, index: int, keep: Array | None, skipped: list[Skipped]
     ) -> Array:
-        column, written, na = cells.columns[index], self.profiles[index].format, self._options.na
+        column, written, na = cells.columns[index], self.profiles[index].format, self.options.na
         if column.type == pa.float64():
             values = arrow.to_floats(column)
         else:
@@ -242,18 +222,17 @@ class Decoder:
         )
         ranges = [row for row, text in texts.items() if is_range(text)]
         # A range is named first, since the advice for another cell would drop it too.
-        faults = [] if self._options.skip_bad else [*ranges, *texts]
+        faults = [] if self.options.skip_bad else [*ranges, *texts]
         if not faults and profile.format.unit_inferred:
             faults = [row for row in texts if is_in_another_unit(texts[row], profile.format)]
         row = faults[0] if faults else int(bad[0])
         place, text = Place(self.table.row_word, cells.lines)(row), texts[row]
         if faults:
-            raise InputError(
-                f"{place}, column {quoted(name)}: {quoted(text)} {diagnosis(text, profile, name)}"
-            )
-        return Skipped(name, len(bad), place, text, bool(ranges))
+            fault = diagnosis(text, profile, name, self.options.ranges)
+            raise InputError(f"{place}, column {quoted(name)}: {quoted(text)} {fault}")
+        return Skipped(name, len(bad), place, text, bool(ranges), index, bad)
 
-    def _labels(self, column: Arrow) -> LocalLabels:
+    def labels(self, column: Arrow) -> LocalLabels:
         if not pa.types.is_dictionary(column.type):
             column = column.dictionary_encode()
         origin = f"{type(self.table).__name__} {self.table.row_word}"

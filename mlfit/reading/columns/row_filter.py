@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -36,17 +36,18 @@ class Condition:
     column: str
     operator: str
     value: str
+    option: str = field(default="--where", compare=False)  # for messages
 
     @staticmethod
-    def parse(text: str) -> Condition:
+    def parse(text: str, option: str = "--where") -> Condition:
         if not (found := _CONDITION.fullmatch(text)):
             raise UsageError(
-                f"--where {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >="
+                f"{option} {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >="
             )
         column, sign = found[1].strip("`"), found[2].replace("==", "=")
-        condition = Condition(column, sign, normal_label(found[3]))
+        condition = Condition(column, sign, normal_label(found[3]), option)
         if condition.orders and NumberFormat().value(condition.value) is None:
-            raise UsageError(f"--where {quoted(text)}: {sign} compares with a number, such as 2.5")
+            raise UsageError(f"{option} {quoted(text)}: {sign} compares with a number, such as 2.5")
         return condition
 
     def __str__(self) -> str:
@@ -62,10 +63,12 @@ class Condition:
         """Whether a double could take another whole number for the limit."""
         return self.orders and 2**53 <= abs(float(self._limit)) < np.inf
 
-    def on_numbers(self, values: Array, cells: Arrow, written: NumberFormat) -> Array:
+    def on_numbers(self, values: Array, cells: Arrow | None, written: NumberFormat) -> Array:
         compare = ORDERINGS[self.operator]
         holds = np.asarray(compare(values, float(self._limit)))
-        if self.needs_digits:  # rounding keeps the order, so only ties are in doubt
+        if (
+            self.needs_digits and cells is not None
+        ):  # rounding keeps the order, so only ties are in doubt
             for row in np.flatnonzero(values == float(self._limit)).tolist():
                 if digits := written.value(str(cells[row].as_py()).strip()):
                     holds[row] = compare(Decimal(digits), Decimal(self._limit))
@@ -110,6 +113,14 @@ class Equality:
         matches = np.array([each in taken for each in spellings], bool)
         return ~matches if self._condition.operator == "!=" else matches
 
+    def outcomes(self, cells: list[str]) -> Array:
+        """1 or 0, and NaN for a missing cell, unless that is what the condition looks for."""
+        written = self._profile.format
+        known = [
+            not self._wanted or bool(self._spelling(normal_label(each), written)) for each in cells
+        ]
+        return np.where(np.array(known, bool), self.holds(cells), np.nan)
+
     def notices(self) -> Iterator[Notice]:
         if len(self._seen) > 1:
             outcome = (
@@ -119,7 +130,7 @@ class Equality:
             )
             yield Notice(
                 "where-spellings",
-                f"--where {quoted(str(self._condition))}: the column has "
+                f"{self._condition.option} {quoted(str(self._condition))}: the column has "
                 f"{listed(sorted(self._seen))}, and {outcome}",
                 is_note=self._by_value,
             )

@@ -1,0 +1,76 @@
+"""The text of a computed column: `a..b`, `a:b`, `label(a)` and formulas."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from mlfit.errors import UsageError, quoted
+
+if TYPE_CHECKING:
+    from mlfit.core.numerics.formula import Formula
+
+_SIGNS = re.compile(r"[-+*/^(<>=`:]|\.\.")
+_QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
+
+
+def may_be_computed(text: str) -> bool:
+    return bool(_SIGNS.search(text))
+
+
+def split_outside(text: str, mark: str) -> list[str]:
+    """Split at each `mark` that is not inside parentheses, quotes or backticks."""
+    parts, start, depth = [], 0, 0
+    for found in re.finditer(rf"{_QUOTED}|[()]|{re.escape(mark)}", text):
+        depth += {"(": 1, ")": -1}.get(found[0], 0)
+        if found[0] == mark and depth <= 0:
+            parts.append(text[start : found.start()])
+            start = found.end()
+    return [*parts, text[start:]]
+
+
+def joined_by(text: str) -> tuple[str, list[str]] | None:
+    """The mark and the sides of `a..b` or `a:b:c`."""
+    for mark in ("..", ":"):
+        sides = [side.strip() for side in split_outside(text, mark)]
+        if len(sides) > 1 and all(sides) and (mark == ":" or len(sides) == 2):
+            return mark, sides
+    return None
+
+
+def labelled(text: str) -> str | None:
+    """What `label(...)` holds."""
+    found = re.fullmatch(r"label\s*\((.+)\)", text, re.DOTALL)
+    return found[1].strip() if found else None
+
+
+def backticked(text: str) -> str | None:
+    found = re.fullmatch(r"`([^`]+)`", text)
+    return found[1] if found else None
+
+
+def parsed(text: str) -> Formula:
+    from mlfit.core.numerics.formula import Formula
+
+    return Formula.parse(text, f"the column {quoted(text)}")
+
+
+def operands(formula: Formula) -> list[str]:
+    """The names of the columns that it reads."""
+    tests = formula.label_tests
+    return list(dict.fromkeys(tests[name][0] if name in tests else name for name in formula.names))
+
+
+def names_inside(text: str) -> list[str]:
+    """The names that `text` reads, if it is a computed column. Any other is its own name."""
+    text = text.strip()
+    if not may_be_computed(text):
+        return [text]
+    if joined := joined_by(text):
+        return [name for side in joined[1] for name in names_inside(side)]
+    if inner := labelled(text):
+        return names_inside(inner)
+    try:
+        return operands(parsed(text)) or [text]
+    except UsageError:
+        return [text]

@@ -1,0 +1,198 @@
+"""One chunk's numbers and labels, for plain and computed columns alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.errors import InputError, quoted
+from mlfit.reading.columns.column import AsLabels, Bounds, Calculation, Column, End, Span, Test
+from mlfit.reading.columns.convert import Decoded, Place, Skipped
+from mlfit.reading.columns.label_codes import LocalLabels
+from mlfit.reading.columns.plan import Plan
+from mlfit.reading.columns.range_ends import take_ranges
+from mlfit.reading.formats.table import Chunk
+
+
+class ChunkValues:
+    """Each column is worked out once, for every row. Only rows that are kept can be at fault."""
+
+    def __init__(self, plan: Plan, chunk: Chunk) -> None:
+        self._plan, self._decoder = plan, plan.decoder
+        self._cells = chunk.cells(plan.wants)
+        self._skipped: list[Skipped] = []
+        self._keep = self._decoder.passing(self._cells, self._skipped)
+        self._place = Place(self._decoder.table.row_word, self._cells.lines)
+        self._values: dict[int, Array] = {}
+        self._bounds: dict[Bounds, tuple[Array, Array]] = {}
+
+    def decoded(self, weights: Column | None) -> Decoded:
+        plan, cells = self._plan, self._cells
+        # Faults are found from the left, and in a source's own columns first.
+        ordered = sorted(plan.numbers, key=lambda each: (each.index < 0, plan.place(each)))
+        for column in ordered:
+            if column.recipe is None or column == weights:
+                self._numbers(column)
+        # A row that counts no times is not there, and nor are its labels.
+        if weights and not (counted := self._numbers(weights) != 0).all():
+            self._keep = self._kept(counted)
+        values = {plan.place(column): self._numbers(column) for column in ordered}
+        local = {plan.place(column): self._labels(column) for column in plan.labels}
+        long = self._decoder.long_wholes(self._values)
+        if (keep := self._keep) is not None:
+            values = {index: each[keep] for index, each in values.items()}
+            local = {index: each.where(keep) for index, each in local.items()}
+            long = {name: each[keep] for name, each in long.items()}
+        rows = cells.rows if keep is None else int(keep.sum())
+        place = replace(self._place, kept=keep)
+        return Decoded(cells, rows, values, local, place, self._skipped, long)
+
+    def _numbers(self, column: Column) -> Array:
+        place, recipe = self._plan.place(column), column.recipe
+        if place not in self._values:
+            if recipe is None:
+                values = self._decoder.numbers(self._cells, place, self._keep, self._skipped)
+            elif isinstance(recipe, End):
+                if recipe.bounds not in self._bounds:
+                    self._bounds[recipe.bounds] = self._censored(recipe.bounds)
+                values = self._bounds[recipe.bounds][recipe.side]
+            elif isinstance(recipe, Test):
+                values = self._tested(column, recipe)
+            else:
+                values = self._calculated(column, recipe.inputs)
+            self._values[place] = values
+        return self._values[place]
+
+    def _labels(self, column: Column) -> LocalLabels:
+        if column.recipe is None:
+            return self._decoder.labels(self._cells.columns[self._plan.place(column)])
+        if isinstance(column.recipe, AsLabels):
+            return self._labels(column.recipe.column)
+        distinct, indices = np.unique(self._numbers(column), return_inverse=True)
+        return LocalLabels(list(map(_spelt, distinct.tolist())), indices, "computed")
+
+    def _calculated(self, column: Column, inputs: Sequence[Column]) -> Array:
+        operands = [self._numbers(each) for each in inputs]
+        with np.errstate(all="ignore"):
+            if isinstance(column.recipe, Calculation):
+                formula = column.recipe.formula
+                values = formula.value(dict(zip(formula.names, operands, strict=True)))
+            else:
+                values = reduce(np.multiply, operands)
+        present = ~reduce(np.logical_or, map(np.isnan, operands))
+        finite = np.isfinite(values)
+        if len(bad := np.flatnonzero(self._kept(present & ~finite))):
+            row = int(bad[0])
+            text = ", ".join(
+                f"{each.name} = {_spelt(operand[row])}"
+                for each, operand in zip(inputs, operands, strict=True)
+            )
+            if not self._decoder.options.skip_bad:
+                fault = "is undefined" if np.isnan(values[row]) else "is infinite"
+                raise self._fault(
+                    row, column, f"it {fault} at {text}. --skip-bad counts it as missing"
+                )
+            self._skipped.append(
+                Skipped(column.name, len(bad), self._place(row), text, False, column.index, bad)
+            )
+        return np.where(present & finite, values, np.nan)
+
+    def _tested(self, column: Column, test: Test, values: Array | None = None) -> Array:
+        """`values` stand in for the column's own numbers."""
+        condition = test.condition
+        if condition.orders:
+            cells = (
+                None
+                if values is not None
+                else self._cells.columns.get(self._plan.place(test.column))
+            )
+            values = self._numbers(test.column) if values is None else values
+            holds = condition.on_numbers(values, cells, self._plan.profile(test.column).format)
+            outcome = np.where(np.isnan(values), np.nan, holds)
+        else:
+            local = self._labels(test.column)
+            outcome = self._plan.equalities[column].outcomes(local.texts).take(local.indices)
+        if column not in self._plan.met and self._kept(outcome == 1).any():
+            self._plan.met.add(column)
+        return outcome
+
+    def _censored(self, bounds: Bounds) -> tuple[Array, Array]:
+        column = bounds.column
+        low, high = self._ends(bounds)
+        if (row := self._first(low > high)) is not None:
+            ends = f"{_spelt(low[row])}..{_spelt(high[row])}"
+            raise self._fault(row, column, f"the range {ends} runs backwards")
+        if not (bounds.at_least or bounds.at_most):
+            return low, high
+        at_least = self._all_hold(bounds.at_least, bounds, low)
+        at_most = self._all_hold(bounds.at_most, bounds, high)
+        missing = np.isnan(low + at_least * 0 + at_most * 0)
+        above, below = (at_least == 1) & ~missing, (at_most == 1) & ~missing
+        if (row := self._first(above & below)) is not None:
+            raise self._fault(row, column, "the row meets both --censored and --left-censored")
+        low, high = np.where(below, -np.inf, low), np.where(above, np.inf, high)
+        if (row := self._first(np.isinf(low) & np.isinf(high) & ~missing)) is not None:
+            option = "--censored" if above[row] else "--left-censored"
+            raise self._fault(row, column, f"the row meets {option}, but has no bound on that side")
+        low[missing] = high[missing] = np.nan
+        return low, high
+
+    def _all_hold(self, tests: Sequence[Column], bounds: Bounds, end: Array) -> Array:
+        """1, 0 or NaN. An ordering of a range cell is one of the `end` that censoring keeps."""
+        outcome = np.full(self._cells.rows, float(bool(tests)))
+        for each in tests:
+            test = self._plan.tests[each]
+            is_own = bounds.has_range_cells and test.column.index == bounds.column.index
+            outcome *= self._tested(each, test, end if is_own else None)
+        return outcome
+
+    def _ends(self, bounds: Bounds) -> tuple[Array, Array]:
+        column = bounds.column
+        if isinstance(column.recipe, Span):
+            low, high = map(self._numbers, column.recipe.inputs)
+            missing = np.isnan(low) & np.isnan(high)
+            self._mark_skipped(column, missing)  # a bad cell is unknown, where an empty one is open
+            low, high = (
+                np.where(np.isnan(low), -np.inf, low),
+                np.where(np.isnan(high), np.inf, high),
+            )
+            low[missing] = high[missing] = np.nan
+            return low, high
+        if not bounds.has_range_cells:
+            return self._numbers(column), self._numbers(column)
+        place, written = self._plan.place(column), self._plan.profile(column).format
+        rest, rows, ends = take_ranges(
+            self._cells.columns[place], written, self._decoder.options.na, bounds.ranging.whole
+        )
+        cells = replace(self._cells, columns={place: rest})
+        both = np.tile(self._decoder.numbers(cells, place, self._keep, self._skipped), (2, 1))
+        both[:, rows] = ends
+        return both[0], both[1]
+
+    def _mark_skipped(self, column: Column, mask: Array) -> None:
+        for each in self._skipped:
+            if each.place == self._plan.place(column):
+                mask[each.rows] = True
+        for part in column.recipe.inputs if column.recipe else ():
+            self._mark_skipped(part, mask)
+
+    def _kept(self, mask: Array) -> Array:
+        return mask if self._keep is None else mask & self._keep
+
+    def _first(self, mask: Array) -> int | None:
+        mask = self._kept(mask)
+        return int(mask.argmax()) if mask.any() else None
+
+    def _fault(self, row: int, column: Column, fault: str) -> InputError:
+        return InputError(f"{self._place(row)}, column {quoted(column.name)}: {fault}")
+
+
+def _spelt(value: float) -> str:
+    """As a label, or in a message. Fifteen digits hide the rounding in 0.1 + 0.2."""
+    if value != value:
+        return ""
+    return str(int(value)) if value.is_integer() and abs(value) <= 2**53 else f"{value:.15g}"

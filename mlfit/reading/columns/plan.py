@@ -1,0 +1,141 @@
+"""Which of one source's columns a request reads, and how, once its recipes are followed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from mlfit.core.results.result import Notice
+from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.columns.column import AsLabels, Column, End, Product, Span, Test
+from mlfit.reading.columns.column_types import Profile
+from mlfit.reading.columns.convert import Decoder
+from mlfit.reading.columns.row_filter import Equality
+
+
+def profile_of(column: Column, plain: Mapping[int, Profile]) -> Profile:
+    """`plain` has the profiles of its parts."""
+    recipe = column.recipe
+    if recipe is None:
+        return plain[column.index]
+    if isinstance(recipe, AsLabels):
+        own = profile_of(recipe.column, plain)
+        return replace(own, kind="text", labelled=own.numeric)
+    if isinstance(recipe, End) and recipe.bounds.column.recipe is None:
+        return profile_of(recipe.bounds.column, plain)
+    return Profile("number", NumberFormat(), "")
+
+
+class Plan:
+    """`places` has this source's place for each plain column of the first."""
+
+    def __init__(
+        self,
+        decoder: Decoder,
+        places: Mapping[Column, int],
+        numbers: Iterable[Column],
+        labels: Iterable[Column],
+        text: bool,
+    ) -> None:
+        self.decoder, self._places = decoder, places
+        self.numbers, self.labels = list(numbers), list(labels)
+        self.number_places: set[int] = set()
+        self._label_places: set[int] = set()
+        self._text_places: set[int] = set()
+        self.tests: dict[Column, Test] = {}
+        self.met: set[Column] = set()  # the tests that a row has met
+        self._products: list[Column] = []
+        for column in self.numbers:
+            self._add_numbers(column)
+        for column in self.labels:
+            self._add_labels(column)
+        self.wants = decoder.wants(self.number_places, self._label_places, text)
+        self.wants |= dict.fromkeys(self._text_places, "text")
+        for column in self._products:
+            self._require_number_factors(column)
+        self.equalities = {
+            column: self._equality(test)
+            for column, test in self.tests.items()
+            if not test.condition.orders
+        }
+
+    def place(self, column: Column) -> int:
+        """The key of its values. For a computed column that is its own index."""
+        if isinstance(column.recipe, AsLabels):
+            return self.place(column.recipe.column)
+        return column.index if column.recipe else self._places[column]
+
+    def profile(self, column: Column) -> Profile:
+        own = {part.index: self.decoder.profiles[self._places[part]] for part in column.parts}
+        return profile_of(column, own)
+
+    def notices(self) -> Iterator[Notice]:
+        yield from self.decoder.notices(self.number_places)
+        for equality in self.equalities.values():
+            yield from equality.notices()
+
+    def unmet(self, met: set[Column]) -> Iterator[Notice]:
+        """Remarks on the tests that no row of any source has met."""
+        for column, test in self.tests.items():
+            if column not in met:
+                condition, hint = test.condition, ""
+                if condition.operator == "=":
+                    cells = dict.fromkeys(self.profile(test.column).cells)
+                    hint = "" if condition.value in cells else suggestion(condition.value, cells)
+                message = f"{condition.option} {quoted(str(condition))} matches no row.{hint}"
+                yield Notice("condition-unmatched", message, is_note=True)
+
+    def _add_numbers(self, column: Column) -> None:
+        recipe = column.recipe
+        if recipe is None:
+            self.number_places.add(self._places[column])
+        elif isinstance(recipe, Span):
+            raise UsageError(
+                f"{quoted(column.name)} holds ranges, which are for one family of one column: "
+                "give it to fit -c or regress -y, with a model such as -m gaussian"
+            )
+        elif isinstance(recipe, AsLabels):
+            raise UsageError(
+                f"{quoted(column.name)} gives labels, where numbers are needed; "
+                f"{quoted(recipe.column.name)} gives those"
+            )
+        elif isinstance(recipe, Test):
+            self.tests[column] = recipe
+            (self._add_numbers if recipe.condition.orders else self._add_labels)(recipe.column)
+            if recipe.condition.needs_digits and recipe.column.recipe is None:
+                self._text_places.add(self._places[recipe.column])
+        else:
+            inputs = list(recipe.inputs)
+            if isinstance(recipe, End) and isinstance(span := inputs[0].recipe, Span):
+                inputs[:1] = span.inputs
+            if isinstance(recipe, Product):
+                self._products.append(column)
+            for each in inputs:
+                self._add_numbers(each)
+
+    def _add_labels(self, column: Column) -> None:
+        if column.recipe is None:
+            self._label_places.add(self._places[column])
+        elif isinstance(column.recipe, AsLabels):
+            self._add_labels(column.recipe.column)
+        else:
+            self._add_numbers(column)
+
+    def _require_number_factors(self, product: Column) -> None:
+        for part in product.recipe.inputs if product.recipe else ():
+            if self.profile(part).kind == "text":
+                raise UsageError(
+                    f"{quoted(product.name)} is a product, but {quoted(part.name)} holds labels, "
+                    "which multiply only in -x. A comma parts several columns"
+                )
+
+    def _equality(self, test: Test) -> Equality:
+        """It sees the first chunk before any thread does, as that settles what is equal."""
+        decoder, profile = self.decoder, self.profile(test.column)
+        equality = Equality(test.condition, profile, decoder.options.na, set())
+        if (place := self.place(test.column)) < 0:
+            equality.holds([])
+        elif head := decoder.table.head([place]):
+            equality.holds(decoder.labels(head.cells({place: "labels"}).columns[place]).texts)
+        return equality
