@@ -17,8 +17,9 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, UsageError, quoted
 from mlfit.pipeline.choose_columns import Input
+from mlfit.reading.columns.column import Column, Ranging
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Column, Rows
+from mlfit.reading.dataset import Rows
 
 
 @dataclass(frozen=True)

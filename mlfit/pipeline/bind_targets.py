@@ -12,7 +12,7 @@ from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.summarise import Job
-from mlfit.reading.dataset import Column
+from mlfit.reading.columns.column import Column
 
 
 def open_with_target(reading: Reading, data: Any, target: Specs, inputs: Sequence[str]) -> Input:

@@ -16,10 +16,11 @@ from mlfit.pipeline.data_options import Reading
 from mlfit.reading.cells.lookalikes import disguised_number
 from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.cells.units import split_unit
+from mlfit.reading.columns.column import Column
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Column, Dataset, Request
+from mlfit.reading.dataset import Dataset, Request
 from mlfit.reading.options import Hints
 
 

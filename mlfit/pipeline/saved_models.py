@@ -25,7 +25,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
 from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
-from mlfit.reading.dataset import Column
+from mlfit.reading.columns.column import Column
 from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
 
 

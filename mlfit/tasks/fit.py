@@ -37,7 +37,7 @@ from mlfit.pipeline.execute import Outcome, batched, scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
-from mlfit.reading.dataset import Column
+from mlfit.reading.columns.column import Column
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
