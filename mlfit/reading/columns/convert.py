@@ -74,7 +74,7 @@ class Decoder:
         self.inferred_units: dict[int, str] = {}  # of the columns that are read as numbers
         self._met: set[Condition] = set()  # the equalities that a cell of any source has met
         self._is_first = True
-        self._long_wholes: set[int] = set()
+        self.long_places: set[int] = set()  # of whole numbers that a double may round
 
     def find(self, name: str) -> int:
         try:
@@ -152,7 +152,7 @@ class Decoder:
             if written.unit_inferred:
                 self.inferred_units[index] = written.units[0]
             if has_inexact_wholes(sample):
-                self._long_wholes.add(index)
+                self.long_places.add(index)
             grouped = any(mark in sample for mark in written.thousands)
             as_text = grouped or written.unit_inferred or index in labels or index in exact
             has_commas = written.decimal == "," and not written.typed
@@ -164,7 +164,7 @@ class Decoder:
         )
 
     def long_wholes(self, values: Mapping[int, Array]) -> dict[str, Array]:
-        return {self.name(index): values[index] for index in self._long_wholes & values.keys()}
+        return {self.name(index): values[index] for index in self.long_places & values.keys()}
 
     def notices(self, numbers: Collection[int]) -> Iterator[Notice]:
         for equality in self.equalities.values():

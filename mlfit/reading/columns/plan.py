@@ -8,7 +8,7 @@ from dataclasses import replace
 from mlfit.core.results.result import Notice
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.reading.cells.number_format import NumberFormat
-from mlfit.reading.columns.column import AsLabels, Column, End, Product, Span, Test
+from mlfit.reading.columns.column import AsLabels, Calculation, Column, End, Product, Span, Test
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoder
 from mlfit.reading.columns.row_filter import Equality
@@ -46,6 +46,7 @@ class Plan:
         self.tests: dict[Column, Test] = {}
         self.met: set[Column] = set()  # the tests that a row has met
         self._products: list[Column] = []
+        self._formulas: dict[Column, None] = {}
         for column in self.numbers:
             self._add_numbers(column)
         for column in self.labels:
@@ -74,6 +75,14 @@ class Plan:
         yield from self.decoder.notices(self.number_places)
         for equality in self.equalities.values():
             yield from equality.notices()
+        for column in self._formulas:  # a difference of timestamps is all in their last digits
+            long = [each for each in column.parts if self.place(each) in self.decoder.long_places]
+            if long:
+                yield Notice(
+                    "lost-digits",
+                    f"column {quoted(column.name)}: whole numbers past 2^53 in "
+                    f"{quoted(long[0].name)} were rounded before the formula was worked out",
+                )
 
     def unmet(self, met: set[Column]) -> Iterator[Notice]:
         """Remarks on the tests that no row of any source has met."""
@@ -111,6 +120,8 @@ class Plan:
                 inputs[:1] = span.inputs
             if isinstance(recipe, Product):
                 self._products.append(column)
+            if isinstance(recipe, Calculation):
+                self._formulas[column] = None
             for each in inputs:
                 self._add_numbers(each)
 

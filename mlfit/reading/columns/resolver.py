@@ -106,7 +106,7 @@ class Resolver:
         inside = forms.names_inside(text)
         if inside != [text.strip()] and _is_plainly_formula(text):
             return False
-        words = [*inside, *re.findall(r"[^\W\d][\w.]*+(?!\s*\()", text)]
+        words = [*inside, *re.findall(r"[^\W\d]\w*\b(?!\s*\()", text)]
         odd = [name.casefold() for name in names if not name.isalnum()]
         is_near = bool(get_close_matches(text.casefold(), odd, 1, 0.8)) and ".." not in text
         return is_near or not any(map(names.places, words))
