@@ -25,7 +25,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
 from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
-from mlfit.reading.dataset import Column
+from mlfit.reading.columns.column import Column
 from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
 
 
@@ -106,7 +106,8 @@ class Member:
         binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells)
         for column, variable in zip(binding.x + binding.y, binding.variables, strict=True):
             if variable.labels is None:
-                self._compare_units(source, column)
+                for part in column.parts:
+                    self._compare_units(source, part)
         return binding
 
     def _compare_units(self, source: Input, column: Column) -> None:
