@@ -181,9 +181,11 @@ class Saved:
     @lazy
     def members(self) -> list[Member]:
         """Where there are several results for one column and group, the first is the model."""
+        if self.report.options.get("winners") == "unlike":
+            raise self.refusal("its groups have unlike winners, so use the models that it ranks")
         results: dict[Any, dict[GroupKey, Result]] = {}
         for result in self.report.results:
-            own = results.setdefault((*result.columns, None, *result.targets), {})
+            own = results.setdefault(tuple(result.targets or result.columns), {})
             own.setdefault(tuple(result.group[name] for name in self.group_by), result)
         return [Member(each, self.report.options) for each in results.values()]
 
@@ -239,7 +241,9 @@ class Saved:
         ]
         with ExitStack() as on_failure:
             source = on_failure.enter_context(Input(reading, data, needed, several=len(needed) > 1))
-            source.dataset.name_by_position(needed, reading.group_by)
+            source.dataset.name_by_position(
+                needed, reading.group_by, self.report.options.get("computed", ())
+            )
             try:
                 source.dataset.select(reading.weights)
             except InputError as error:

@@ -117,33 +117,34 @@ class Dataset:
                 )
                 yield Notice("categorical-numbers", message)
 
-    def name_by_position(self, names: Sequence[str], groups: Sequence[str]) -> None:
-        """Give an unnamed array a saved model's columns, unless their numbers find them."""
+    def name_by_position(
+        self, names: Sequence[str], groups: Sequence[str], computed: Sequence[str] = ()
+    ) -> None:
+        """Give an unnamed array a saved model's columns, unless their numbers find them.
+
+        For those of the names that are `computed`, the array holds the columns that they read.
+        """
         table, width = self._first.table, len(self.header)
         if not table.in_memory or any(self.header):
             return
-        own = [part for name in names for part in names_inside(name)]
-        if any(
-            all(each.isdecimal() and int(each) <= width for each in way) for way in (names, own)
-        ):
+
+        def read(names: Sequence[str]) -> list[str]:
+            inside = (names_inside(name) if name in computed else [name] for name in names)
+            return list(dict.fromkeys(part for each in inside for part in each))
+
+        if all(each.isdecimal() and int(each) <= width for each in read(names)):
             return
-        needed = list(dict.fromkeys([*names, *groups]))
-        read = list(dict.fromkeys(part for name in needed for part in names_inside(name)))
-        # A saved name does not say whether it was a formula, but one with a function surely was.
-        formulas = [name for name in needed if names_inside(name) != [name.strip()]]
-        if any("(" in name for name in formulas) or len(needed) != width == len(read):
-            needed = read
-        elif formulas and len(read) == width:
-            raise InputError(
-                f"{self.source}: the array may hold {listed(needed)} or {listed(read)}; "
-                "give a DataFrame or a dict, which names its columns"
-            )
+        needed = read([*names, *groups])
         if len(needed) != width:
             raise InputError(
                 f"{self.source}: the array has {counted(width, 'column')}, "
                 f"where the model needs {listed(needed)}, in that order"
             )
         table.names = Names(needed)
+
+    @property
+    def computed(self) -> list[str]:
+        return self._resolver.computed
 
     def select(self, specs: Iterable[str]) -> list[Column]:
         """The columns that options name, each once."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -22,13 +23,15 @@ from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
-from mlfit.errors import listed
+from mlfit.errors import UsageError, listed
+from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.arguments import (
     Numbers,
     Specs,
     choice,
     comma_separated,
     distribution_fit,
+    flag,
     given,
     mixture_options,
     parsed_shares,
@@ -41,7 +44,9 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
 from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import Outcome, batched, scan
+from mlfit.pipeline.find_models import models_or_data
 from mlfit.pipeline.likelihood_arguments import interval_options
+from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
@@ -73,7 +78,7 @@ def compare(
     trials: int | None = None,
     **shared: Unpack[RowOptions],
 ) -> Report:
-    """Fit several families to each column, and rank them by AIC, best first."""
+    """Fit several families to each column, or take saved models, and rank them by AIC."""
     reading, specs = Reading.of(shared, takes_ranges=True), texts(columns)
     names = list(dict.fromkeys(choice(each, FAMILIES, "-m") for each in comma_separated(model)))
     options = (
@@ -84,7 +89,22 @@ def compare(
         quantiles=parsed_shares(quantiles),
     )
     candidates = _candidates(names, counts, options)
-    with Input(reading, data, (*specs, *asked_columns(candidates[0]))) as source:
+    with ExitStack() as files:
+        models, data = models_or_data(data, files)
+        if models:
+            asked = (
+                given(
+                    columns=specs,
+                    model=names,
+                    counts=counts,
+                    **{name: shared.get(name) for name in ROW_OPTIONS},
+                )
+                | options
+            )
+            for name in asked:
+                raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
+            return ranked(models)
+        source = files.enter_context(Input(reading, data, (*specs, *asked_columns(candidates[0]))))
         used = other_uses(source, candidates[0])
         chosen = source.dataset.select(specs) or source.other_columns(
             used, "numbers", together=False
@@ -242,7 +262,10 @@ def _with_fit_p_values(
         best & np.isfinite(results.fits.numbers("anderson_darling")) & ("run" not in options)
     )
     if len(tested) > _MOST_TESTED and "trials" not in options:
-        message = f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials {_TRIALS} gives all theirs"
+        message = (
+            f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials "
+            f"{_TRIALS} gives all theirs"
+        )
         source.notices.append(Notice("untested-fits", message, is_note=True))
         tested = tested[:_MOST_TESTED]
     by_name, p_values = {each.name: each for each in candidates}, np.full(len(results), np.nan)

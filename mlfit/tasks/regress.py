@@ -27,7 +27,7 @@ from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, para
 from mlfit.pipeline.run_settings import Settings
 from mlfit.plots.common import first_few, subjects
 from mlfit.plots.regression import regression_panels
-from mlfit.reading.dataset import Column
+from mlfit.reading.columns.column import Column
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -112,7 +112,8 @@ def _estimator(options: Mapping[str, Any], formula: str | None) -> Estimator[Any
     if "ridge" in options and isinstance(estimator, LikelihoodOptions):
         other = next(name for name in options if name not in ("ridge", "degree", "no_intercept"))
         raise UsageError(
-            f"--ridge is for plain least squares, and does not apply with {_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
+            "--ridge is for plain least squares, and does not apply with "
+            f"{_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
         )
     return estimator
 

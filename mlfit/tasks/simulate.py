@@ -164,7 +164,8 @@ def _origins(saved: Saved) -> list[Result]:
         raise saved.refusal("only a fitted distribution can be simulated")
     if saved.report.options.keys() & {*SEEN_OPTIONS, "run"}:
         raise saved.refusal(
-            "its rows were ranges, truncated or in runs, which simulate cannot repeat; for plain rows, give its estimates with -m and -p"
+            "its rows were ranges, truncated or in runs, which simulate cannot repeat; for "
+            "plain rows, give its estimates with -m and -p"
         )
     return origins
 

@@ -38,7 +38,7 @@ from mlfit.cli import options
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Rank distributions for each column, best first.
 
-    The ranking is by AIC. Saved, the best one is the model.
+    The ranking is by AIC. Saved, the best one is the model. FILEs may be saved models instead.
     """
     from mlfit.cli.run_and_write import deliver
     from mlfit.tasks.compare import compare

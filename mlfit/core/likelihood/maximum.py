@@ -225,7 +225,8 @@ def _diagnosis(likelihood: Likelihood, at: int, peak: Ascent, start: Array, way:
         each for each in culprits if abs(point[each] - start[each]) > _FAR * units[each]
     ]:
         moves = (
-            f"{quoted(parameters.coordinates[each])} {'grows' if point[each] > start[each] else 'falls'}"
+            f"{quoted(parameters.coordinates[each])} "
+            f"{'grows' if point[each] > start[each] else 'falls'}"
             for each in runaways[:3]
         )
         return Notice(

@@ -223,4 +223,6 @@ def cutoffs(level: float, n: Array, free: int, is_adjusted: bool, at_cliff: Arra
     df, cliff = np.where(n - free + 1 > 0, n - free + 1, np.nan), -2 * np.log1p(-level)
     if not is_adjusted:
         return np.asarray(np.where(at_cliff, cliff, normal_critical(level) ** 2))
-    return np.where(at_cliff, cliff * n / df, n * np.log1p(t_critical(df, level) ** 2 / df))
+    return np.asarray(
+        np.where(at_cliff, cliff * n / df, n * np.log1p(t_critical(df, level) ** 2 / df))
+    )

@@ -121,8 +121,14 @@ class Uncertainty:
                 ("lower", "upper"), interval(level) if interval and level else (), strict=False
             ):
                 used = np.isin(interval.method, ("profile", "adjusted")) & np.isfinite(value)  # type: ignore[union-attr]
-                never = f"the likelihood never falls far enough to give {quoted(name)} a{'n' * (side == 'upper')} {side} end"
-                failed = f"the search for the {side} end of {quoted(name)} failed; --interval wald or bootstrap needs none"
+                never = (
+                    f"the likelihood never falls far enough to give {quoted(name)} "
+                    f"a{'n' * (side == 'upper')} {side} end"
+                )
+                failed = (
+                    f"the search for the {side} end of {quoted(name)} failed; --interval wald or "
+                    "bootstrap needs none"
+                )
                 notes += [
                     (used & np.isinf(end), Notice("open-interval", never, is_note=True)),
                     (
@@ -371,6 +377,9 @@ class Uncertainty:
     def _failed_resamples(self) -> Flags:
         if self.method != "bootstrap":
             return []
-        message = "over 1% of the resamples could not be fitted and are left out, so the intervals may be too narrow"
+        message = (
+            "over 1% of the resamples could not be fitted and are left out, so the intervals "
+            "may be too narrow"
+        )
         kept = self._from_resamples(lambda each: np.array(len(each.values)))
         return [(kept < 0.99 * self.trials, Notice("failed-resamples", message))]

@@ -162,7 +162,10 @@ class Search:
                 estimates[each.name] = Estimate(
                     value, std_error=error, interval=linked_interval(each.domain, value, error)
                 )
-            message = f"the likelihood is highest where {each.name} is infinite, so it is null and the fit is the limiting one"
+            message = (
+                f"the likelihood is highest where {each.name} is infinite, so it is null and the "
+                "fit is the limiting one"
+            )
             warnings.append((np.isinf(value), Notice("infinite-limit", message)))
         of_data = replace(likelihood, priors=()).values(np.arange(len(n)), point)
         statistics = likelihood_statistics(
@@ -199,7 +202,10 @@ class Search:
                 "above": high >= np.minimum(ceiling, support.high),
             }
             for side, is_open in sides.items():
-                message = f"every row is censored, and only known to lie {side} some value, so the likelihood has no maximum"
+                message = (
+                    f"every row is censored, and only known to lie {side} some value, so the "
+                    "likelihood has no maximum"
+                )
                 flags.append(
                     (rows.segments.min(is_open & (low != high)), Notice("all-censored", message))
                 )

@@ -94,7 +94,8 @@ class Specification:
                 require_option(name.isidentifier(), f"--start: {quoted(name)} is not a plain name")
                 require_option(
                     kind == "smooth" or name in self.options.fix,
-                    f"the {self.family.name} likelihood has no slope in what {quoted(name)} sets, so a formula for that can hold only columns and fixed names",
+                    f"the {self.family.name} likelihood has no slope in what {quoted(name)} "
+                    "sets, so a formula for that can hold only columns and fixed names",
                 )
                 is_rough = name in formula.stepped_names
                 yield typed.setdefault(
@@ -138,7 +139,8 @@ class Specification:
                 )
             elif option == "--start":
                 raise UsageError(
-                    f"--start: {quoted(name)} is in no formula, and is no parameter.{suggestion(name, known)}"
+                    f"--start: {quoted(name)} is in no formula, and is no "
+                    f"parameter.{suggestion(name, known)}"
                 )
         left = 1 - sum(self.options.fix.get(each.name, 0) for each in every if each.kind == "share")
         has_room = any(each.kind == "share" and each.name not in self.options.fix for each in every)
@@ -172,7 +174,8 @@ class Specification:
             raise UsageError(f"--prior has no meaning for {name}, which is fixed")
         require_option(
             self.options.method != "robust" or not len(parameters.rough),
-            f"robust errors need a smooth likelihood, which this {self.family.name} fit lacks; add --interval bootstrap",
+            f"robust errors need a smooth likelihood, which this {self.family.name} fit lacks; "
+            "add --interval bootstrap",
         )
         return parameters
 
@@ -236,7 +239,8 @@ class Specification:
                 yield Rejection(
                     wrong,
                     place,
-                    f"is in a row where --let gives a {each.name} that is not among the {each.domain.wording}",
+                    f"is in a row where --let gives a {each.name} that is not among the "
+                    f"{each.domain.wording}",
                 )
         if self.offset:
             columns = dict(

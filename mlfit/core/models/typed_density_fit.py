@@ -29,7 +29,8 @@ _FINEST_QUADRATURE = 64
 _FINENESS = " fineness"
 _UNSETTLED = Notice(
     "not-a-density",
-    "the density's integral does not settle: it jumps, or has too narrow a peak. Give an end by --truncated",
+    "the density's integral does not settle: it jumps, or has too narrow a peak. Give an end by "
+    "--truncated",
 )
 
 
@@ -51,7 +52,8 @@ class DensityFit(AnyLikelihood):
         others = [name for name in formula.names if name not in names]
         require_option(
             len(others) == 1,
-            f"--density has {listed(others)}, but only one name can be the column's; give the parameters in --start"
+            f"--density has {listed(others)}, but only one name can be the column's; give the "
+            "parameters in --start"
             if others
             else "--density must hold the column's name, or x",
         )
@@ -76,7 +78,8 @@ class DensityFit(AnyLikelihood):
         variable, column = self.family.variable, schema.x[0].name
         if variable != "x" and variable.casefold() != column.casefold():
             raise UsageError(
-                f"--density has {quoted(variable)}, which is neither x, the column's name nor in --start"
+                f"--density has {quoted(variable)}, which is neither x, the column's name nor in "
+                "--start"
             )
         search = Search(
             self.specification, self.parameters, summary.gather(), self._guesses(schema)
@@ -123,6 +126,9 @@ class DensityFit(AnyLikelihood):
             if fault := self.family.fault(
                 search.typical.dataset(at).x[0], self.parameters.at(values, Block.single(()))
             ):
-                message = f"at --start, the density {fault}. Limit its range with --truncated, or mend the formula or its start"
+                message = (
+                    f"at --start, the density {fault}. Limit its range with --truncated, or mend "
+                    "the formula or its start"
+                )
                 faults.append((datasets == at, Notice("not-a-density", message)))
         return faults

@@ -34,7 +34,7 @@ class Entries:
     @staticmethod
     def alike(name: str | Names, size: int, fields: Mapping[str, Array]) -> Entries:
         """Each of `size` fits has the same names, and the fields run through them fit by fit."""
-        names = Names.every(name) if isinstance(name, str) else name
+        names = Names.whole(name) if isinstance(name, str) else name
         flat = {field: values.reshape(-1) for field, values in fields.items()}
         owners = np.repeat(np.arange(size, dtype=np.int32), len(names))
         codes = np.broadcast_to(names.codes, (size, len(names))).reshape(-1)

@@ -60,6 +60,10 @@ class Names:
         return Names(stem, axes, np.arange(size, dtype=np.min_scalar_type(-size - 1)))
 
     @staticmethod
+    def whole(name: str) -> Names:
+        return Names.every("", [name]) if "[" in name else Names.every(name)
+
+    @staticmethod
     def pairs(stem: str, *axes: Sequence[str], apart: bool = False) -> Names:
         """The last axis twice, as the upper triangle. Pairs that are `apart` skip its diagonal."""
         size, (a, b) = len(axes[-1]), np.triu_indices(len(axes[-1]), int(apart))

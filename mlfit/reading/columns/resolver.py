@@ -31,6 +31,11 @@ class Resolver:
         self._table, self._plain = table, plain
         self._computed: dict[Hashable, Column] = {}
 
+    @property
+    def computed(self) -> list[str]:
+        """The names that were read as formulas."""
+        return sorted(key for key in self._computed if isinstance(key, str))
+
     def select(self, spec: str) -> Iterator[Column]:
         for part in split_names(spec, self._table.names):
             places = find_numbered(part, self._table.names)

@@ -98,5 +98,6 @@ class Ledger:
             yield Notice(
                 "fractional-weights",
                 "some weights are fractions; -w takes them as counts, so their total is the n "
-                "behind every correction and interval",
+                "behind every correction and interval. If they are precisions, give the variance "
+                "instead: --let 'variance=v/COLUMN' --start v=1",
             )

@@ -53,7 +53,7 @@ class _FitPage:
         yield from unanswered(self.report)
 
     def _single(self, result: Result, estimator: Estimator[Any]) -> Iterator[Part]:
-        yield Heading(result.subject, f"{_described(result)} · {sizes(result)}")
+        yield Heading(result.subject, f"{described(result)} · {sizes(result)}")
         if result.parameters:
             yield self._long([([], result)], [], estimator)
         pairs = [(name, rounded(value, self.digits)) for name, value in result.statistics.items()]
@@ -75,7 +75,7 @@ class _FitPage:
                 yield from self._single(same_columns[0], estimator)
                 continue
             title, header, keys = row_keys(same_columns)
-            yield Heading(title, _described(same_columns[0]))
+            yield Heading(title, described(same_columns[0]))
             yield self._long(list(zip(keys, same_columns, strict=True)), header, estimator)
             yield self._statistics(same_columns, header, keys)
             yield self._bounded(list(zip(keys, same_columns, strict=True)), header)
@@ -127,7 +127,7 @@ class _FitPage:
     ) -> Iterator[Part]:
         """A row for each result."""
         title, header, keys = row_keys(results)
-        yield Heading(title, _described(results[0]))
+        yield Heading(title, described(results[0]))
         columns: list[tuple[str, str, str]] = []
         for name in names:
             entries = [result.parameters[name] for result in results]
@@ -251,7 +251,7 @@ def _indexed_statistics(pairs: Sequence[tuple[str, str]]) -> Iterator[Part]:
             yield Grid([_CORNERS.get(stem, stem), *columns], body)
 
 
-def _described(result: Result) -> str:
+def described(result: Result) -> str:
     shown_inputs = ", ".join(result.columns[:6]) + ", …" * (len(result.columns) > 6)
     return (
         f"{result.model} on {shown_inputs}" if result.targets and result.columns else result.model

@@ -7,7 +7,6 @@ import math
 import numpy as np
 import pytest
 
-from mlfit.errors import InputError
 from mlfit.reading.dataset import Dataset
 from mlfit.reading.options import Hints, ReadOptions
 
@@ -123,7 +122,8 @@ def test_an_unnamed_array_holds_what_the_formulas_read():
         return Dataset(np.ones((3, 1)), ReadOptions(), [], Hints())
 
     with opened() as dataset:
-        dataset.name_by_position(["log(speed)"], [])
+        dataset.name_by_position(["log(speed)"], [], computed=["log(speed)"])
         assert list(dataset.header) == ["speed"]
-    with opened() as dataset, pytest.raises(InputError, match="may hold"):
-        dataset.name_by_position(["speed/10"], [])
+    with opened() as dataset:
+        dataset.name_by_position(["CO-2"], [])
+        assert list(dataset.header) == ["CO-2"]

@@ -7,7 +7,8 @@ import pytest
 from numpy import inf, nan
 
 from mlfit.errors import InputError, UsageError
-from mlfit.reading.dataset import Dataset, Ranging, Request
+from mlfit.reading.columns.column import Ranging
+from mlfit.reading.dataset import Dataset, Request
 from mlfit.reading.options import Hints, ReadOptions
 
 

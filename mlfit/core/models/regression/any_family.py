@@ -73,7 +73,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         self.require_meaning()
         require_option(
             self.family.response is not None,
-            f"the {self.family_name} family has no one quantity that inputs could give, so regress does not take it",
+            f"the {self.family_name} family has no one quantity that inputs could give, so "
+            "regress does not take it",
         )
         require_option(
             self.degree < limits.TERMS, f"--degree is past the limit of {limits.TERMS:,} terms"
@@ -86,7 +87,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             for name in ("offset", "no_intercept", "degree"):
                 require_option(
                     getattr(self, name) == getattr(FamilyRegression, name),
-                    f"--{name.replace('_', '-')} does not apply to a --formula; write it into the formula",
+                    f"--{name.replace('_', '-')} does not apply to a --formula; write it into "
+                    "the formula",
                 )
             self._derivations(self.specification.map())
         _ = self.specification.context, self.specification.priors
@@ -97,7 +99,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 and not (self.let or self.prior)
                 and self.method in ("auto", "wald", "bootstrap")
             ),
-            "a laplace regression's likelihood has corners, so it takes only plain rows, --fix, and --interval wald or bootstrap",
+            "a laplace regression's likelihood has corners, so it takes only plain rows, --fix, "
+            "and --interval wald or bootstrap",
         )
 
     @property
@@ -162,7 +165,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         """For each batch of datasets that have the same terms."""
         rows, inputs = summary.gather(), len(schema.x) - len(self.context)
         for datasets, levels in with_same_labels(rows, schema, inputs):
-            own, states = rows.only(datasets), []
+            own, states = rows.only(datasets), list[State]()
 
             def search(
                 start: Array | None,
@@ -313,7 +316,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         design, size = plane.terms.design, plane.terms.design.size
 
         def state(index: int) -> dict[str, Any]:
-            own = {
+            own: dict[str, Any] = {
                 "inputs": design.state(schema),
                 "coefficients": numbers(fitted.maximum().peak.point[index, :size]),
             }
@@ -323,7 +326,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                     "sd": number(noise.sd[index]),
                     "df": number(noise.df[index]),
                     "root": numbers(triangular(root)),
-                }  # type: ignore[dict-item]
+                }
             return own | ({"every_label": True} if design.every_label else {})
 
         return fitted, state
@@ -438,4 +441,4 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         totals = replace(found.likelihood, terms=terms, priors=()).values(
             np.arange(len(fitted.n)), found.peak.point
         )
-        return np.where(np.isfinite(totals), totals, np.nan)
+        return np.asarray(np.where(np.isfinite(totals), totals, np.nan))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Terms:
             if (dependent < 0).all():
                 break
         names, few = [self.names[at] for at in free], self.rows.n < len(free)
-        faults = [
+        faults: list[tuple[Any, Notice]] = [
             (few, Notice("too-few-rows", f"{len(free)} terms need at least as many complete rows"))
         ]
         faults.append((~np.isfinite(r).all(axis=(1, 2)), TOO_LARGE))
@@ -89,7 +90,8 @@ class Terms:
                     mask,
                     Notice(
                         "collinear",
-                        f"{cause}, so no one fit is best. Leave it out with -x, or hold its coefficient with --fix",
+                        f"{cause}, so no one fit is best. Leave it out with -x, or hold its "
+                        "coefficient with --fix",
                     ),
                 )
             )
@@ -120,7 +122,10 @@ class Terms:
             for at, mask in enumerate((others == 0).reshape(-1, len(codes)).T):
                 if mask.any() and [place] in map(list, self.design.effects or [[place]]):
                     term = f"{variable.name}={variable.dictionary.names[codes[at]]}"
-                    message = f"{what} for {quoted(term)}, so the likelihood has no maximum. Join that label to another, leave it out with --where, or add a --prior"
+                    message = (
+                        f"{what} for {quoted(term)}, so the likelihood has no maximum. Join that "
+                        "label to another, leave it out with --where, or add a --prior"
+                    )
                     flags.append((mask, Notice("no-maximum", message)))
         return flags
 

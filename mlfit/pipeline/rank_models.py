@@ -1,0 +1,140 @@
+"""Saved models of the same rows, ranked by AIC and tested against those nested in them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.inference.goodness_of_fit import akaike_weights
+from mlfit.core.models.nesting import Candidate
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, Result
+from mlfit.errors import InputError, listed
+from mlfit.modelfile.checksum import ROW_OPTIONS
+from mlfit.pipeline.arguments import flag
+from mlfit.pipeline.collect import report
+from mlfit.pipeline.saved_models import Saved
+
+_SAME_ROWS = ("group_by", "weights", "where", "censored", "left_censored", "truncated")
+_OF_A_RANKING = ("delta_aic", "akaike_weight", "fit_p_value", "lr_statistic", "lr_df", "lr_p_value")
+_ROUNDING = 1e-6
+_RUNS = Notice(
+    "no-test",
+    "rows that share a --run are not independent, so they get no likelihood-ratio test",
+    is_note=True,
+)
+
+
+def ranked(models: Sequence[Saved]) -> Report:
+    first, notices = models[0], list[Notice]()
+    fits = [_fits(each) for each in models]
+    for model, own in zip(models[1:], fits[1:], strict=True):
+        if difference := next(_differences(first, fits[0], model, own), None):
+            raise InputError(
+                f"{first.name} and {model.name} are not models of the same rows: {difference}"
+            )
+    if len({each.report.level for each in models}) > 1:
+        notices.append(
+            Notice(
+                "levels-differ",
+                "each model's intervals are at its own --level: "
+                f"{listed([f'{each.report.level:g}' for each in models])}",
+            )
+        )
+    rankings = [_ranking(models, [each[key] for each in fits], notices) for key in fits[0]]
+    winners = [each[0].state["options"] for each in rankings]
+    options = {
+        name: value for name, value in first.report.options.items() if name in ROW_OPTIONS
+    } | winners[0]
+    options["winners"] = "alike" if all(each == winners[0] for each in winners) else "unlike"
+    return report(
+        "compare",
+        first.report.level,
+        options,
+        notices,
+        [each for results in rankings for each in results],
+    )
+
+
+def _fits(model: Saved) -> dict[Any, Result]:
+    found = {}
+    for member in model.members:
+        for key, result in member.results.items():
+            if result.n:
+                if result.statistics.get("aic") is None:
+                    raise model.refusal(
+                        f"{result.subject} has no AIC, so it cannot be ranked. A failed or "
+                        "penalised fit has none, nor has a classifier but softmax"
+                    )
+                found[member.name, key] = result
+    return found
+
+
+def _differences(
+    first: Saved, fits: dict[Any, Result], other: Saved, others: dict[Any, Result]
+) -> Iterator[str]:
+    for name in _SAME_ROWS:
+        if first.report.options.get(name) != other.report.options.get(name):
+            yield f"their {flag(name)} differs"
+    for key, result in (fits | others).items():
+        if key not in fits or key not in others:
+            yield f"only one has {result.subject}"
+        elif not math.isclose(fits[key].n, result.n, rel_tol=1e-12):
+            yield f"{result.subject} has n = {fits[key].n:.15g} in one and {result.n:.15g} in the other"
+    if fits and first.report.options.get("unit") != other.report.options.get("unit"):
+        yield "their --unit differs"
+
+
+def _ranking(
+    models: Sequence[Saved], results: Sequence[Result], notices: list[Notice]
+) -> list[Result]:
+    candidates = [
+        Candidate(
+            result.model,
+            result,
+            {
+                name: value
+                for name, value in model.report.options.items()
+                if name not in (*ROW_OPTIONS, "winners")
+            },
+        )
+        for model, result in zip(models, results, strict=True)
+    ]
+    if len(measures := sorted({each.measure for each in candidates})) > 1:
+        raise InputError(
+            f"likelihoods of {' and of '.join(measures)} are on different scales, so these "
+            "models cannot be ranked together"
+        )
+    aics = np.array([each.aic for each in candidates])
+    deltas, weights = (each[:, 0].tolist() for each in akaike_weights(aics[:, None]))
+    order = np.argsort(aics, kind="stable").tolist()
+    shown = []
+    for at in order:
+        result, own = results[at], candidates[at]
+        statistics = {
+            name: value for name, value in result.statistics.items() if name not in _OF_A_RANKING
+        }
+        statistics |= {"delta_aic": deltas[at], "akaike_weight": weights[at]}
+        state = {**result.state, "options": own.options}
+        if nested := [each for each in order if own.contains(candidates[each])]:
+            nearest = max(nested, key=lambda each: candidates[each].free)
+            smaller = candidates[nearest]
+            if smaller.log_likelihood > own.log_likelihood + _ROUNDING * (
+                1 + abs(own.log_likelihood)
+            ):
+                raise InputError(
+                    f"{models[at].name} holds {models[nearest].name} as a special case, yet fits "
+                    f"{result.subject} worse. They are of different rows, or its search needs "
+                    "another --start"
+                )
+            if "run" in own.options or "run" in smaller.options:
+                notices.append(_RUNS)
+            else:
+                statistics |= own.test_against(smaller)
+                state["tested_against"] = order.index(nearest) + 1
+        shown.append(replace(result, statistics=statistics, state=state))
+    return shown
