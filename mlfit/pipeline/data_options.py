@@ -100,10 +100,9 @@ def _seen(shared: Mapping[str, Any]) -> dict[str, Any]:
         name: [str(Condition.parse(text, flag(name))) for text in texts(shared.get(name)) if text]
         for name in ("censored", "left_censored")
     }
-    found = given(
+    return given(
         ranges=bool(shared.get("ranges")), **conditions, truncated=_bounds(shared.get("truncated"))
     )
-    return found
 
 
 def _bounds(value: Bounds) -> list[float | str | None]:

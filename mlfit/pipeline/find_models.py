@@ -23,7 +23,7 @@ def models_or_data(data: Any, files: ExitStack) -> tuple[list[Saved], Any]:
     given = list(data) if isinstance(data, list | tuple) else [data]
     if not any(is_path(each) or hasattr(each, "_report") for each in given[:1]):
         return [], data
-    models, others = [], []
+    models, others = list[Saved](), list[Any]()
     for each in given:
         if hasattr(each, "_report"):
             models.append(Saved.load(each))

@@ -84,7 +84,7 @@ def _differences(
         if key not in fits or key not in others:
             yield f"only one has {result.subject}"
         elif not math.isclose(fits[key].n, result.n, rel_tol=1e-12):
-            yield f"{result.subject} has n = {fits[key].n:.15g} in one and {result.n:.15g} in the other"
+            yield f"{result.subject} has n = {fits[key].n:.15g} and n = {result.n:.15g}"
     if fits and first.report.options.get("unit") != other.report.options.get("unit"):
         yield "their --unit differs"
 

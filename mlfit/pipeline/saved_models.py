@@ -190,7 +190,7 @@ class Saved:
         return [Member(each, self.report.options) for each in results.values()]
 
     def seen_as(self, shared: Mapping[str, Any], dropped: Collection[str] = ()) -> Saved:
-        """With the options for ranges and truncation that are given again. An empty one means none."""
+        """With the ranges and truncation that are given again. An empty one means none."""
         again = {
             name: shared[name]
             for name in SEEN_OPTIONS

@@ -13,7 +13,7 @@ from mlfit.pipeline.saved_models import ModelSource, Saved
 
 @quietly
 def show(model: ModelSource, derive: Formulas = None) -> Report:
-    """`derive` adds functions of the parameters, with Wald's intervals from the saved covariance."""
+    """`derive` adds functions of the parameters, by Wald from the saved covariance."""
     texts, report = parameter_options(derive=derive).get("derive"), Saved.load(model).report
     if not texts:
         return report

@@ -42,7 +42,8 @@ from mlfit.errors import UsageError
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """Test whether new data has drifted from a saved model.
 
-    Exits 1 on drift. The model's -g, -w, --where, --na, --unit, ranges and truncation apply unless given again.
+    Exits 1 on drift. The model's -g, -w, --where, --na, --unit, ranges and truncation apply
+    unless given again.
     """
     from mlfit.cli.file_checks import sources
     from mlfit.cli.run_and_write import Delivery

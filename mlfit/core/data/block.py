@@ -185,7 +185,7 @@ class Block:
             yield touched, self.take(slice(start, stop), Segments(counts))
 
     def pieces_of(self, datasets: Array, rows: int) -> Iterator[tuple[slice, Block]]:
-        """`pieces` of the batch of these `datasets`, which may repeat, without building it whole."""
+        """`pieces` of the batch of these `datasets`, which may repeat, never built whole."""
         chosen = Segments(self.segments.counts[datasets])
         shifts = self.segments.starts[datasets] - chosen.starts
         start = 0

@@ -1,4 +1,4 @@
-"""The terms of a linear predictor: a constant, powers of numbers, indicators of labels, and products."""
+"""The terms of a linear predictor: a constant, powers, indicators of labels, and products."""
 
 from __future__ import annotations
 

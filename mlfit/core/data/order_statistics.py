@@ -69,7 +69,7 @@ def _runs_in(segments: Segments, starts: Array) -> Segments:
 
 
 def ranked(rows: Block, ranks: Array, side: Literal["left", "right"] = "left") -> Array:
-    """Of each dataset's `distinct` values, the first by which their weights reach, or pass, a rank."""
+    """Of each dataset's `distinct` values, the first whose running weight reaches a rank."""
     segments, running = rows.segments, np.append(0, np.cumsum(rows.row_weights))
     places = np.searchsorted(running, running[segments.starts] + ranks, side) - 1
     places = np.clip(places, segments.starts, segments.ends - 1)

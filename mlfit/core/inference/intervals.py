@@ -101,7 +101,7 @@ def order_interval(rows: Block, share: float) -> Interval:
         n, tail = np.floor(rows.n), (1 - level) / 2
 
         def outside(chance: float) -> Array:
-            """The largest k for which fewer than k of n events has at most the tail's probability."""
+            """The largest k for which fewer than k of n events is no likelier than the tail."""
             low, high = np.zeros(len(n)), n + 1
             while (high - low > 1).any():
                 middle = np.maximum(np.floor((low + high) / 2), 1)

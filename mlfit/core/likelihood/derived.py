@@ -110,7 +110,7 @@ def delta_error(slopes: Array, correlations: Array) -> Array:
 
 
 def extended(correlation: Array, slopes: Array) -> Array:
-    """One dataset's correlations, with those of the quantities that have these `slopes` after them."""
+    """One dataset's correlations, followed by those of the quantities with these `slopes`."""
     every = np.vstack(
         [np.eye(len(correlation)), slopes / np.abs(slopes).max(axis=1, keepdims=True)]
     )

@@ -53,7 +53,7 @@ def exact_steps(frame: Array, point: Array) -> Array:
 def refitted(
     frame: Array, measure: Measure, longest: Array, has_predictor: bool, growth: float
 ) -> tuple[Array, Array]:
-    """A frame along which the curvature is the wanted one, and how far each step changed in size."""
+    """A frame with the wanted curvature along it, and how far each step changed in size."""
     eye, finite = (
         np.eye(frame.shape[-1]),
         np.asarray(np.isfinite(measure.along_frame).all(axis=(1, 2))),

@@ -55,7 +55,7 @@ class Maximum:
 
     @lazy
     def root(self) -> Array:
-        """(datasets, coordinates, coordinates), whose product with its transpose is the covariance."""
+        """(datasets, coordinates, coordinates), which times its transpose is the covariance."""
         root, parameters = np.zeros(self.peak.information.shape), self.likelihood.map
         first = len(parameters.coefficients)
         edges = [at for at, each in enumerate(parameters.searched, first) if each.kind == "edge"]

@@ -54,7 +54,7 @@ class Observations:
         return replace(rows, y=tuple(map(cut.get, self.roles, rows.y)))
 
     def faults(self, rows: Block, ends: tuple[Any, Any]) -> Iterator[tuple[Array, str]]:
-        """Rows that no parameters make possible, with the reason; "" for those beyond the `ends`."""
+        """Rows that no parameters allow, with the reason; "" for those beyond the `ends`."""
         (low, high), (floor, ceiling) = self.ranges(rows), self.bounds(rows)
         support, name, exact = self.family.support, self.family.name, low == high
 
@@ -81,7 +81,7 @@ class Observations:
         return replace(rows, x=(values,), y=()).where(~np.isnan(values))
 
     def middles(self, rows: Block) -> Array:
-        """A value for each row: itself, its range's middle, or its one end; NaN where it has none."""
+        """A value for each row: itself, its range's middle, its one end, or else NaN."""
         (low, high), support = self.ranges(rows), self.family.support
         has_low, has_high = (np.isfinite(each) & support.holds(each) for each in (low, high))
         middle = np.floor(low / 2 + high / 2) if support.discrete else low / 2 + high / 2

@@ -1,4 +1,4 @@
-"""Profile likelihood: the best that can be done with one quantity held, and where that falls short."""
+"""Profile likelihood: the best fit with one quantity held, and where that falls short."""
 
 from __future__ import annotations
 

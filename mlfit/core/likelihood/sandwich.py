@@ -16,7 +16,7 @@ from mlfit.core.summaries.label_counts import pack, unpack
 
 
 def sandwich_root(maximum: Maximum, runs: Callable[[Block], Array] | None) -> Array:
-    """As `Maximum.root`. With `runs`, which numbers each row's run, the scores are summed by run."""
+    """As `Maximum.root`. With `runs`, each row's run number, the scores are summed by run."""
     likelihood, root = maximum.likelihood, np.zeros(maximum.root.shape)
     for datasets, moving in maximum.alike():
         frame, k = maximum.frame(datasets, moving), len(moving)

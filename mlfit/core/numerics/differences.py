@@ -23,7 +23,7 @@ class Stencil:
 
 @cache
 def stencil(directions: int, fine: bool) -> Stencil:
-    """A fine one is of fourth order. A coarse one has a third of the points, and steers a search."""
+    """A fine one is of fourth order. A coarse one, of a third of the points, steers a search."""
     steps, slope, bend = (
         ([1, -1, 2, -2], np.array([8, -8, -1, 1]) / 12, np.array([16, 16, -1, -1]) / 12)
         if fine

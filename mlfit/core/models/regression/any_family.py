@@ -406,9 +406,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             def pearson(piece: Block, at: Values) -> Array:
                 mean = family.mean(at)
                 # One trial cannot vary more than its probability says.
-                return np.nan_to_num((piece.y[0] - mean) ** 2 / (mean * (1 - at.get("p", 0)))) * (
-                    at.get("trials", 2) > 1
-                )
+                squares = (piece.y[0] - mean) ** 2 / (mean * (1 - at.get("p", 0)))
+                return np.where(at.get("trials", 2) > 1, np.nan_to_num(squares), 0)
 
             squares, df = self._total(fitted, pearson), fitted.n - len(fitted.map.free)
             remedy = "-m negative-binomial or " * (self.family_name == "poisson")

@@ -37,7 +37,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 @dataclass(frozen=True)
 class Nonlinear:
-    """The fast path for a formula with plain Gaussian noise. A block's `x` starts with `columns`."""
+    """A formula's fast path, for plain Gaussian noise. A block's `x` starts with `columns`."""
 
     formula: Formula
     start: Mapping[str, float]  # of the free parameters
@@ -119,7 +119,7 @@ class Nonlinear:
     def _fit_one(
         self, block: Block, start: Array, explore: bool
     ) -> tuple[Array, Array, tuple[float, float]]:
-        """The parameters, a root of their covariance, and the norms of the residuals and the data."""
+        """The parameters, a root of their covariance, and the residuals' and the data's norms."""
         if len(block) < len(start):
             raise FitError(
                 "too-few-rows", f"{len(start)} parameters need at least as many complete rows"
@@ -196,7 +196,7 @@ class _Problem:
         raise failures[0]
 
     def best(self, start: Array, sample: _Problem) -> tuple[Array, Array]:
-        """`minimise`, unless another start, tried on the `sample` of the rows, leads clearly lower."""
+        """`minimise`, unless another start, tried on the `sample`, leads clearly lower."""
         found, failure = None, None
         try:
             found = self.minimise(start)
