@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+from mlfit.catalogue import UNIVARIATE
+
 TRUTHS = {
     "gaussian": "mean=1,variance=1",
     "categorical": "p[a]=0.3,p[b]=0.7",
@@ -16,10 +18,20 @@ TRUTHS = {
     "beta": "alpha=2,beta=5",
     "student-t": "location=1,scale=1,df=3",
     "negative-binomial": "mean=5,size=2",
+    "binomial": "p=0.3",
+    "uniform": "low=1,high=2",
+    "pareto": "minimum=1,shape=3",
+    "laplace": "location=1,scale=1",
+    "logistic": "location=1,scale=1",
+    "gumbel": "location=1,scale=1",
+    "gev": "location=1,scale=1,shape=0.1",
+    "gpd": "scale=1,shape=0.1",
     "mixture": "mean[1]=1,mean[2]=5",
 }
-TRIALS = {"student-t": 20_000, "negative-binomial": 20_000, "mixture": 4_000}
+SEARCHED = ("student-t", "negative-binomial", "logistic", "gumbel", "gev", "gpd")
+TRIALS = dict.fromkeys(SEARCHED, 20_000) | {"mixture": 4_000}
 REPEATS_ANOTHER = {"p[b]", "mean[b]", "covariance[b,b]", "weight[2]", "mean[2]", "variance[2]"}
+GIVEN = {("binomial", "trials"), ("gpd", "location")}
 
 
 def simulated(family):
@@ -33,6 +45,8 @@ def simulated(family):
         "--trials",
         str(TRIALS.get(family, 1_000_000)),
     ]
+    if family in UNIVARIATE:
+        options += ["--interval", "wald"]  # the quickest; interval_coverage.py measures coverage
     command = [sys.executable, "-m", "mlfit", "simulate", *options, "--seed", "1", "-f", "json"]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"][0]
 
@@ -44,12 +58,11 @@ def relative(averages, true):
 
 
 def main():
-    print(
-        "| Family | Parameter | Truth | ML bias, % | Corrected bias, % | Coverage"
-        " |\n|---|---|--:|--:|--:|--:|"
-    )
-    for family in TRUTHS:
+    print("| Family | Parameter | Truth | ML bias, % | Corrected bias, % |\n|---|---|--:|--:|--:|")
+    for family in sys.argv[1:] or TRUTHS:
         for name, entry in simulated(family)["parameters"].items():
+            if name in REPEATS_ANOTHER or (family, name) in GIVEN:
+                continue
             ml, corrected = (relative(entry[kind], entry["true"]) for kind in ("ml", "unbiased"))
             cells = [
                 family,
@@ -57,10 +70,8 @@ def main():
                 f"{entry['true']:g}",
                 ml,
                 corrected * (corrected != ml),
-                f"{entry['coverage']:.1%}",
             ]
-            if name not in REPEATS_ANOTHER:
-                print("| " + " | ".join(cells) + " |", flush=True)
+            print("| " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":
