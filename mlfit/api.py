@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
+from importlib.util import find_spec
 from inspect import BoundArguments, signature
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
 
+from mlfit.catalogue import VIEWS
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import quietly
+from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import ABSENT, Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
 from mlfit.modelfile.write import document
+from mlfit.pipeline.arguments import choice
 from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_models import ModelSource
+from mlfit.pipeline.saved_models import ModelSource, Saved
+from mlfit.reading.text.streams import is_open_file, is_path
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import Style
 from mlfit.report.pages.terminal import Terminal
@@ -42,6 +47,7 @@ from mlfit.tasks import simulate as _simulate
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
     from typing_extensions import Unpack
 
     from mlfit.pipeline.data_options import DataOptions
@@ -52,8 +58,9 @@ P = ParamSpec("P")
 class Document:
     """A command's results. One from a fit is also a model, for `predict`, `score` and the rest."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, again: Callable[[Settings], Report] | None = None) -> None:
         self._report = report
+        self._again = again  # so that a document which is never drawn pays nothing for a picture
 
     def get(self, path: str) -> Any:
         """The value at a path such as `variance.unbiased`; a list, for several results."""
@@ -69,11 +76,44 @@ class Document:
         table = long_table(self._report)
         return pd.DataFrame(list(rows_of(table)), columns=table.names)
 
+    def plot(self, view: str = "fit") -> Figure:
+        """The picture of `--plot`, as a matplotlib figure. It reads and fits the data again."""
+        view = choice(view, VIEWS, "view")
+        if find_spec("matplotlib") is None:
+            raise InputError("plot() needs matplotlib. Install it, or mlfit's extra `plot`")
+        from mlfit.report.drawing.image import figure_of
+
+        return figure_of(self._panels(view))
+
+    @quietly
+    def _panels(self, view: str) -> Sequence[Panel]:
+        command = self._report.command
+        if command in ("score", "loss") or (command in ("simulate", "check") and view != "fit"):
+            raise UsageError(f"{command} has no picture for view={view!r}")
+        if self._again:
+            report = self._again(Settings(panels=True, view=view))
+            if b"".join(document(report)) != b"".join(document(self._report)):
+                raise InputError("the data has changed since this fit; fit it again to draw it")
+            return report.panels
+        from mlfit.plots.saved import saved_panels
+
+        is_drawable = view == "fit" and command not in ("simulate", "check")
+        if panels := is_drawable and saved_panels(Saved(self._report, "the model")):
+            return panels
+        raise UsageError(
+            f"view={view!r} needs the rows, which a model that was loaded, merged or read from a "
+            "stream does not have; fit a path or a table, and plot that"
+        )
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON document, whole or not at all."""
         with Staging() as staging:
             staging.write(path, document(self._report))
             staging.commit()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the results, and never the data."""
+        return {**vars(self), "_again": None}
 
     def __repr__(self) -> str:
         pieces, _ = Style("table", 6, False, Terminal(), False).whole(self._report)
@@ -91,20 +131,41 @@ def _documented(
             call = public.bind(*args, **kwargs)
         except TypeError as error:
             raise UsageError(f"{name}: {error}") from None
-        _name_given_values(call)
-        report = task(Settings(), *call.args, **call.kwargs)
+
+        def run(settings: Settings) -> Report:
+            own = public.bind(*args, **kwargs)
+            _name_given_values(own)
+            return task(settings, *own.args, **own.kwargs)
+
+        report = run(Settings())
         errors = [
             Notice(each.error.code, each.failure) for each in report.table.failures() if each.error
         ]
         if len(errors) == len(report.results):
             raise InputError(errors[0].message)
         _warn([*report.warnings, *errors])
-        return Document(report)
+        if name == "simulate":
+            kwargs["seed"] = report.results[0].statistics["seed"]
+        is_spent = name == "merge" or _is_read_once(
+            [call.arguments.get(each) for each in ("data", "from_")]
+        )
+        return Document(report, None if is_spent else run)
 
     function.__name__ = function.__qualname__ = name
     function.__module__ = "mlfit"
     function.__signature__ = public  # type: ignore[attr-defined]
     return function
+
+
+def _is_read_once(data: Any) -> bool:
+    if isinstance(data, list | tuple):  # of values, if the first is a number
+        return bool(data) and not isinstance(data[0], int | float) and any(map(_is_read_once, data))
+    if is_path(data):
+        return bool(
+            data == "-"
+            or (os.path.exists(data) and not (os.path.isfile(data) or os.path.isdir(data)))
+        )
+    return is_open_file(data) or isinstance(data, Iterator) or hasattr(data, "read_next_batch")
 
 
 def _name_given_values(call: BoundArguments) -> None:

@@ -56,3 +56,4 @@ FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
 
 
 INTERVAL_METHODS = ("auto", "profile", "adjusted", "wald", "robust", "bootstrap")
+VIEWS = ("fit", "qq", "likelihood")

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
+from mlfit.catalogue import VIEWS
 from mlfit.cli.completion import complete_columns
 from mlfit.cli.help import CONTEXT, INTERVALS, LAYOUT, OTHER, OUTPUT, ROWS, Command, Option
 
@@ -239,7 +240,7 @@ plot = _path("--plot", help="Draw a .png, .svg or .pdf picture; - draws in the t
 
 view = option(
     "--view",
-    type=click.Choice(("fit", "qq", "likelihood"), case_sensitive=False),
+    type=click.Choice(VIEWS, case_sensitive=False),
     metavar="NAME",
     section=OUTPUT,
     help="What --plot draws: fit, qq or likelihood. [default: fit]",

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.data.variables import Schema
-from mlfit.core.models.estimator import Model
+from mlfit.core.inference.bounded import Bounded
+from mlfit.core.models.estimator import Estimator, Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.result import Result
@@ -26,6 +27,9 @@ T = TypeVar("T")
 
 MOST_SUBJECTS = 12
 MOST_CATEGORIES = 24
+MOST_TARGETS = 4
+_MOST_PANELS = 36
+_MOST_AVERAGED = 200
 CURVE_POINTS = 300
 _MOST_POINTS = 3_000  # more only hide each other
 _MOST_BINS = 60
@@ -39,6 +43,9 @@ class Subject:
     model: Model | None  # None where the fit is degenerate
     schema: Schema
     rows: Block
+    estimator: Estimator[Any]
+    summary: Any  # of all the rows, for the whole batch
+    dataset: int
 
     @property
     def note(self) -> str:
@@ -69,26 +76,54 @@ def subjects(source: Input, outcome: Outcome, results: ResultTable) -> Iterator[
 def subject_of(outcome: Outcome, dataset: int, result: Result) -> Subject:
     assert outcome.part.sample
     rows, schema = outcome.part.sample.rows.dataset(dataset), outcome.job.binding.schema
-    if any(np.abs(each).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y):
+    if any(
+        np.abs(each[np.isfinite(each)]).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y
+    ):
         raise InputError(
             f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"
         )
-    estimator = next(each for each in outcome.job.estimators if each.name == result.model)
+    which = [each.name for each in outcome.job.estimators].index(result.model)
+    estimator = outcome.job.estimators[which]
     try:
-        return Subject(result, estimator.model(result, schema), schema, rows)
+        model = estimator.model(result, schema)
     except FitError:
-        return Subject(result, None, schema, rows)
+        model = None
+    return Subject(result, model, schema, rows, estimator, outcome.part.summaries[which], dataset)
 
 
 def first_few(every: Iterable[T], total: int, draw: Callable[[T], Iterable[Panel]]) -> list[Panel]:
     """The panels of as many subjects as one picture holds."""
-    drawn = [list(draw(subject)) for subject, _ in zip(every, range(MOST_SUBJECTS), strict=False)]
-    panels = [panel for each in drawn for panel in each]
-    if panels and len(drawn) == MOST_SUBJECTS < total:
-        panels[-1] = with_note(
-            panels[-1], f"Only the first {MOST_SUBJECTS} of {total:,} results are drawn"
-        )
+    panels: list[Panel] = []
+    for count, subject in enumerate(every, 1):
+        panels += draw(subject)
+        if count == MOST_SUBJECTS or len(panels) >= _MOST_PANELS:
+            if panels and count < total:
+                note = f"Only the first {count} of {total:,} results are drawn"
+                panels[-1] = with_note(panels[-1], note)
+            break
     return panels
+
+
+def spans_decades(values: Array, decades: float = 2) -> bool:
+    """Whether a logarithmic axis suits them: a plain one would crowd most into its first sixth."""
+    if not (len(values) and (least := values.min()) > 0):
+        return False
+    most = values.max()
+    return bool(most >= least * 10**decades and np.median(np.unique(values)) < most / 6)
+
+
+def averaged(fitted: Bounded, weights: Array, curve: Callable[[Bounded], Array]) -> Array:
+    """The mean of the rows' own curves, where they have any."""
+    if fitted.is_shared and fitted.has_one_window:
+        return curve(fitted.of_rows(0))
+    # Evenly through the rows in the order of their parameters, which is closer than at random.
+    keys = np.broadcast_arrays(fitted.floor, fitted.ceiling, *fitted.at.values(), weights)
+    order = np.lexsort(keys[:-1])
+    running = np.cumsum(weights[order])
+    shares = (np.arange(_MOST_AVERAGED) + 0.5) / _MOST_AVERAGED
+    rows, times = np.unique(np.searchsorted(running, shares * running[-1]), return_counts=True)
+    curves = [curve(fitted.of_rows(row)) for row in order[rows]]
+    return np.asarray(np.average(curves, axis=0, weights=times))
 
 
 def with_note(panel: Panel, note: str) -> Panel:

@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.core.inference.bounded import Bounded
 from mlfit.core.models.categorical import Shares
-from mlfit.core.models.distribution import Distribution
+from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.markov import Chain
 from mlfit.core.models.multivariate import Joint
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Field, Panel, Series
 from mlfit.core.results.result import as_float
+from mlfit.plots.censored import censored_panel
 from mlfit.plots.common import (
     CURVE_POINTS,
     Subject,
+    averaged,
     beyond,
-    first_few,
     heaviest,
     histogram,
     histogram_edges,
     with_note,
 )
+from mlfit.plots.quantiles import quantile_panels
+from mlfit.plots.seen_rows import SeenRows, bounded
 
-_QQ_POINTS = 300
 _MOST_PAIRS = 6
-_BEST_FEW = 3
 
 
 def fit_panels(subject: Subject) -> Iterator[Panel]:
@@ -41,32 +42,31 @@ def fit_panels(subject: Subject) -> Iterator[Panel]:
             yield _heat_map(subject, chain)
         case Joint() as joint:
             yield from _pairs(subject, joint)
-        case Distribution() as distribution:
+        case _:
             yield densities_panel([subject])
-            yield _quantile_panel(subject, distribution)
-        case None:
-            yield densities_panel([subject])
-
-
-def ranking_panels(rankings: Iterable[Sequence[Subject]], total: int) -> list[Panel]:
-    """Each ranking has the fits to one dataset, best first."""
-    return first_few(filter(None, rankings), total, lambda few: [densities_panel(few[:_BEST_FEW])])
+            yield from quantile_panels(subject)
 
 
 def densities_panel(ranked: Sequence[Subject]) -> Panel:
     """One histogram under the densities of one or more fits to it."""
     first = ranked[0]
+    fits = [
+        (_label(each), SeenRows.of(each.model, each.rows))
+        for each in ranked
+        if isinstance(each.model, Distribution | Conditional)
+    ]
+    if fits and not fits[0][1].is_exact:
+        return censored_panel(first, fits)
     edges = histogram_edges(first.rows)
     series = [histogram(first.rows, edges, first.rows.n[0])]
-    for colour, subject in enumerate(ranked):
-        if isinstance(subject.model, Distribution):
-            delta = subject.result.statistics.get("delta_aic")
-            label = subject.result.model + (f" (ΔAIC {as_float(delta):.1f})" if delta else "")
-            series.append(
-                replace(
-                    density_curve(subject.model, edges[0], edges[-1]), label=label, colour=colour
-                )
+    for colour, (label, seen) in enumerate(fits):
+        series.append(
+            replace(
+                _mean_density(seen.fitted, seen.weights, edges[0], edges[-1]),
+                label=label,
+                colour=colour,
             )
+        )
     # A density may be infinite at the edge of its support.
     top = 1.05 * min(max(each.y.max() for each in series), 2 * series[0].y.max())
     panel = Panel(
@@ -80,38 +80,24 @@ def densities_panel(ranked: Sequence[Subject]) -> Panel:
     return with_note(panel, beyond(first.rows, edges))
 
 
-def density_curve(distribution: Distribution, low: float, high: float) -> Series:
+def density_curve(model: Distribution, low: float, high: float) -> Series:
+    return _mean_density(bounded(model), np.ones(1), low, high)
+
+
+def _mean_density(fitted: Bounded, weights: Array, low: float, high: float) -> Series:
+    low, high = max(low, np.min(fitted.floor)), min(high, np.max(fitted.ceiling))
     x = np.linspace(low, high, CURVE_POINTS)
-    if distribution.family.support.discrete:
+    if fitted.family.support.discrete:
         x = np.unique(np.clip(np.rint(x), np.ceil(low), np.floor(high)))
     few_counts = len(x) < CURVE_POINTS // 5
-    return Series(
-        "markers" if few_counts else "line", x, np.nan_to_num(np.exp(distribution.log_density(x)))
-    )
+    heights = averaged(fitted, weights, lambda own: own.density(x))
+    return Series("markers" if few_counts else "line", x, heights)
 
 
-def _quantile_panel(subject: Subject, distribution: Distribution) -> Panel:
-    n = max(round(subject.rows.n[0]), 2)
-    # Every value at the ends, where a misfit shows, and fewer in the middle.
-    ranks = (
-        np.unique(
-            np.rint(np.r_[np.geomspace(1, n, _QQ_POINTS // 3), np.linspace(1, n, _QQ_POINTS)])
-        )
-        - 1
-    )
-    ranks = np.union1d(ranks, n - 1 - ranks)
-    modelled = distribution.quantile((ranks + 0.5) / n)
-    observed = quantiles_of(distinct(subject.rows), ranks / (n - 1))[0]
-    ends = modelled[[0, -1]]
-    series = [
-        Series("dashed", ends, ends, "perfect fit"),
-        Series("points", modelled, observed, "data", 0),
-    ]
-    labels = (
-        f"quantile of the fitted {subject.result.model}",
-        f"quantile of {subject.schema.x[0].name}",
-    )
-    return Panel(f"Q-Q plot of {subject.result.subject}", *labels, series, note=subject.note)
+def _label(subject: Subject) -> str:
+    delta = subject.result.statistics.get("delta_aic")
+    label = subject.result.model + (f" (ΔAIC {as_float(delta):.1f})" if delta else "")
+    return label + ", averaged over the rows" * isinstance(subject.model, Conditional)
 
 
 def _bars(subject: Subject, model: Shares) -> Panel:

@@ -3,47 +3,188 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.inference.intervals import normal_critical
+from mlfit.core.models.regression.family_model import Regressed
 from mlfit.core.models.regression.gaussian_noise import Regression
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import indexed
-from mlfit.plots.common import CURVE_POINTS, Subject, padded_grid
+from mlfit.plots.common import CURVE_POINTS, MOST_TARGETS, Subject, spans_decades, with_note
+from mlfit.plots.quantiles import RANDOMISED
+from mlfit.plots.seen_rows import SeenRows, row_marks
 
-_MOST_TARGETS = 4
+_MOST_CURVES = 6
+
+
+@dataclass(frozen=True)
+class _Strand:
+    """The rows of one label, and made-up rows along which their curve runs."""
+
+    label: str
+    rows: Array  # a mask
+    x: Array
+    along: Block
 
 
 def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
-    model, variables = subject.model, subject.schema.x
-    assert isinstance(model, Regression)
-    has_curve = len(variables) == 1 and variables[0].labels is None
+    model = subject.model
+    assert isinstance(model, Regression | Regressed)
     rows, note = subject.for_points()
-    fitted, targets = model.function(rows), subject.schema.targets
-    along = Block.single((padded_grid(rows.x[0], CURVE_POINTS, 0),)) if has_curve else rows
-    predictions = model.predict(along, level)
-    for place, target in enumerate(targets[:_MOST_TARGETS]):
-        index = [target] if len(targets) > 1 else []
-        centre, lower, upper = (
-            predictions[indexed(name, *index)] for name in ("predicted", "lower", "upper")
-        )
-        x, x_label = (
-            (along.x[0], subject.schema.inputs[0]) if has_curve else (centre, f"fitted {target}")
-        )
-        order, observed = np.argsort(x), rows.y[place]
-        label = (
-            f"fit, with its {100 * level:g}% prediction band" if np.isfinite(lower).any() else "fit"
-        )
-        curve = Series("line", x[order], centre[order], label, 0, lower[order], upper[order])
-        points = Series("points", rows.x[0] if has_curve else fitted[place], observed, "data")
-        yield Panel(subject.result.subject, x_label, target, [points, curve], note=note)
-        zero = Series("dashed", x[order[[0, -1]]], np.zeros(2), colour=0)
-        residuals = Series("points", points.x, observed - fitted[place])
-        yield Panel(
-            f"Residuals of {subject.result.subject}",
+    place, strands = _strands(subject, rows)
+    for at, target in enumerate(subject.schema.targets[:MOST_TARGETS]):
+        index = [target] if len(subject.schema.targets) > 1 else []
+        names = [indexed(name, *index) for name in ("predicted", "lower", "upper")]
+        fitted = model.predict(rows, level)[names[0]]
+        low, high, residuals, kind = _seen(model, rows, at, fitted)
+        x, x_label = fitted, f"fitted {target}"
+        units = 1.0
+        if place is not None:
+            x, x_label, units = rows.x[place], subject.schema.inputs[place], _trials(model, rows)
+        marks, curves, errors = [], [], []
+        for colour, strand in enumerate(strands or [_Strand("", np.isfinite(x), x, rows)]):
+            own, tint = strand.rows, colour if strand.label else None
+            ends = (low / units)[own], (high / units)[own]
+            marks += row_marks(x[own], *ends, strand.label or "data", tint)
+            errors += row_marks(x[own], *(each[own] for each in residuals), "", tint)
+            curve = _curve(subject, model, strand, names, level, is_curve=bool(strands))
+            curves.append(replace(curve, colour=colour, label=curve.label * (colour == 0)))
+        values = np.concatenate([each.y for each in marks + curves])
+        is_positive = isinstance(model, Regressed) and model.parameters.family.support.is_bounded
+        log_x = spans_decades(x)
+        panel = Panel(
+            subject.result.subject,
             x_label,
-            f"{target} − fitted",
-            [residuals, zero],
+            f"{target}, as a share of the trials" if np.any(units != 1) else target,
+            marks + curves,
+            log_x=log_x,
+            log_y=(is_positive or (log_x and not strands)) and spans_decades(values),
             note=note,
         )
+        is_truncated = (
+            isinstance(model, Regressed) and model.specification.observations.is_truncated
+        )
+        yield with_note(panel, "The fit is of all values, also those cut off" * is_truncated)
+        zero = Series("dashed", np.array([x.min(), x.max()]), np.zeros(2), colour=0)
+        panel = Panel(
+            f"Residuals of {subject.result.subject}",
+            x_label,
+            kind or f"{target} − fitted",
+            [*errors, zero],
+            log_x=log_x,
+            note=note,
+        )
+        yield with_note(panel, RANDOMISED * _is_of_counts(model))
+
+
+def _seen(
+    model: Regression | Regressed, rows: Block, target: int, fitted: Array
+) -> tuple[Array, Array, tuple[Array, Array], str]:
+    """Both ends of each row and of its residual, and the residuals' kind unless they are plain."""
+    if isinstance(model, Regression):
+        return rows.y[target], rows.y[target], (rows.y[target] - fitted,) * 2, ""
+    seen, specification = SeenRows.of(model, rows), model.specification
+    if specification.family.name == "gaussian" and not (
+        specification.formulas or specification.observations.is_truncated
+    ):
+        return seen.low, seen.high, (seen.low - fitted, seen.high - fitted), ""
+    return seen.low, seen.high, seen.residuals(), "quantile residual"
+
+
+def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
+    """Curves need one number that drives the fit, and at most one input of a few labels."""
+    variables, context = subject.schema.x, subject.estimator.context
+    roles = ["input"] * (len(variables) - len(context)) + [each.role for each in context]
+    trials = getattr(subject.estimator, "let", {}).get("trials", "").strip("` ")
+    drivers: dict[str, list[int]] = {}
+    for at, (variable, role) in enumerate(zip(variables, roles, strict=True)):
+        if role == "input" or (
+            role == "formula" and variable.name != trials and np.ptp(rows.x[at])
+        ):
+            drivers.setdefault(variable.name, []).append(at)
+    numbers = [each for each in drivers.values() if variables[each[0]].labels is None]
+    texts = [each[0] for each in drivers.values() if each not in numbers]
+    if len(numbers) != 1 or len(texts) > 1:
+        return None, []
+    groups = {"": np.ones(len(rows), bool)}
+    for at in texts:
+        labels = variables[at].dictionary
+        groups = {
+            f"{variables[at].name}={labels.names[code]}": rows.x[at] == code
+            for code in labels.present(rows.x[at]).tolist()
+        }
+    if len(groups) > _MOST_CURVES:
+        return None, []
+    values, strands = rows.x[numbers[0][0]], []
+    spaced = np.geomspace if spans_decades(values) else np.linspace
+    for label, own in groups.items():
+        x = spaced(values[own].min(), values[own].max(), CURVE_POINTS)
+        columns = tuple(
+            x if at in numbers[0] else np.full(len(x), np.sort(column[own])[own.sum() // 2])
+            for at, column in enumerate(rows.x)
+        )
+        strands.append(_Strand(label, own, x, Block.single(columns, (x,) * len(rows.y))))
+    return numbers[0][0], strands
+
+
+def _curve(
+    subject: Subject,
+    model: Regression | Regressed,
+    strand: _Strand,
+    names: list[str],
+    level: float,
+    is_curve: bool,
+) -> Series:
+    predictions, order = model.predict(strand.along, level), np.argsort(strand.x)
+    centre, lower, upper = (predictions[name][order] for name in names)
+    band = "prediction"
+    if isinstance(model, Regressed) and is_curve and _is_of_counts(model):
+        # The quantiles of counts are coarse steps, and for one trial they span everything.
+        centre = centre / _trials(model, strand.along)
+        (lower, upper), band = _confidence_band(subject, model, strand.along, level), "confidence"
+    elif isinstance(model, Regressed) and not is_curve and model.specification.formulas:
+        lower = upper = np.full(len(centre), np.nan)  # rows with one fitted value differ in spread
+    if not np.isfinite(lower).any():
+        return Series("line", strand.x[order], centre, "fit")
+    label = f"fit, with its {100 * level:g}% {band} band"
+    return Series("line", strand.x[order], centre, label, 0, lower, upper)
+
+
+def _confidence_band(subject: Subject, model: Regressed, along: Block, level: float) -> Array:
+    """By the delta method, on the scale of the link."""
+    covariance, response = (
+        subject.estimator.covariance(subject.result),
+        model.parameters.family.response,
+    )
+    if covariance is None or response is None:
+        return np.full((2, len(along)), np.nan)
+    names, size = model.parameters.names, len(model.coefficients)
+    covariance = np.nan_to_num(covariance[: len(names), : len(names)])
+    steps = 1e-4 * np.sqrt(covariance.diagonal())
+
+    def linked(move: Array) -> Array:
+        assert response
+        working = np.linalg.solve(model.design.to_plain, move[:size]) if model.design else 0
+        scalars = {
+            name: model.values[name] + move[at] for at, name in enumerate(names[size:], size)
+        }
+        moved = replace(model, values=scalars, coefficients=model.coefficients + working)
+        return response.domain.unbounded(moved.at(along)[response.parameter])
+
+    centre = linked(0 * steps)
+    slopes = np.nan_to_num([linked(each) - centre for each in np.diag(steps)] / steps[:, None])
+    reach = normal_critical(level) * np.sqrt(np.einsum("ir,ij,jr->r", slopes, covariance, slopes))
+    return response.domain.bounded(centre + np.outer([-1, 1], reach))
+
+
+def _is_of_counts(model: Regression | Regressed) -> bool:
+    return isinstance(model, Regressed) and model.parameters.family.support.discrete
+
+
+def _trials(model: Regression | Regressed, rows: Block) -> Any:
+    return model.at(rows).get("trials", 1.0) if isinstance(model, Regressed) else 1.0

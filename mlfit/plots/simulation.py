@@ -119,5 +119,6 @@ def _averages(experiment: Experiment, results: Sequence[Result], name: str) -> P
         f"average {name}",
         series,
         log_x=True,
+        x_marks=sorted({float(n) for each in series if each.kind == "markers" for n in each.x}),
         note=note,
     )

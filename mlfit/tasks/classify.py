@@ -16,8 +16,7 @@ from mlfit.pipeline.data_options import DataOptions, Reading
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
-from mlfit.plots.classification import classification_panels
-from mlfit.plots.common import first_few, subjects
+from mlfit.plots import panels_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -62,7 +61,7 @@ def classify(
         options |= given(effects=effects)
         (outcome,) = scan(source, [target_job(source, build(name, options), x, y)], settings)
         table = fitted(source, outcome, settings)
-        panels = first_few(subjects(source, outcome, table), len(table), classification_panels)
+        panels = panels_of(settings, "classify", source, [outcome], [table])
         return report_on(
             source, "classify", options, in_shown_order(source, [outcome], [table]), panels
         )

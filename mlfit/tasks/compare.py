@@ -20,6 +20,7 @@ from mlfit.core.models.fit_test import fit_p_value
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
+from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
@@ -50,7 +51,6 @@ from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
-from mlfit.plots.distributions import ranking_panels
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -103,6 +103,7 @@ def compare(
             )
             for name in asked:
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
+            require_option(not settings.panels, "--plot is for data; saved models hold no rows")
             return ranked(models)
         source = files.enter_context(Input(reading, data, (*specs, *asked_columns(candidates[0]))))
         used = other_uses(source, candidates[0])
@@ -131,10 +132,15 @@ def compare(
         results = ResultTable.joined([each.results() for each in rankings])
         if settings.stems is None or "fit_p_value" in settings.stems:
             results = _with_fit_p_values(source, results, rankings, candidates, options)
-        drawn = chain.from_iterable(each.subjects() for each in rankings)
-        total = sum(len(each.datasets) for each in rankings)
-        panels = ranking_panels(drawn, total) if settings.panels else []
+        panels = _panels(settings.view, reading.level, rankings) if settings.panels else []
         return report_on(source, "compare", options, results, panels)
+
+
+def _panels(view: str, level: float, rankings: Sequence[_Ranking]) -> list[Panel]:
+    from mlfit.plots.views import ranking_panels
+
+    drawn = chain.from_iterable(each.subjects() for each in rankings)
+    return ranking_panels(view, level, drawn, sum(len(each.datasets) for each in rankings))
 
 
 def _candidates(

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from mlfit import limits
@@ -13,9 +11,7 @@ from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import require_option
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
-from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.arguments import (
     Assignments,
     Numbers,
@@ -37,6 +33,7 @@ from mlfit.pipeline.execute import Outcome, batched, scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
+from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
 if TYPE_CHECKING:
@@ -107,7 +104,7 @@ def fit(
         outcomes = _without_label_floods(source, scan(source, batched(jobs), settings))
         tables = [fitted(source, outcome, settings) for outcome in outcomes]
         results = in_shown_order(source, outcomes, tables)
-        panels = _panels(source, outcomes, tables) if settings.panels else []
+        panels = panels_of(settings, "fit", source, outcomes, tables)
         return report_on(source, "fit", options, results, panels)
 
 
@@ -116,16 +113,6 @@ def _applicable(options: Mapping[str, Any], models: Sequence[str]) -> dict[str, 
     require_taken(options.keys() - {"seed"}, dict.fromkeys(models))
     is_seeded = "mixture" in models or options.get("interval") == "bootstrap"
     return {name: value for name, value in options.items() if name != "seed" or is_seeded}
-
-
-def _panels(
-    source: Input, outcomes: Sequence[Outcome], results: Sequence[ResultTable]
-) -> list[Panel]:
-    from mlfit.plots.common import first_few, subjects
-    from mlfit.plots.distributions import fit_panels
-
-    every = chain.from_iterable(map(partial(subjects, source), outcomes, results))
-    return first_few(every, sum(map(len, results)), fit_panels)
 
 
 def _jobs(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mlfit.catalogue import FOR_NUMBERS, UNIVARIATE
@@ -25,8 +24,7 @@ from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
-from mlfit.plots.common import first_few, subjects
-from mlfit.plots.regression import regression_panels
+from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
 if TYPE_CHECKING:
@@ -97,11 +95,8 @@ def regress(
         (outcome,) = scan(
             source, [target_job(source, _estimator(options, formula), x, y)], settings
         )
-        table, draw = (
-            fitted(source, outcome, settings),
-            partial(regression_panels, level=reading.level),
-        )
-        panels = first_few(subjects(source, outcome, table), len(table), draw)
+        table = fitted(source, outcome, settings)
+        panels = panels_of(settings, "regress", source, [outcome], [table])
         return report_on(
             source, "regress", options, in_shown_order(source, [outcome], [table]), panels
         )

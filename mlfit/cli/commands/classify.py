@@ -37,6 +37,7 @@ from mlfit.cli import options
 @likelihood.intervals
 @options.report_output
 @options.plot
+@options.view
 @options.data
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit the probability of each class."""

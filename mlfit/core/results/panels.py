@@ -7,13 +7,30 @@ from typing import Literal
 from mlfit.core.numerics.arrays import Array
 
 PALETTE_SIZE = 8
+LINES = ("line", "dashed", "steps")
 
 
 @dataclass(frozen=True)
 class Series:
-    """Marks at (x, y). `lower` and `upper` give a line its band, and others their error bars."""
+    """Marks at (x, y). `lower` and `upper` give a line its band, and others their error bars.
 
-    kind: Literal["line", "dashed", "points", "markers", "bars"]
+    "above" and "below" are arrowheads, "ticks" short strokes, "rules" stand upright at each x, and
+    "ranges" are error bars alone.
+    """
+
+    kind: Literal[
+        "line",
+        "dashed",
+        "steps",
+        "points",
+        "markers",
+        "bars",
+        "above",
+        "below",
+        "ticks",
+        "rules",
+        "ranges",
+    ]
     x: Array
     y: Array
     label: str = ""
@@ -43,6 +60,8 @@ class Panel:
     x_ticks: Sequence[str] = ()  # names for the positions 0, 1, 2, ...
     y_ticks: Sequence[str] = ()
     log_x: bool = False
+    log_y: bool = False
+    x_marks: Sequence[float] = ()  # the places of the ticks, where round numbers will not do
     y_range: tuple[float, float] | None = None
     stacked: bool = False  # whether it shares one cell, and an x axis, with others so marked
     note: str = ""  # says what was sampled or left out

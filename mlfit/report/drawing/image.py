@@ -8,13 +8,18 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlfit.core.results.panels import Field, Panel, Series
+from mlfit.core.results.panels import LINES, Field, Panel, Series
 from mlfit.core.results.result import Notice
+from mlfit.report.drawing.ticks import log_ticks
 from mlfit.report.text import clipped, shown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes and dashes differ too.
 _PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -26,6 +31,8 @@ _STYLE = {
     "text.parse_math": False,  # a $ in a label is only a dollar
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 9),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -45,17 +52,26 @@ _MISSING_GLYPHS = Notice(
 
 def figure_bytes(panels: Sequence[Panel], kind: str) -> tuple[bytes, list[Notice]]:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its font cache
-    import matplotlib
-    from matplotlib.figure import Figure
+    with _styled(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        stream = io.BytesIO()
+        figure_of(panels).savefig(stream, format=kind, dpi=150, metadata=_UNDATED.get(kind))
+    return stream.getvalue(), [_MISSING_GLYPHS] * any(
+        "Glyph" in str(each.message) for each in caught
+    )
+
+
+def figure_of(panels: Sequence[Panel]) -> Figure:
+    from mlfit.report.drawing.notebook_figure import NotebookFigure
 
     stacked = [panel for panel in panels if panel.stacked]
     cells = ([stacked] if stacked else []) + [[panel] for panel in panels if not panel.stacked]
-    across = len(cells) if len(cells) < 3 else 2 if len(cells) < 9 else 4
+    across = len(cells) if len(cells) < 4 and not stacked else 2 if len(cells) < 9 else 4
+    across = min(across, len(cells))
     down = math.ceil(len(cells) / across)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
-        warnings.simplefilter("always")
+    with _styled():
         scale = 1.25 if len(cells) == 1 else 1.12 if stacked else 1
-        figure = Figure(
+        figure = NotebookFigure(
             (across * _PANEL_INCHES[0] * scale, down * _PANEL_INCHES[1] * scale),
             layout="constrained",
         )
@@ -65,11 +81,13 @@ def figure_bytes(panels: Sequence[Panel], kind: str) -> tuple[bytes, list[Notice
                 _draw(axes, cell[at], is_first=at == 0, is_last=at == len(cell) - 1)
             if note := cell[-1].note:
                 place.supxlabel(textwrap.fill(shown(note), 84), fontsize=8, color=_GREY)
-        stream = io.BytesIO()
-        figure.savefig(stream, format=kind, dpi=150, metadata=_UNDATED.get(kind))
-    return stream.getvalue(), [_MISSING_GLYPHS] * any(
-        "Glyph" in str(each.message) for each in caught
-    )
+    return figure
+
+
+def _styled() -> AbstractContextManager[None]:
+    import matplotlib
+
+    return matplotlib.rc_context(_STYLE)  # type: ignore[arg-type]
 
 
 def _draw(axes: Any, panel: Panel, is_first: bool, is_last: bool) -> None:
@@ -78,11 +96,18 @@ def _draw(axes: Any, panel: Panel, is_first: bool, is_last: bool) -> None:
     marks = [(_draw_series(axes, each, panel), each.label) for each in panel.series]
     if panel.log_x:
         axes.set_xscale("log")
-        sizes = np.unique(
-            np.concatenate([each.x for each in panel.series if each.kind == "markers"])
-        )
-        axes.set_xticks(sizes, [f"{each:.0f}" for each in sizes])
-        axes.minorticks_off()
+    if panel.log_y:
+        axes.set_yscale("log")
+        axes.set_yticks(*log_ticks(*axes.get_ylim()))
+    if panel.x_marks:
+        axes.set_xticks(panel.x_marks, [f"{each:.0f}" for each in panel.x_marks])
+    elif panel.log_x:
+        axes.set_xticks(*log_ticks(*axes.get_xlim()))
+    elif not panel.x_ticks:
+        low, high = axes.get_xlim()
+        if max(abs(low), abs(high)) > min(1e5, 100 * (high - low)) or high - low < 0.01:
+            axes.locator_params(axis="x", nbins=4)  # long labels would run together
+    axes.minorticks_off()
     if panel.x_ticks:
         ticks = [clipped(each, 28) for each in panel.x_ticks]
         crowded = len(ticks) * max(map(len, ticks)) > 48
@@ -98,10 +123,9 @@ def _draw(axes: Any, panel: Panel, is_first: bool, is_last: bool) -> None:
         axes.set_xlabel(clipped(panel.x_label, 60))
     if is_first:
         axes.set_title(textwrap.fill(clipped(panel.title, 96), 50))
-        if named := [(mark, clipped(label, 40)) for mark, label in marks if label]:
-            axes.legend(
-                *zip(*named, strict=True)
-            )  # given outright, or a label like _x would be hidden
+        if named := {clipped(label, 48): mark for mark, label in marks if label}:
+            # Given outright, or a label like _x would be hidden.
+            axes.legend(list(named.values()), list(named))
 
 
 def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
@@ -109,7 +133,7 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
     colour = _GREY if series.colour is None else _PALETTE[place % len(_PALETTE)]
     marker = _MARKERS[place % len(_MARKERS)]
     if series.lower is not None and series.upper is not None:
-        if series.kind == "line":
+        if series.kind in LINES:
             axes.fill_between(x, series.lower, series.upper, color=colour, alpha=0.15, linewidth=0)
         else:
             middle, reach = (
@@ -117,9 +141,19 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
                 np.abs(series.upper - series.lower) / 2,
             )
             bar_colour = "black" if series.kind == "bars" else colour
-            axes.errorbar(
-                x, middle, reach, fmt="none", ecolor=bar_colour, elinewidth=1.2, capsize=4
+            style = {"capsize": 4} if series.kind in ("bars", "markers") else {"alpha": 0.5}
+            bars = axes.errorbar(
+                x, middle, reach, fmt="none", ecolor=bar_colour, elinewidth=1.2, **style
             )
+            if series.kind == "ranges":
+                return bars
+    if series.kind == "rules":
+        return [axes.axvline(each, color=colour, linestyle=":", linewidth=1.6) for each in x][-1]
+    if series.kind == "ticks":
+        return axes.scatter(x, y, 50, colour, "|", linewidths=1)
+    if series.kind in ("above", "below"):
+        arrowhead, size = "^" if series.kind == "above" else "v", 36 if len(x) < 200 else 12
+        return axes.scatter(x, y, size, "none", arrowhead, edgecolors=colour, linewidths=0.9)
     if series.kind == "bars":
         width = 0.7 if panel.x_ticks else x[1] - x[0] if len(x) > 1 else 1 / (y[0] or 1)
         return axes.bar(
@@ -138,7 +172,7 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
         return axes.scatter(x, y, 36, colour, marker, zorder=3)
     dashes = "--" if series.kind == "dashed" else _DASHES[place % len(_DASHES)]
     return axes.plot(
-        x, y, color=colour, linestyle=dashes, linewidth=1.2 if series.kind == "dashed" else 2
+        x, y, color=colour, linestyle=dashes, linewidth=2 if series.kind == "line" else 1.2
     )[0]
 
 

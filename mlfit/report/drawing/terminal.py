@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import plotext
 
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.panels import Field, Panel, Series
+from mlfit.core.results.panels import LINES, Field, Panel, Series
+from mlfit.report.drawing.ticks import log_ticks, plain_ticks
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.text import clipped, rounded, shown
@@ -17,6 +19,7 @@ _COLOURS = (32, 166, 36, 175, 214, 74, 252, 227)  # the nearest of 256 to Okabe 
 _GREY = 245
 # Every series has a mark of its own, so that a chart reads without colour.
 _MARKS = {"bars": "░▒▓█", "points": "o+x*#%@&", "markers": "●■▲◆", "line": "•*+x", "dashed": "-"}
+_MARKS |= {"steps": "▒", "above": "^", "below": "v", "ticks": "+", "rules": "┊", "ranges": "│"}
 _REGION_MARKS = ".:'`,;^~"
 _WIDEST, _HEIGHT, _STACKED_HEIGHT = 100, 18, 11
 
@@ -26,7 +29,8 @@ def charts_text(panels: Sequence[Panel], terminal: Terminal) -> str:
 
 
 def _panel_text(panel: Panel, terminal: Terminal) -> str:
-    heading = Heading(panel.title, f"↑ {panel.y_label}   → {panel.x_label}")
+    up, along = (" (log scale)" * each for each in (panel.log_y, panel.log_x and not panel.x_marks))
+    heading = Heading(panel.title, f"↑ {panel.y_label}{up}   → {panel.x_label}{along}")
     notes: list[Part] = [Note(panel.note)] if panel.note else []
     if panel.field and panel.field.kind == "shades":
         return terminal.render([Heading(panel.title), _matrix(panel, panel.field), *notes])
@@ -37,15 +41,18 @@ def _panel_text(panel: Panel, terminal: Terminal) -> str:
     plotext.theme("clear")
     if panel.field:
         _draw_regions(panel.field, width)
-    marks = [_draw(each, panel, width) for each in panel.series]
+    panel = replace(panel, series=[_on_axes(each, panel) for each in panel.series])
+    # A cell holds one mark, so bands go under all else.
+    for each in panel.series:
+        _draw_band(each, panel)
+    for each in panel.series:
+        _draw(each, panel, width)
     _set_axes(panel, width)
     chart = plotext.build() if terminal.colour else plotext.uncolorize(plotext.build())
     lines = [line.rstrip() for line in chart.rstrip().split("\n")]
-    lines += [
-        f"  {mark} {shown(each.label)}"
-        for mark, each in zip(marks, panel.series, strict=True)
-        if each.label
-    ]
+    lines += dict.fromkeys(
+        f"  {_style(each)[0]} {shown(each.label)}" for each in panel.series if each.label
+    )
     return terminal.render([heading]) + "\n".join(lines) + "\n" + terminal.render(notes)
 
 
@@ -57,12 +64,29 @@ def _matrix(panel: Panel, field: Field) -> Grid:
     return Grid([f"{panel.y_label} ↓  {panel.x_label} →", *panel.x_ticks], rows)
 
 
-def _draw(series: Series, panel: Panel, width: int) -> str:
-    """Returns the series' mark, for the key."""
+def _on_axes(series: Series, panel: Panel) -> Series:
+    if panel.log_y:
+        lower, upper = (
+            None if each is None else np.log10(each) for each in (series.lower, series.upper)
+        )
+        series = replace(series, y=np.log10(series.y), lower=lower, upper=upper)
+    return replace(series, x=np.log10(series.x) if panel.log_x else series.x.astype(float))
+
+
+def _style(series: Series) -> tuple[str, int]:
     place, marks = series.colour or 0, _MARKS[series.kind]
-    mark = marks[place % len(marks)]
     colour = _GREY if series.colour is None else _COLOURS[place % len(_COLOURS)]
-    x, y = np.log10(series.x) if panel.log_x else series.x.astype(float), series.y
+    return marks[place % len(marks)], colour
+
+
+def _draw_band(series: Series, panel: Panel) -> None:
+    if series.kind in LINES and series.lower is not None and series.upper is not None:
+        ends = np.r_[series.lower, series.upper]
+        _plot(np.tile(series.x, 2), ends, panel, "·", _style(series)[1])
+
+
+def _draw(series: Series, panel: Panel, width: int) -> None:
+    (mark, colour), x, y = _style(series), series.x, series.y
     if series.kind == "bars":
         half = 0.3 if panel.x_ticks else (x[1] - x[0]) / 2 if len(x) > 1 else 0.5
         across = np.linspace(-half, half, 2 * width // len(x) + 2)
@@ -75,23 +99,19 @@ def _draw(series: Series, panel: Panel, width: int) -> str:
             colour,
             fillx=True,
         )
-    if series.lower is not None and series.upper is not None:
-        if series.kind == "line":
-            _plot(np.r_[x, x], np.r_[series.lower, series.upper], panel, "·", colour)
-        else:
-            _plot(
-                np.tile(x, 2 * _HEIGHT),
-                np.linspace(series.lower, series.upper, 2 * _HEIGHT).ravel(),
-                panel,
-                "│",
-                colour,
-            )
-    if series.kind in ("line", "dashed") and (np.diff(x) >= 0).all():
-        dense = np.linspace(x[0], x[-1], 3 * width)
-        x, y = dense, np.interp(dense, x, y)
+    if series.kind not in LINES and series.lower is not None and series.upper is not None:
+        heights = np.linspace(series.lower, series.upper, 2 * _HEIGHT).ravel()
+        _plot(np.tile(x, 2 * _HEIGHT), heights, panel, "│", colour)
+    if series.kind == "rules" and panel.y_range:
+        x, y = x.repeat(2 * _HEIGHT), np.tile(np.linspace(*panel.y_range, 2 * _HEIGHT), len(x))
+    if series.kind in LINES and len(x) and (np.diff(x) >= 0).all():
+        # Evenly along the line, so that an upright part is drawn too.
+        moves = (np.abs(np.diff(each, prepend=each[0])) / np.ptp(each) for each in (x, y))
+        along = np.cumsum(sum(map(np.nan_to_num, moves)))
+        dense = np.linspace(0, along[-1], 8 * width)
+        x, y = np.interp(dense, along, x), np.interp(dense, along, y)
     if series.kind != "bars":
         _plot(x, y, panel, mark, colour)
-    return mark
 
 
 def _plot(x: Array, y: Array, panel: Panel, mark: str, colour: int, fillx: bool = False) -> None:
@@ -124,22 +144,20 @@ def _set_axes(panel: Panel, width: int) -> None:
     ]
     ys += [np.zeros(1)] * any(each.kind == "bars" for each in panel.series)
     xs, ys = ([panel.field.x], [panel.field.y]) if panel.field else (xs, ys)
-    low, high = (0, panel.y_range[1]) if panel.y_range else _extent(ys)
+    low, high = panel.y_range or _extent(ys)
     plotext.ylim(low, high)
-    plotext.yticks(*_ticks(low, high))
+    plotext.yticks(*_ticks(low, high, panel.log_y))
     if panel.x_ticks:
         room = max((width - 10) // len(panel.x_ticks) - 1, 3)
         plotext.xlim(-0.5, len(panel.x_ticks) - 0.5)
         plotext.xticks(range(len(panel.x_ticks)), [clipped(each, room) for each in panel.x_ticks])
-    elif panel.log_x:
-        sizes = np.unique(
-            np.concatenate([each.x for each in panel.series if each.kind == "markers"])
-        )
-        plotext.xticks(np.log10(sizes).tolist(), [f"{each:.0f}" for each in sizes])
+    elif panel.x_marks:
+        places = np.log10(panel.x_marks) if panel.log_x else np.array(panel.x_marks)
+        plotext.xticks(places.tolist(), [f"{each:.0f}" for each in panel.x_marks])
     else:
         low, high = _extent(xs)
         plotext.xlim(low, high)
-        plotext.xticks(*_ticks(low, high))
+        plotext.xticks(*_ticks(low, high, panel.log_x))
 
 
 def _extent(arrays: Sequence[Array]) -> tuple[float, float]:
@@ -150,10 +168,8 @@ def _extent(arrays: Sequence[Array]) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _ticks(low: float, high: float) -> tuple[list[float], list[str]]:
-    """Three to six round numbers."""
-    unit = 10.0 ** np.floor(np.log10((high - low) / 5))
-    step = next(each * unit for each in (1, 2, 5, 10) if (high - low) / (each * unit) <= 6)
-    ticks = (step * (np.ceil(low / step) + np.arange(7)) + 0.0).tolist()
-    ticks = [each for each in ticks if each <= high]
-    return ticks, [rounded(each, 10) for each in ticks]
+def _ticks(low: float, high: float, is_log: bool) -> tuple[list[float], list[str]]:
+    if not is_log:
+        return plain_ticks(low, high)
+    values, labels = log_ticks(10**low, 10**high)
+    return np.log10(values).tolist(), labels

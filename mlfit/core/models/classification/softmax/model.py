@@ -98,6 +98,11 @@ class Softmax(Classifier[Held]):
         return Logits(classes, design, np.array(fit.state["coefficients"], float))
 
     def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fits:
+        uncertainty, state = self.settled(rows, schema)
+        return uncertainty.with_notes(level).fits(level, lambda index: state)
+
+    def settled(self, rows: Block, schema: Schema) -> tuple[Uncertainty, Mapping[str, object]]:
+        """Of one dataset, with its saved state."""
         model, root = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
         values = (model.coefficients @ model.design.to_plain.T).reshape(1, -1)
@@ -132,7 +137,7 @@ class Softmax(Classifier[Held]):
             int(self.trials),
             int(self.seed),
         )
-        return uncertainty.with_notes(level).fits(level, lambda index: state)
+        return uncertainty, state
 
     def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
         """The model, and a root of its coefficients' covariance."""
