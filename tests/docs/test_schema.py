@@ -19,7 +19,7 @@ CALLS = [
     f"compare {FANS} -m gamma,lognormal --trials 19",
     "fit samples/wells.csv -c arsenic -m lognormal --ranges",
     "fit samples/morley.csv -c Speed --run Expt",
-    "fit samples/insecticide.csv -c affected..total",
+    "fit samples/insecticide.csv -c dose..affected",
     "fit samples/insecticide.csv -c affected -m binomial --let trials=total",
     f"{DEATHS} -x 'label(smoke),age,label(smoke):age'",
     "regress samples/faithful.csv -y waiting --formula 'a*eruptions^b' --start a=30,b=1",
