@@ -44,6 +44,28 @@ def write_all(folder, rows):
             folder / f"columns{count}.csv"
         )
     write_many_results(folder, random, clean.head(rows // 10))
+    write_likelihoods(folder, rows // 10)
+
+
+def write_likelihoods(folder, rows):
+    random = np.random.default_rng(1)
+    life, watched = 1_000 * random.weibull(1.5, rows), random.uniform(0, 2_700, rows)
+    lifetimes = pl.DataFrame(
+        {"t": np.minimum(life, watched).round(6) + 1e-6, "failed": 1 * (life < watched)}
+    )
+    lifetimes.write_csv(folder / "lifetimes.csv", float_precision=6)
+    some = lifetimes.head(50_000)
+    some.with_columns(g=np.arange(len(some)) // 50).write_csv(
+        folder / "lifetime_groups.csv", float_precision=6
+    )
+    x = random.normal(size=(3, rows)).round(6)
+    for count in 20, 500:
+        g = labels(random, count, rows)
+        mean = np.exp(1 + [0.3, -0.2, 0.1] @ x + g.str.slice(4).cast(int).to_numpy() / count)
+        counts = pl.DataFrame(
+            {"y": random.poisson(mean), **dict(zip("abc", x, strict=True)), "g": g}
+        )
+        counts.write_csv(folder / f"counts{count}.csv", float_scientific=False)
 
 
 def write_many_results(folder, random, some):

@@ -51,6 +51,10 @@ SCIPY_LOOP = (
     "import numpy as np; from scipy import stats as s; r = np.random.default_rng(1); "
     "print(np.mean([s.weibull_min.fit(r.weibull(2, 20), floc=0)[0] for _ in range(2000)]))"
 )
+CENSORED = (
+    "from scipy import stats as s; "
+    "fit = lambda d: s.weibull_min.fit(s.CensoredData.right_censored(d.t, d.failed == 0), floc=0); "
+)
 QDA = "from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Q; "
 LOGISTIC = "from sklearn.linear_model import LogisticRegression as L; "
 LINEAR = "from sklearn.linear_model import LinearRegression as L; import pickle; "
@@ -211,6 +215,45 @@ SUITES = {
             },
             None,
             1_000,
+        ),
+    ],
+    "likelihood": [
+        Race(
+            "a Weibull, a third censored",
+            "mlfit fit lifetimes.csv -c t -m weibull --censored failed=0",
+            {"scipy": pandas("print(fit(d))", "'lifetimes.csv'", imports=CENSORED)},
+            0.25,
+            300,
+        ),
+        Race(
+            "1,000 censored groups of 50",
+            "mlfit fit lifetime_groups.csv -c t -g g -m weibull --censored failed=0 -f csv",
+            {
+                "scipy, no intervals": pandas(
+                    "print([fit(each) for _, each in d.groupby('g')])",
+                    "'lifetime_groups.csv'",
+                    imports=CENSORED,
+                )
+            },
+        ),
+        Race(
+            "Poisson regression, 20 labels",
+            "mlfit regress counts20.csv -y y -m poisson",
+            {
+                "statsmodels": pandas(
+                    "print(sm.GLM.from_formula('y ~ a + b + c + g', d, family=sm.families.Poisson()).fit().bse)",
+                    "'counts20.csv'",
+                    imports="import statsmodels.api as sm; ",
+                )
+            },
+            0.3,
+            400,
+        ),
+        Race(
+            "linear regression, 500 labels",
+            "mlfit regress counts500.csv -y y",
+            {"20 labels": "mlfit regress counts20.csv -y y"},
+            3.0,
         ),
     ],
     "models": [

@@ -80,7 +80,7 @@ class Fitted:
     def __init__(self, fit, estimator, schema):
         self.fit, self.estimator, self.schema = fit, estimator, schema
         self.error = fit.error and fit.error.code
-        self.warnings = [each.code for each in fit.warnings]
+        self.warnings = [each.code for each in fit.warnings if not each.is_note]
 
     def __getitem__(self, path):
         assert not self.error, self.fit.error

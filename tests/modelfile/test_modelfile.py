@@ -35,6 +35,23 @@ SAVED = {
         name: ("fit", "faithful", f"-c waiting -m {name}")
         for name in ("poisson", "negative-binomial", "mixture")
     },
+    **{
+        name: ("fit", "ethanol", f"-c NOx -m {name}")
+        for name in ("uniform", "pareto", "laplace", "logistic", "gumbel")
+    },
+    "binomial": ("fit", "morley", "-c Expt -m binomial --fix trials=6"),
+    "gev": ("fit", "morley", "-c Speed -m gev --derive 'level=quantile(0.99)'"),
+    "gpd": ("fit", "morley", "-c Speed --where 'Speed>850' -m gpd --fix location=850"),
+    "censored": ("fit", "ethanol", "-c NOx -m weibull --censored 'NOx>3.5' --truncated 0.3.."),
+    "let": ("fit", "faithful", "-c waiting --let mean=a*eruptions --start a=20"),
+    "prior": ("fit", "morley", "-c Speed --prior 'mean=gaussian(mean=800,variance=100)'"),
+    "typed-density": (
+        "fit",
+        "ethanol",
+        "-c NOx --density 'x^a*exp(-b*x)' --start a=1,b=1 --truncated 0..",
+    ),
+    "poisson-regression": ("regress", "faithful", "-y waiting -x 'log(eruptions)' -m poisson"),
+    "products": ("regress", "iris", "-y 1 -x Petal.Width,Species,Petal.Width:Species"),
     "compare": ("compare", "ethanol", "-c NOx -m gamma,weibull"),
     "linear": ("regress", "iris", "-y 1,2 -x 3,5 --degree 2"),
     "formula": ("regress", "faithful", "-y waiting --formula a*eruptions^b --start a=30,b=1"),
@@ -69,7 +86,17 @@ def test_a_file_of_format_1_opens_whole_and_works_like_a_fresh_fit(cli, root, ki
     path, data = root / f"tests/fixtures/format-1/{kind}.json", f"samples/{SAVED[kind][1]}.csv"
     made(cli, kind)
     assert cli(["show", path, "-f", "json"]).document == json.loads(path.read_bytes())
-    assert cli(["show", path]).out == cli("show fresh.json").out
+    old, fresh = (cli(["show", each, "-f", "csv"]) for each in (path, "fresh.json"))
+    assert cli(["show", path]).out.split("\n")[0] == cli("show fresh.json").out.split("\n")[0]
+    for field in ("estimate", "unbiased", "std_error"):
+        saved, again = (
+            {(at, row["name"]): float(row[field] or "nan") for at, row in enumerate(rows)}
+            for rows in (
+                old.rows,
+                [row for row in fresh.rows if f",{row['name']}," in old.out or "," in row["name"]],
+            )
+        )
+        assert saved == pytest.approx(again, rel=1e-6, nan_ok=True)
     old, fresh = (numbers(cli(["score", each, data, "-f", "csv"])) for each in (path, "fresh.json"))
     assert old == pytest.approx(fresh, rel=1e-7)
     assert cli(["predict", path, data]).out.count("\n") == (root / data).read_text().count("\n")

@@ -136,7 +136,7 @@ def test_threads_never_change_a_result(cli, monkeypatch, command):
     "options",
     [
         "--smoothing 1",
-        "--fix variance=1",
+        "--fix variance=-1",
         "--fix mean=x",
         "-m gamma --fix mean=1",
         "-k 2",

@@ -141,7 +141,7 @@ def _best(likelihood: Likelihood, starts: Sequence[Array]) -> Ascent:
     datasets = np.tile(np.arange(size), len(starts))
     gain = 1e-7 * (likelihood.rows.n[datasets] if len(starts) == 1 else 1)
     peaks = climb(likelihood, datasets, np.concatenate(starts), likelihood.map.free, gain=gain)
-    converged, values = peaks.converged.reshape(-1, size), peaks.value.reshape(-1, size)
+    converged, values = (each.reshape(len(starts), size) for each in (peaks.converged, peaks.value))
     values = np.where(converged | ~converged.any(axis=0), values, -np.inf)
     chosen = (values >= values.max(axis=0) - 1e-5).argmax(axis=0)
     return peaks[chosen * size + np.arange(size)]

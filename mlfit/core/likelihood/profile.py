@@ -163,7 +163,8 @@ class Profile:
                 (np.abs(height[a] - goal[a]) < 1e-5) | (outside[a] - inside[a] < 1e-8 * inside[a])
             )
             unsettled[a] += ~peak.converged & np.isfinite(peak.value)
-            blocked = stride[a] < 1e-6 * np.maximum(error[a], latest[a])
+            finest = 1e7 * np.spacing(np.abs(centre[a])) if self._is_edge else error[a]
+            blocked = stride[a] < 1e-6 * np.maximum(finest, latest[a])
             lost = unsettled[a] >= _MOST_UNSETTLED
             never = np.isinf(outside[a]) & (
                 blocked

@@ -20,7 +20,7 @@ from mlfit.core.likelihood.maximum import Maximum
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.profile import Quantity, cutoffs, profile_interval
 from mlfit.core.likelihood.sandwich import count_runs, sandwich_root
-from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.results.fits import Flags
@@ -310,8 +310,8 @@ class Uncertainty:
                 return lower, upper
             return np.where(self._profiled, (lower, upper), other(level))  # type: ignore[return-value]
 
-        methods = objects([other.method, "profile" if self.method == "profile" else "adjusted"])
-        return Interval(methods[1 * self._profiled], bounds)
+        own = np.array("profile" if self.method == "profile" else "adjusted", object)
+        return Interval(np.where(self._profiled, own, np.asarray(other.method, object)), bounds)
 
     @lazy
     def _profile(self) -> Callable[[Any, float], tuple[Array, Array, Array]]:

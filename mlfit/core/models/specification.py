@@ -65,12 +65,17 @@ class Specification:
 
     @lazy
     def columns(self) -> list[str]:
-        """The names in the formulas that are no parameter's."""
-        every = [*self.formulas.values(), *filter(None, [self.response, self.offset])]
+        """The names in the formulas that are no parameter's, the `inputs` first."""
+        every = [*filter(None, [self.response, self.offset]), *self.formulas.values()]
         named = {each.name for each in self.scalars} & {*self.options.start, *self.options.fix}
         return list(
             dict.fromkeys(name for each in every for name in each.names if name not in named)
         )
+
+    @lazy
+    def inputs(self) -> list[str]:
+        """The columns of a regression's --formula."""
+        return [name for name in self.columns if self.response and name in self.response.names]
 
     @lazy
     def scalars(self) -> list[Parameter]:
@@ -201,7 +206,7 @@ class Specification:
         floor, ceiling = self.options.truncated or (None, None)
         names = {"high": "", "floor": floor, "ceiling": ceiling, "run": self.options.run}
         return [
-            *(Extra(name, "formula") for name in self.columns),
+            *(Extra(name, "formula") for name in self.columns[len(self.inputs) :]),
             *(
                 Extra(str(names[role]), role, "labels" if role == "run" else "numbers")
                 for role in self.observations.roles[1:]

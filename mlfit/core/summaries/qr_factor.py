@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.double_double import Wide, as_typed, cross_products
@@ -54,8 +54,9 @@ class Factor:
         ]
         whole.centre[occupied] = (first + np.column_stack(offsets) / block.n[:, None])[occupied]
         whole.n[:] = block.n
-        for touched, piece in block.pieces(max(_CELLS_IN_PIECE // whole.width, 8 * whole.width)):
-            whole._absorb(piece, touched)
+        if whole.products or len(indicators) <= sum(degrees) or not whole._pool(block):
+            for touched, piece in block.pieces(whole._piece_rows):
+                whole._absorb(piece, touched)
         return whole
 
     @staticmethod
@@ -78,7 +79,7 @@ class Factor:
 
     @property
     def width(self) -> int:
-        return int(self.r.shape[1])
+        return int(self.r.shape[2])
 
     def merge(self, later: Factor) -> Factor:
         size = max(len(self.n), len(later.n))
@@ -210,16 +211,49 @@ class Factor:
             for code in dictionary.present(own[own[:, 0] == place, 1]).tolist()
         )
 
+    @property
+    def _piece_rows(self) -> int:
+        return max(_CELLS_IN_PIECE // self.width, 8 * self.width)
+
+    def _pool(self, block: Block) -> bool:
+        """Rows with the same labels enter as their mean, and their scatter about it, which needs
+        no indicators. Declines where few rows share their labels."""
+        owners, cells = block.segments.ids(), block.segments.ids().astype(np.int64)
+        for codes in block.y:
+            cells = _renumbered(cells * (int(codes.max(initial=0)) + 1) + codes)
+        if 2 * (size := int(cells.max(initial=0)) + 1) > len(block):
+            return False
+        narrow, members = (
+            replace(self, indicators=(), r=self.r[:, :, : 1 + sum(self.degrees)]),
+            np.zeros(size, int),
+        )
+        members[cells] = np.arange(len(block))
+        columns = narrow._columns(block, block.segments.spread(self.centre)).high
+        sums = np.array([np.bincount(cells, each) for each in block.weighted(columns.T).T])
+        means = sums / np.where(sums[0] > 0, sums[0], 1)
+        _extend(self.r[:, : len(means), : len(means)], block, columns - means[:, cells])
+        pooled = Block(
+            Segments(np.bincount(owners[members], minlength=len(self.n))),
+            tuple(means),
+            tuple(each[members] for each in block.y),
+            sums[0],
+        )
+        for touched, piece in pooled.pieces(self._piece_rows):
+            _extend(self.r[touched], piece, np.vstack([*piece.x, self._indicated(piece)]))
+        return True
+
+    def _indicated(self, piece: Block) -> Array:
+        return np.array([piece.y[place] == code for place, code in self.indicators]).reshape(
+            -1, len(piece)
+        )
+
     def _absorb(self, piece: Block, touched: slice) -> None:
         """Add rows to a factor that is still being built."""
-        columns = self._columns(piece, piece.segments.spread(self.centre[touched]))
-        rooted = columns.high if piece.weights is None else columns.high * np.sqrt(piece.weights)
-        r, segments = self.r[touched], piece.segments
-        for datasets, stack in segments.stacks(rooted):
-            own = triangular(stack.swapaxes(1, 2))
-            r[datasets] = (
-                triangular(np.concatenate([r[datasets], own], axis=1)) if r[datasets].any() else own
-            )
+        columns, segments = (
+            self._columns(piece, piece.segments.spread(self.centre[touched])),
+            piece.segments,
+        )
+        _extend(self.r[touched], piece, columns.high)
         if self.products:
             sides = [columns] if piece.weights is None else [columns, columns * piece.weights]
             parts = [segments.stacks(part) for side in sides for part in (side.high, side.low)]
@@ -241,9 +275,26 @@ class Factor:
                 power = power * deviations if step else power
                 columns[at + step] = power
             at += degree
-        for row, (place, code) in enumerate(self.indicators, at):
-            columns.high[row] = piece.y[place] == code
+        if self.indicators:
+            columns.high[at:] = self._indicated(piece)
         return columns
+
+
+def _extend(r: Array, piece: Block, columns: Array) -> None:
+    """Each dataset's factor takes in its rows of the (width, rows) `columns`."""
+    rooted = columns if piece.weights is None else columns * np.sqrt(piece.weights)
+    for datasets, stack in piece.segments.stacks(rooted):
+        own = triangular(stack.swapaxes(1, 2))
+        r[datasets] = (
+            triangular(np.concatenate([r[datasets], own], axis=1)) if r[datasets].any() else own
+        )
+
+
+def _renumbered(keys: Array) -> Array:
+    """From 0 up, in their order."""
+    if keys.max(initial=0) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    return np.asarray(np.cumsum(np.bincount(keys) > 0)[keys] - 1)
 
 
 def _columns_of(

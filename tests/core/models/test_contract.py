@@ -90,6 +90,14 @@ CASES = [
     Case("beta", lambda r, n: (r.beta(2, 5, n),)),
     Case("poisson", lambda r, n: (r.poisson(4, n),)),
     Case("negative-binomial", lambda r, n: (r.negative_binomial(2, 0.2, n),)),
+    Case("binomial", lambda r, n: (r.binomial(9, 0.3, n),), {"fix": {"trials": 9.0}}),
+    Case("uniform", lambda r, n: (r.uniform(2, 7, n),)),
+    Case("pareto", lambda r, n: (3 + 3 * r.pareto(2, n),)),
+    Case("laplace", lambda r, n: (r.laplace(5, 2, n),)),
+    Case("logistic", lambda r, n: (r.logistic(5, 2, n),)),
+    Case("gumbel", lambda r, n: (r.gumbel(5, 2, n),)),
+    Case("gev", lambda r, n: (np.exp(r.gumbel(5, 0.2, n)),)),
+    Case("gpd", lambda r, n: (r.pareto(4, n),)),
     Case("mixture", lambda r, n: (r.normal(size=n) + 6 * (r.random(n) < 0.4),)),
     Case("linear", plane),
     Case("linear", plane_with_text, {"degree": 2}),
@@ -135,16 +143,25 @@ def assert_same(found, wanted, digits, but=()):
     assert (found.error, list(found.warnings)) == (wanted.error, list(wanted.warnings))
     assert list(found.parameters) == list(wanted.parameters)
     assert list(found.statistics) == list(wanted.statistics)
-    share = 10.0**-digits
 
-    def agree(a, b, scale):
+    def agree(a, b, scale, digits=digits):
+        share = 10.0**-digits
         if isinstance(a, float) and isinstance(b, float):
             return abs(a - b) <= share * max(abs(b), scale)
         return a == b
 
     for name, entry in wanted.parameters.items():
         for part, value in entry.items():
-            assert agree(found.parameters[name][part], value, entry["std_error"] or 1), (name, part)
+            # An error that comes from differences has fewer digits than its estimate.
+            own = (
+                min(digits, 8)
+                if part == "std_error" and entry["interval"] == "adjusted"
+                else digits
+            )
+            assert agree(found.parameters[name][part], value, entry["std_error"] or 1, own), (
+                name,
+                part,
+            )
     for name in wanted.statistics.keys() - set(but):
         assert agree(found.statistics[name], wanted.statistics[name], 1), name
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import special
 
 from mlfit.core.numerics.formula import FUNCTIONS, Formula
 from mlfit.errors import UsageError
@@ -39,7 +40,7 @@ def test_names_come_once_in_order_and_backticks_take_anything():
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"{name}(a*x+b)" for name in FUNCTIONS),
+        *(f"{name}(a*x+b)" for name in FUNCTIONS if name not in ("abs", "lgamma")),
         *("a/(b+x)-b", "x^a*b", "(a*x)^b", "a^(a*b*x)", "-a*a*b"),
         *("a*tanh(b*x*40)", "a/(1+exp(-b*x*40))"),
     ],
@@ -50,6 +51,13 @@ def test_derivatives_match_a_complex_step(core, text):
     for name in "ab":
         stepped = formula.evaluate(at | {name: at[name] + 1e-100j})[0]
         assert slopes[name] == core.near(stepped.imag * 1e100, 1e-12)
+
+
+def test_derivatives_that_no_complex_step_gives(core):
+    at = {"a": -0.7, "x": np.array([0.2, 0.9, 2.0])}
+    assert Formula.parse("abs(a*x)").evaluate(at, ["a"])[1]["a"] == core.near(-at["x"])
+    slope = Formula.parse("lgamma(x-a)").evaluate(at, ["a"])[1]["a"]
+    assert slope == core.near(-special.digamma(at["x"] + 0.7))
 
 
 @pytest.mark.parametrize("text", ["x^b", "sqrt(b*x)", "1/(1+b/x)", "(x/b)^b", "exp(-b/x)"])
@@ -68,13 +76,12 @@ def test_a_row_at_zero_that_a_parameter_cannot_move_has_slope_zero(text):
         ("2x", "'x' where it needs an operator"),
         ("a//b", "'/'"),
         ("a***b", r"'\*'"),
-        ("exp", "a bracket after exp"),
         ("exp()", r"'\)'"),
         ("log(a, 2)", "','"),
         ("sqr(a)", "Did you mean 'sqrt'"),
         ("`a", "backticks"),
         ("``", "backticks"),
-        ("a[0]", r"'\['"),
+        ("a[0", r"'\['"),
         ("a if b else c", "'if'"),
         ("y = a*x", "'='"),
         ("__import__('os')", "no function"),

@@ -124,9 +124,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
 
     @property
     def columns(self) -> list[str]:
-        """The formula's inputs."""
-        response = self.specification.response
-        return [name for name in self.specification.columns if response and name in response.names]
+        return self.specification.inputs
 
     @property
     def context(self) -> Sequence[Extra]:
@@ -194,7 +192,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         }
         if self.formula:
             return Regressed(
-                self.specification, self.specification.map(inputs), values, None, np.zeros(0)
+                self.specification, self.specification.map(), values, None, np.zeros(0)
             )
         design = Design.restore(
             state["inputs"],
@@ -270,7 +268,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         )
 
     def _curve(self, rows: Block, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
-        parameters = self.specification.map(len(self.columns))
+        parameters = self.specification.map()
         search, solver = (
             Search(
                 self.specification, parameters, rows, lambda typical: [self.family.start(typical)]

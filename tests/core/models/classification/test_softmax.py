@@ -26,7 +26,7 @@ def is_separated(x, y):
 def test_hard_targets_match_statsmodels(core, random, k):
     (x, y), site = drawn(random, k, 300), random.choice(["q", "p"], 300)
     inputs = {"u": x[:, 0], "site": site, "v": x[:, 1]}
-    fitted = core.fit("softmax", inputs, y, level=0.9)
+    fitted = core.fit("softmax", inputs, y, level=0.9, interval="wald")
     terms = np.c_[np.ones(300), x[:, 0], site == "q", x[:, 1]]
     oracle = sm.MNLogit(y.astype(int), terms).fit(disp=0, tol=1e-12)
     names = ["intercept[1]", "coef[1,u]", "coef[1,site=q]", "coef[1,v]"]

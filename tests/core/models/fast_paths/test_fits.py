@@ -25,7 +25,12 @@ ORACLES = {
     "beta": stats.beta,
     "poisson": stats.poisson,
     "negative-binomial": lambda mean, size: stats.nbinom(size, size / (size + mean)),
+    "logistic": stats.logistic,
+    "gumbel": stats.gumbel_r,
+    "gev": lambda location, scale, shape: stats.genextreme(-shape, location, scale),
 }
+# With an edge, a corner or a given parameter. test_engine_contract.py holds these to scipy.
+IRREGULAR = ("binomial", "uniform", "pareto", "laplace", "gpd")
 POINTS = {
     "gaussian": [(3, 4), (-1e6, 1e-3)],
     "lognormal": [(1, 0.25), (-20, 30)],
@@ -36,6 +41,9 @@ POINTS = {
     "beta": [(2, 5), (0.3, 0.8), (3e3, 40)],
     "poisson": [(4.5,), (0.01,), (1e4,)],
     "negative-binomial": [(6, 2), (300, 0.2), (2, 5e3)],
+    "logistic": [(3, 2)],
+    "gumbel": [(-40, 0.5)],
+    "gev": [(10, 2, 0.15)],
 }
 SCIPY_FITS = {
     "gamma": (stats.gamma, {"floc": 0}),
@@ -58,7 +66,7 @@ def typical_sample(name, random, n=80):
 
 
 def test_every_family_has_an_oracle():
-    assert set(UNIVARIATE) == {*ORACLES, "mixture"}
+    assert set(UNIVARIATE) == {*ORACLES, *IRREGULAR, "mixture"}
 
 
 @pytest.mark.parametrize("name", ORACLES)
@@ -118,8 +126,8 @@ def test_standard_errors_come_from_the_fisher_information(core, random, name):
 
 
 @pytest.mark.parametrize("name", [*SEARCHED, "negative-binomial"])
-def test_intervals_of_positive_parameters_are_walds_for_the_logarithm(core, random, name):
-    fitted = core.fit(name, typical_sample(name, random), level=0.9)
+def test_walds_intervals_of_positive_parameters_are_for_the_logarithm(core, random, name):
+    fitted = core.fit(name, typical_sample(name, random), level=0.9, interval="wald")
     for parameter in fitted.fit.parameters:
         value, reach = fitted[parameter], stats.norm.ppf(0.95) * fitted[f"{parameter}.std_error"]
         ends = np.array([-reach, reach])
@@ -137,7 +145,8 @@ def test_rescaling_changes_no_shape(core, random, name, dimensions, power):
     plain, scaled = core.fit(name, x), core.fit(name, x * 10.0**power)
     units = 10.0 ** (power * np.array(dimensions))
     for part in ("estimate", "unbiased", "std_error", "lower", "upper"):
-        assert scaled.each(part=part) == core.near(plain.each(part=part) * units, 1e-11)
+        share = 1e-5 if part in ("lower", "upper") else 1e-11  # a profile's ends are searched for
+        assert scaled.each(part=part) == core.near(plain.each(part=part) * units, share)
     assert scaled["log_likelihood"] == core.near(plain["log_likelihood"] - 80 * power * np.log(10))
 
 

@@ -15,8 +15,10 @@ CURVES = {
 X = np.linspace(0, 8, 30)
 
 
-def fit(core, formula, x, y, weights=None, **start):
-    return core.fit("formula", x, y, weights=weights, formula=formula, start=start)
+def fit(core, formula, x, y, weights=None, interval="auto", **start):
+    return core.fit(
+        "formula", x, y, weights=weights, formula=formula, start=start, interval=interval
+    )
 
 
 @pytest.mark.parametrize("formula", CURVES)
@@ -24,7 +26,10 @@ def test_estimates_and_intervals_match_curve_fit(core, random, formula):
     curve = CURVES[formula]
     y = curve(X, 5, 0.7) + random.normal(0, 0.2, 30)
     point, covariance = optimize.curve_fit(curve, X, y, [5, 0.7], xtol=1e-14, ftol=1e-14)
-    fitted, errors = fit(core, formula, X, y, a=1.0, b=1.0), np.sqrt(np.diag(covariance))
+    fitted, errors = (
+        fit(core, formula, X, y, interval="wald", a=1.0, b=1.0),
+        np.sqrt(np.diag(covariance)),
+    )
     t, residuals = stats.t.ppf(0.975, 28), y - curve(X, *point)
     assert fitted.each()[:2] == core.near(point, 1e-6)
     assert fitted.each(part="upper")[:2] - point == core.near(t * errors, 1e-5)
@@ -125,9 +130,9 @@ def test_a_minimum_at_infinity_is_an_error(core):
     ("formula", "start", "words"),
     [
         ("a*x", {}, "needs --start"),
-        ("a*x", {"b": 1.0}, "not in the formula"),
-        ("variance*x", {"variance": 1.0}, "name of a statistic"),
-        ("pi*x", {"pi": 1.0}, "name of a statistic or function"),
+        ("a*x", {"b": 1.0}, "is in no formula"),
+        ("variance*x", {"variance": 1.0}, "gaussian's own parameter"),
+        ("pi*x", {"pi": 1.0}, "is in no formula"),
         ("a.b*x", {"a.b": 1.0}, "not a plain name"),
     ],
 )
