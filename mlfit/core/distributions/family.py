@@ -110,6 +110,10 @@ class Family(ABC):
     def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         """log P(X ≤ x) and log P(X > x), finite and accurate however far out `x` is."""
 
+    def log_survival(self, x: Array, at: Values) -> Array:
+        """The upper tail alone, for a family to override where that is cheaper."""
+        return self.log_tails(x, at)[1]
+
     @abstractmethod
     def quantile(self, share: Array, at: Values) -> Array: ...
 

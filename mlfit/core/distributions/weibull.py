@@ -34,6 +34,9 @@ class Weibull(Family):
         upper = -np.exp(power)
         return patched(log_complement(upper), power < -40, np.asarray, power), upper
 
+    def log_survival(self, x: Array, at: Values) -> Array:
+        return np.asarray(-np.exp(at["shape"] * log_quotient(np.maximum(x, 0), at["scale"])))
+
     def quantile(self, share: Array, at: Values) -> Array:
         return np.asarray(at["scale"] * (-np.log1p(-share)) ** (1 / at["shape"]))
 

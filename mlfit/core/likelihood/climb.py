@@ -73,14 +73,17 @@ def climb(
     gain: Array | float = 1e-8,
     pull: Pull | None = None,
     steps: int = _MOST_STEPS,
+    takes_last_step: bool = False,
 ) -> Ascent:
     """Newton's method in the smooth coordinates, in turn with a line search along each rough one.
 
-    It stops once a step promises less than `gain`.
+    It stops once a step promises less than `gain`. A `fine` search always takes that last step.
     """
     rough = np.intersect1d(moving, likelihood.map.rough)
     smooth, gain = np.setdiff1d(moving, rough), np.broadcast_to(gain, len(start))
-    peak = _newton(likelihood, datasets, start, smooth, frame, fine, gain, pull, steps)
+    peak = _newton(
+        likelihood, datasets, start, smooth, frame, fine, gain, pull, steps, fine or takes_last_step
+    )
     active = np.flatnonzero(np.isfinite(peak.value)) if len(rough) else np.zeros(0, int)
     for _ in range(_MOST_CYCLES):
         point = peak.point[active]
@@ -99,6 +102,7 @@ def climb(
             gain[active],
             None,
             steps,
+            fine,
         )
     peak.converged[active] = False
     return peak
@@ -124,6 +128,7 @@ def _newton(
     enough: Array,
     pull: Pull | None,
     steps: int,
+    takes_last_step: bool,
 ) -> Ascent:
     size, p = start.shape
     frame = first_frames(likelihood, datasets, start) if frame is None else frame.copy()
@@ -189,9 +194,9 @@ def _newton(
         active = active[
             ~peak.converged[active] & (setbacks[active] < 16) & np.isfinite(height[active])
         ]
-    if fine:
+    if takes_last_step:
         peak.point[peak.converged] += step[peak.converged]
-    elif pull is None:
+    if pull is None and not fine:
         peak.value[peak.converged] += gain[peak.converged] / 2
     return peak
 

@@ -96,7 +96,10 @@ def maximum(
     size, free = len(starts[0]), likelihood.map.free
     datasets, n = np.arange(size), likelihood.rows.n
     best = _best(sample or likelihood, starts)
+    is_sure = False
     if sample:
+        # Where some rows have a proper peak, more rows only sharpen it.
+        is_sure = not _finished(sample, datasets, best, starts[0], free).errors.astype(bool).any()
         point = np.where(best.converged[:, None], best.point, starts[0])
         worse = (
             ~(likelihood.values(datasets, point) >= likelihood.values(datasets, starts[0]))
@@ -104,10 +107,12 @@ def maximum(
             else np.zeros(size, bool)
         )
         point[worse] = starts[0][worse]
-        best = climb(likelihood, datasets, point, free, frame=best.frame, gain=1e-7 * n)
+        best = climb(
+            likelihood, datasets, point, free, frame=best.frame, gain=1e-7 * n, takes_last_step=True
+        )
         if len(again := np.flatnonzero(~best.converged)):
             best[again] = climb(likelihood, again, starts[0][again], free, gain=1e-7 * n[again])
-    found = _finished(likelihood, datasets, best, starts[0], free)
+    found = _finished(likelihood, datasets, best, starts[0], free, is_sure)
     for at, parameter in enumerate(likelihood.map.searched, len(likelihood.map.coefficients)):
         if parameter.limit is not None:
             point, rest = (
@@ -148,10 +153,15 @@ def _best(likelihood: Likelihood, starts: Sequence[Array]) -> Ascent:
 
 
 def _finished(
-    likelihood: Likelihood, datasets: Array, rough: Ascent, start: Array, moving: Array
+    likelihood: Likelihood,
+    datasets: Array,
+    rough: Ascent,
+    start: Array,
+    moving: Array,
+    is_sure: bool = False,
 ) -> Maximum:
     near, peak = np.flatnonzero(rough.converged), rough[datasets]
-    gain = 1e-14 * (10 + likelihood.rows.n[near])
+    gain = (1e-12 if is_sure else 1e-14) * (10 + likelihood.rows.n[near])
     peak[near] = climb(
         likelihood, near, rough.point[near], moving, frame=rough.frame[near], fine=True, gain=gain
     )
@@ -162,7 +172,7 @@ def _finished(
         np.flatnonzero(np.isfinite(peak.value)),
         np.setdiff1d(moving, likelihood.map.rough),
     )
-    if len(smooth) and len(ended):
+    if len(smooth) and len(ended) and not (is_sure and peak.converged.all()):
         doubtful, ways = _doubts(likelihood, ended, peak[ended], smooth)
         for at, way in zip(ended[doubtful].tolist(), ways[doubtful], strict=True):
             errors[at] = _diagnosis(likelihood, at, peak, start[at], way)

@@ -53,6 +53,15 @@ class Observations:
         cut = {"low": np.maximum(low, floor), "high": np.minimum(high, ceiling)}
         return replace(rows, y=tuple(map(cut.get, self.roles, rows.y)))
 
+    def by_kind(self, rows: Block) -> Block:
+        """Each dataset's values, then its ranges, as a run of one kind is quicker to measure."""
+        if "high" not in self.roles:
+            return rows
+        low, high = self.ranges(rows)
+        return rows.take(
+            np.argsort(2 * rows.segments.ids() + (low != high), kind="stable"), rows.segments
+        )
+
     def faults(self, rows: Block, ends: tuple[Any, Any]) -> Iterator[tuple[Array, str]]:
         """Rows that no parameters allow, with the reason; "" for those beyond the `ends`."""
         (low, high), (floor, ceiling) = self.ranges(rows), self.bounds(rows)
@@ -94,6 +103,8 @@ class Observations:
         low, high = self.ranges(rows)
         if (exact := low == high).all():
             logs = self.family.log_density(low, at)
+        elif not exact.any():
+            logs = self.log_probability(low, high, at)
         else:
             logs = np.empty(np.broadcast_shapes(low.shape, *map(np.shape, at.values())))
             logs[..., exact] = self.family.log_density(low[exact], _among(at, exact))
@@ -114,10 +125,12 @@ class Observations:
         family = self.family
         low = low - 1 if family.support.discrete else low
         logs = np.empty(np.broadcast_shapes(low.shape, *map(np.shape, at.values())))
-        above = high == np.inf
+        if (above := high == np.inf).all():
+            logs[...] = family.log_survival(low, at)
+            return logs
         below = (low == -np.inf) & ~above
         if above.any():
-            logs[..., above] = family.log_tails(low[above], _among(at, above))[1]
+            logs[..., above] = family.log_survival(low[above], _among(at, above))
         if below.any():
             logs[..., below] = family.log_tails(high[below], _among(at, below))[0]
         if (between := ~above & ~below).any():

@@ -59,7 +59,10 @@ class Search:
             anchors = family.anchors(
                 typical, self.rows.segments.min(floor), self.rows.segments.max(ceiling)
             )
-        rows, priors = _with_equal_rows_joined(seen.clipped(self.rows)), self.specification.priors
+        rows, priors = (
+            seen.by_kind(_with_equal_rows_joined(seen.clipped(self.rows))),
+            self.specification.priors,
+        )
         return Likelihood(
             self.parameters,
             rows,
