@@ -206,7 +206,7 @@ class _Problem:
             failure = error
         for other in other_starts(start[None]):
             with suppress(FitError):
-                reached = sample._searched(other[0], "jac", _EVALUATIONS_ELSEWHERE)
+                reached = sample._explored(other[0])
                 if (
                     found is None
                     or self._norm(reached) < self._norm(found[0]) * (1 - 1e-7) - self.rounding
@@ -217,6 +217,20 @@ class _Problem:
         if found is None:
             raise failure or _not_converged()
         return found
+
+    def _explored(self, start: Array) -> Array:
+        """Roughly where a start leads, by MINPACK, whose steps cost a fraction of `_searched`'s."""
+        from scipy.optimize import leastsq
+
+        found = leastsq(
+            self.residuals,
+            start,
+            Dfun=self.jacobian,
+            full_output=True,
+            ftol=1e-4,
+            maxfev=_EVALUATIONS_ELSEWHERE,
+        )
+        return np.asarray(found[0])
 
     def _norm(self, point: Array) -> float:
         return float(column_norms(self.residuals(point)[:, None])[0])
