@@ -137,7 +137,8 @@ class Input:
         """
         taken = [*used, *self.group_by, *filter(None, [self.weights])]
         if together:
-            taken += self.dataset.select(c.column for c in self.reading.where if c.operator == "=")
+            held = (self.dataset.find(c.column) for c in self.reading.where if c.operator == "=")
+            taken += [column for column in held if len(column.parts) == 1]
         parts = {part.index for column in taken for part in column.parts}
         candidates = [column for column in self.dataset.columns if column.index not in parts]
         profiles = self.prepare(candidates)

@@ -17,8 +17,8 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted, suggestion
-from mlfit.reading.column_forms import names_inside
-from mlfit.reading.column_names import Names
+from mlfit.reading.column_forms import may_be_computed, names_inside
+from mlfit.reading.column_names import Names, find_named
 from mlfit.reading.columns.chunk_values import ChunkValues
 from mlfit.reading.columns.column import Column as Column
 from mlfit.reading.columns.column import Product
@@ -48,6 +48,7 @@ class Request:
     groups: Groups = field(default_factory=lambda: Groups(()))
     weights: Column | None = None
     text: bool = False  # every cell as it was typed, too
+    tests: Sequence[Column] = ()  # the filters on computed columns, which a dataset adds
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,19 @@ class Dataset:
         self._hints = replace(hints, columns=named, where=filters)
         self._files = Files()
         self._position = 0
+        self._plain_where = where  # those on a column of the source's own
         try:
             self._first = self._open_first()
+            repeats = Counter(self._first.table.names)
+            self._repeated = {name for name, times in repeats.items() if times > 1}
+            self._resolver = Resolver(self._first.table, self._column)
+            with blaming(self.source):
+                self._tests = [
+                    self._resolver.test(each) for each in where if each not in self._plain_where
+                ]
         except BaseException:
             self._files.close()
             raise
-        repeats = Counter(self._first.table.names)
-        self._repeated = {name for name, times in repeats.items() if times > 1}
-        self._resolver = Resolver(self._first.table, self._column)
 
     def __enter__(self) -> Dataset:
         return self
@@ -189,6 +195,7 @@ class Dataset:
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
         readers: list[_SourceReader] = []
+        request = replace(request, tests=self._tests)
         pa.default_memory_pool().release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
@@ -255,7 +262,15 @@ class Dataset:
                 return None
             if source is self._sources[0]:
                 self._has_several_columns = len(table.names) > 1
-            return Decoder(with_path_columns(table, source, hints), self.options, self._where)
+            table = with_path_columns(table, source, hints)
+            if source is self._sources[0]:
+                self._plain_where = [
+                    each
+                    for each in self._where
+                    if not may_be_computed(each.column)
+                    or find_named(each.column, table.names) is not None
+                ]
+            return Decoder(table, self.options, self._plain_where)
 
     def _column(self, index: int) -> Column:
         """A column with no name of its own goes by its number."""
@@ -280,7 +295,7 @@ class Dataset:
         if not self._where:
             raise InputError(f"{self.source}: every weight is 0")
         hint = ""
-        for each in self._where:
+        for each in self._plain_where:
             cells = dict.fromkeys(self._first.profiles[self._first.find(each.column)].cells)
             if each.operator == "=" and each.value not in cells:
                 hint = suggestion(each.value, cells)
@@ -294,7 +309,7 @@ def _parts(columns: Iterable[Column]) -> list[Column]:
 
 def _needed(request: Request) -> list[Column]:
     weights = [request.weights] if request.weights else []
-    return _parts([*request.numbers, *request.labels, *request.group_by, *weights])
+    return _parts([*request.numbers, *request.labels, *request.group_by, *weights, *request.tests])
 
 
 class _SourceReader:
@@ -312,7 +327,7 @@ class _SourceReader:
         self._decoder, self._request = decoder, request
         numbers = [*request.numbers, *filter(None, [request.weights])]
         labels = [*request.labels, *request.group_by]
-        self.plan = Plan(decoder, places, numbers, labels, request.text)
+        self.plan = Plan(decoder, places, numbers, labels, request.text, request.tests)
         self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
         self._weights = self._places[request.weights] if request.weights else None
         self._copied = copied

@@ -9,7 +9,14 @@ from typing import NamedTuple
 from mlfit.reading.cells.kinds import is_number
 from mlfit.reading.cells.units import split_unit
 
-_RANGE = r"([<>]=?|[≤≥])\s*(.+)|(.*?)\s*\.\.\s*(.*)"
+
+def range_pattern(end: str) -> str:
+    """For both `re` and RE2, given the pattern of an end."""
+    limit = rf"(?P<sign>[<>]=?|[≤≥])\s*(?P<limit>{end})"
+    return rf"{limit}|(?P<low>|{end})\s*\.\.\s*(?P<high>{end}|)"
+
+
+_RANGE = range_pattern(r".+?")
 
 
 class RangeCell(NamedTuple):
@@ -25,7 +32,7 @@ def split_range(cell: str) -> RangeCell | None:
     found = re.fullmatch(_RANGE, cell) if len(cell) < 400 and "..." not in cell else None
     if not found:
         return None
-    sign, limit, low, high = found.groups("")
+    sign, limit, low, high = map(str.strip, found.groups(""))
     if sign:
         low, high = ("", limit) if sign[0] in "<≤" else (limit, "")
     ends = [(end, "") if is_number(end) else split_unit(end) for end in (low, high) if end]

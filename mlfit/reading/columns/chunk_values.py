@@ -32,6 +32,10 @@ class ChunkValues:
 
     def decoded(self, weights: Column | None) -> Decoded:
         plan, cells = self._plan, self._cells
+        for column in plan.filters:
+            # A missing value differs from every other, as it does in a plain column.
+            outcome, differs = self._numbers(column), plan.tests[column].condition.operator == "!="
+            self._keep = self._kept(outcome != 0 if differs else outcome == 1)
         # Faults are found from the left, and in a source's own columns first.
         ordered = sorted(plan.numbers, key=lambda each: (each.index < 0, plan.place(each)))
         for column in ordered:

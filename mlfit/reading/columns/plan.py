@@ -37,9 +37,10 @@ class Plan:
         numbers: Iterable[Column],
         labels: Iterable[Column],
         text: bool,
+        filters: Sequence[Column] = (),
     ) -> None:
         self.decoder, self._places = decoder, places
-        self.numbers, self.labels = list(numbers), list(labels)
+        self.numbers, self.labels, self.filters = list(numbers), list(labels), filters
         self.number_places: set[int] = set()
         self._label_places: set[int] = set()
         self._text_places: set[int] = set()
@@ -47,7 +48,7 @@ class Plan:
         self.met: set[Column] = set()  # the tests that a row has met
         self._products: list[Column] = []
         self._formulas: dict[Column, None] = {}
-        for column in self.numbers:
+        for column in (*self.numbers, *filters):
             self._add_numbers(column)
         for column in self.labels:
             self._add_labels(column)
@@ -87,7 +88,7 @@ class Plan:
     def unmet(self, met: set[Column]) -> Iterator[Notice]:
         """Remarks on the tests that no row of any source has met."""
         for column, test in self.tests.items():
-            if column not in met:
+            if column not in met and column not in self.filters:
                 condition, hint = test.condition, ""
                 if condition.operator == "=":
                     cells = dict.fromkeys(self.profile(test.column).cells)

@@ -11,8 +11,8 @@ from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.reading.cells.kinds import is_missing_number
-from mlfit.reading.cells.number_format import NumberFormat
-from mlfit.reading.cells.range_cells import split_range
+from mlfit.reading.cells.number_format import PLAIN_NUMBER, NumberFormat
+from mlfit.reading.cells.range_cells import RangeCell, range_pattern, split_range
 
 
 def take_ranges(
@@ -27,21 +27,43 @@ def take_ranges(
     pc = arrow.compute()
     marked = pc.match_substring_regex(cells, r"[<>≤≥]|\.\.")
     coded = cells.filter(marked).dictionary_encode()
-    left = [cell.strip() for cell in coded.dictionary.to_pylist()]
-    ranges = [None if is_missing_number(cell, na) else split_range(cell) for cell in left]
-    is_read = np.array([each is not None for each in ranges], bool)
-    left = ["" if each else cell for cell, each in zip(left, ranges, strict=True)]
-    ends = np.empty((2, len(ranges)))
+    left = pc.utf8_trim_whitespace(coded.dictionary)
+    texts, is_strict = _split(left, na)
+    is_read = np.any([arrow.view(pc.binary_length(each), np.int32) for each in texts], axis=0)
+    left = pc.if_else(arrow.from_mask(is_read), arrow.blanks(len(left)), left)
+    ends = np.empty((2, len(left)))
     for side, unbounded in enumerate((-np.inf, np.inf)):
-        texts = [(each.high if side else each.low) if each else "" for each in ranges]
-        values, bad = written.read(arrow.from_strings(texts), ())
-        ends[side] = np.where(np.isnan(values), unbounded, values)
-        for at in bad.tolist():
-            left[at], is_read[at] = texts[at], False
+        values, bad = written.read(texts[side], ())
+        ends[side], is_read[bad] = np.where(np.isnan(values), unbounded, values), False
+        left = pc.if_else(arrow.from_mask(np.isin(np.arange(len(left)), bad)), texts[side], left)
     if whole:
-        strict = np.array([bool(each and each.strict) for each in ranges], bool)
-        ends = np.where(strict, [np.floor(ends[0]) + 1, np.ceil(ends[1]) - 1], ends)
-    rest = pc.replace_with_mask(cells, marked, arrow.from_strings(left).take(coded.indices))
+        ends = np.where(is_strict, [np.floor(ends[0]) + 1, np.ceil(ends[1]) - 1], ends)
+    rest = pc.replace_with_mask(cells, marked, left.take(coded.indices))
     codes = arrow.view(coded.indices, np.int32)
     rows = np.flatnonzero(arrow.to_mask(marked))
     return rest, rows[is_read[codes]], ends[:, codes[is_read[codes]]]
+
+
+def _split(cells: Arrow, na: Collection[str]) -> tuple[list[Arrow], Array]:
+    """Each cell's two ends, both empty where it is no range, and whether it excludes them."""
+    pc = arrow.compute()
+    found = pc.extract_regex(cells, f"^(?:{range_pattern(PLAIN_NUMBER)})$")
+    sign, limit, low, high = map(found.field, ("sign", "limit", "low", "high"))
+    below, above, strict = (
+        pc.match_substring_regex(sign, each) for each in ("[<≤]", "[>≥]", "^[<>]$")
+    )
+    ends = [pc.if_else(above, limit, low), pc.if_else(below, limit, high)]
+    # Those with units or other marks, or that --na may name, are split one by one.
+    named = pc.is_in(cells, value_set=arrow.from_strings(list(na)))
+    others = pc.or_(pc.is_null(found), named)
+    split = [
+        (not is_missing_number(cell, na) and split_range(cell)) or RangeCell("", "")
+        for cell in cells.filter(others).to_pylist()
+    ]
+    is_strict = arrow.to_mask(strict).copy()
+    is_strict[arrow.to_mask(others)] = [each.strict for each in split]
+    texts = [each.low for each in split], [each.high for each in split]
+    return [
+        pc.replace_with_mask(own, others, arrow.from_strings(each))
+        for own, each in zip(ends, texts, strict=True)
+    ], is_strict

@@ -51,9 +51,12 @@ class Resolver:
                 raise
             return self._plain(place)
 
+    def test(self, condition: Condition) -> Column:
+        return self._test(self.find(condition.column), condition)
+
     def ends(self, column: Column, ranging: Ranging) -> tuple[Column, Column]:
         at_least, at_most = (
-            [self._test(self.find(each.column), each) for each in _conditions(texts, option)]
+            list(map(self.test, _conditions(texts, option)))
             for texts, option in (
                 (ranging.censored, "--censored"),
                 (ranging.left_censored, "--left-censored"),

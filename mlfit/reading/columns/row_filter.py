@@ -15,10 +15,11 @@ import numpy as np
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
-from mlfit.errors import UsageError, listed, quoted, suggestion
+from mlfit.errors import UsageError, listed, quoted, suggestion, typed_as
 from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
 from mlfit.reading.cells.label_values import label_value
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.column_forms import backticked
 from mlfit.reading.columns.column_types import Profile
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -27,7 +28,7 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_CONDITION = re.compile(r"\s*(`[^`]+`|.+?)\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
+_CONDITION = re.compile(r"(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _ZERO_PADDED = re.compile(r"0\d")
 
 
@@ -40,18 +41,23 @@ class Condition:
 
     @staticmethod
     def parse(text: str, option: str = "--where") -> Condition:
-        if not (found := _CONDITION.fullmatch(text)):
+        if not (found := _CONDITION.fullmatch(text, _first_operator(text))):
             raise UsageError(
                 f"{option} {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >="
             )
-        column, sign = found[1].strip("`"), found[2].replace("==", "=")
-        condition = Condition(column, sign, normal_label(found[3]), option)
+        column, sign = text[: found.start()].strip(), found[1].replace("==", "=")
+        condition = Condition(backticked(column) or column, sign, normal_label(found[2]), option)
         if condition.orders and NumberFormat().value(condition.value) is None:
-            raise UsageError(f"{option} {quoted(text)}: {sign} compares with a number, such as 2.5")
+            gap = typed_as(f"{column}-{condition.value}{sign}0")
+            hint = f". {gap} compares two columns" * condition.value.isidentifier()
+            raise UsageError(
+                f"{option} {quoted(text)}: {sign} compares with a number, such as 2.5{hint}"
+            )
         return condition
 
     def __str__(self) -> str:
-        column = f"`{self.column}`" if re.search("[<>=!]", self.column) else self.column
+        is_odd = re.search("[<>=!]", self.column) and "`" not in self.column
+        column = f"`{self.column}`" if is_odd else self.column
         return f"{column}{self.operator}{self.value}"
 
     @property
@@ -77,6 +83,16 @@ class Condition:
     @property
     def _limit(self) -> str:
         return NumberFormat().value(self.value) or "nan"
+
+
+def _first_operator(text: str) -> int:
+    """Its place after the column: outside backticks, and if it can be, outside parentheses."""
+    depth, places = 0, []
+    for found in re.finditer(r"`[^`]+`|[()<>=]|!=", text):
+        depth += {"(": 1, ")": -1}.get(found[0], 0)
+        if found[0] in ("<", ">", "=", "!=") and text[: found.start()].strip():
+            places.append((depth > 0, found.start()))
+    return min(places)[1] if places else len(text)
 
 
 class Equality:

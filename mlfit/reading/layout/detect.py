@@ -71,6 +71,7 @@ def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints
 
     sample = _sample(head)
     grid = choose_grid(sample, options, hints)
+    grid = replace(grid, ranges=True) if options.ranges else grid
     if not grid.rows:
         if sample.data.count(b'"') % 2:
             raise stray_quote(sample.line_at(sample.data.rindex(b'"')))

@@ -12,6 +12,7 @@ import numpy as np
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.reading.cells.kinds import Kind, cell_kind, tally
+from mlfit.reading.cells.range_cells import split_range
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import MOST_CUTS, Records, Row
 
@@ -57,6 +58,7 @@ class Grid:
     width: int
     na: tuple[str, ...]
     notices: tuple[Notice, ...] = ()
+    ranges: bool = False  # whether a cell such as `<2` stands for a number
     _judged: dict[int, tuple[list[str], list[str]]] = field(default_factory=dict, init=False)
 
     @staticmethod
@@ -96,7 +98,8 @@ class Grid:
         """What each column holds, judged at the bottom, furthest from titles and the header."""
         rows = [row for row in self.body if row.filled > 1] or self.body
         columns = zip(*(row.cells[: self.width] for row in rows[1:] or rows), strict=True)
-        return [tally([*filter(None, cells)][-_CELLS_JUDGED:], self.na) for cells in columns]
+        judged = ([*filter(None, cells)][-_CELLS_JUDGED:] for cells in columns)
+        return [tally(map(self._as_value, cells), self.na) for cells in judged]
 
     @lazy
     def numeric(self) -> dict[int, Kind]:
@@ -113,12 +116,16 @@ class Grid:
             return self._judged[row.line]
         values, words = self._judged[row.line] = [], []
         for place, column_kind in self.numeric.items():
-            kind = cell_kind(row.cell(place), self.na)
+            kind = cell_kind(self._as_value(row.cell(place)), self.na)
             if kind in ("number", column_kind):
                 values.append(row.cell(place))
             elif kind not in ("missing", "junk"):
                 words.append(row.cell(place))
         return values, words
+
+    def _as_value(self, cell: str) -> str:
+        found = split_range(cell) if self.ranges else None
+        return found.low or found.high if found else cell
 
 
 def usual_width(rows: Sequence[Row]) -> int:
