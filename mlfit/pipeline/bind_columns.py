@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -50,7 +51,11 @@ class Binding:
             raise UsageError(
                 f"-w does not apply to the {estimator.name} model, whose rows are in order"
             )
-        found = {each: extra_column(source, each) for each in estimator.context if each.name}
+        found = {
+            each: source.dataset.find(each.name) if cells else extra_column(source, each)
+            for each in estimator.context
+            if each.name
+        }
         if isinstance(estimator, LikelihoodOptions):
             _require_own_names(source, estimator)
             if estimator.is_ranged:
@@ -178,9 +183,31 @@ class SortedRows:
 
 def other_uses(source: Input, estimator: Estimator[Any]) -> list[Column]:
     """The columns that the estimator's options read, which are then no default for anything."""
-    conditions = [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
     extras = [extra_column(source, each) for each in estimator.context if each.name]
-    return [*extras, *source.dataset.condition_columns(conditions)]
+    return [*extras, *source.dataset.condition_columns(_conditions(estimator))]
+
+
+def default_columns(
+    source: Input, estimator: Estimator[Any], cells: Cells, *, together: bool
+) -> list[Column]:
+    """Those to fit without -c. `--censored 'ms>=100'` is about `ms`, if nothing else is there."""
+    used, dataset = other_uses(source, estimator), source.dataset
+    variable = getattr(getattr(estimator, "family", None), "variable", "x")
+    if variable != "x" and variable.casefold() in map(str.casefold, dataset.header):
+        return [dataset.find(variable)]
+    limits = [each for each in _conditions(estimator) if Condition.parse(each).orders]
+    limited = dataset.condition_columns(limits)
+    if len(limited) == 1:
+        remarks = len(source.notices)
+        with suppress(InputError):
+            return source.other_columns(used, cells, together=together)
+        del source.notices[remarks:]
+        used = [column for column in used if column not in limited]
+    return source.other_columns(used, cells, together=together)
+
+
+def _conditions(estimator: Estimator[Any]) -> list[str]:
+    return [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
 
 
 def extra_column(source: Input, extra: Extra) -> Column:
@@ -201,8 +228,7 @@ def _require_own_names(source: Input, options: LikelihoodOptions) -> None:
 
 def asked_columns(estimator: Estimator[Any]) -> list[str]:
     """The names behind `other_uses`, which can settle how a file is laid out."""
-    conditions = [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
     return [
         *(each.name for each in estimator.context if each.name),
-        *(Condition.parse(each).column for each in conditions),
+        *(Condition.parse(each).column for each in _conditions(estimator)),
     ]

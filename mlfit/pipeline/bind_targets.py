@@ -30,7 +30,8 @@ def chosen_inputs(
     Where a text input is in a product, each effect is given too, by its inputs' places.
     """
     if not texts(inputs):
-        used = [*y, *other_uses(source, estimator)]
+        used = [*y, *other_uses(source, estimator), *source.group_by]
+        used += filter(None, [source.weights])
         has_any = any(
             column not in [part for each in used for part in each.parts]
             for column in source.dataset.columns

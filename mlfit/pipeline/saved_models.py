@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
-from mlfit.catalogue import CLASSIFIERS, UNIVARIATE
+from mlfit.catalogue import CLASSIFIERS, FOR_NUMBERS, UNIVARIATE
 from mlfit.core.data.variables import Cells, Schema, Variable
 from mlfit.core.models.estimator import Estimator, Model
 from mlfit.core.models.likelihood_options import SEEN_OPTIONS
@@ -213,6 +213,10 @@ class Saved:
         } | dict(changed)
         if again and not self.report.options.keys().isdisjoint(SEEN_OPTIONS):
             options["ranges"] = True  # its fits are the engine's, whatever the new rows are like
+        if options.keys() < self.report.options.keys() and any(
+            each.model == "linear" for each in self.report.results
+        ):
+            options["model"] = FOR_NUMBERS  # what is left may look like plain least squares
         return replace(self, report=replace(self.report, options=options))
 
     def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:

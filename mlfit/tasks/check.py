@@ -79,8 +79,9 @@ def check(
     for member in saved.members:
         for name, estimator in member.estimators.items():
             if not (isinstance(estimator, Density) and estimator.checkable):
+                kind = "regression" if "model" in member.options else "model"
                 raise saved.refusal(
-                    f"check has no test for a {name} model; gate it with `mlfit score --require`"
+                    f"check has no test for a {name} {kind}; gate it with `mlfit score --require`"
                 )
     names = _parameter_names(only, saved)
     reading = saved.reading(shared, list(ROW_OPTIONS))

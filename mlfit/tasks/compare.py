@@ -39,7 +39,7 @@ from mlfit.pipeline.arguments import (
     texts,
     whole,
 )
-from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
+from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
 from mlfit.pipeline.data_options import Reading, RowOptions
@@ -105,9 +105,8 @@ def compare(
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
             return ranked(models)
         source = files.enter_context(Input(reading, data, (*specs, *asked_columns(candidates[0]))))
-        used = other_uses(source, candidates[0])
-        chosen = source.dataset.select(specs) or source.other_columns(
-            used, "numbers", together=False
+        chosen = source.dataset.select(specs) or default_columns(
+            source, candidates[0], "numbers", together=False
         )
         if any(column.is_range for column in chosen):
             options["ranges"] = True
@@ -169,6 +168,7 @@ class _Ranking:
     datasets: Array  # in the order that they are shown
     ranks: Array  # for each of those, the candidates from the best on; -1 for one left out
     whole_columns: Sequence[str]  # those that hold only whole numbers from 0 up
+    misfits: Array  # for each of those datasets, the best candidate's Anderson–Darling
 
     def results(self) -> ResultTable:
         rows = self.ranks * len(self.datasets) + self.datasets[:, None]
@@ -186,6 +186,7 @@ class _Ranking:
 
 def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -> _Ranking:
     rows = distinct(outcome.rows)
+    misfits = np.full((len(outcome.job.estimators), len(rows.segments)), np.nan)
 
     def assessed(which: int) -> ResultTable:
         candidate, table = outcome.job.estimators[which], fitted(source, outcome, settings, which)
@@ -200,6 +201,9 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
         gaps[:, found] = distances(
             rows.only(found), candidate.family, {k: at[k][found] for k in at}
         )
+        misfits[which] = gaps[1]
+        if candidate.family.support.discrete:
+            gaps[1] = np.nan  # the form for counts serves the test, but has no familiar scale
         fits = fits.with_statistics({"ks": gaps[0], "anderson_darling": gaps[1]}, fits.fitted)
         return replace(table, fits=fits)
 
@@ -217,7 +221,8 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
             source.notices.append(Notice("candidate-dropped", message))
     ranks = np.argsort(aics, axis=0, kind="stable")
     ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
-    return _Ranking(outcome, tables, datasets, ranks.T[datasets], _whole_columns(outcome, rows))
+    whole, best = _whole_columns(outcome, rows), misfits[ranks[0, datasets], datasets]
+    return _Ranking(outcome, tables, datasets, ranks.T[datasets], whole, best)
 
 
 def _whole_columns(outcome: Outcome, rows: Block) -> list[str]:
@@ -257,10 +262,10 @@ def _with_fit_p_values(
     options: Mapping[str, Any],
 ) -> ResultTable:
     sizes = np.concatenate([(each.ranks >= 0).sum(axis=1) for each in rankings])
-    best = np.isin(np.arange(len(results)), np.cumsum(sizes) - sizes) & results.fits.fitted
-    tested = np.flatnonzero(
-        best & np.isfinite(results.fits.numbers("anderson_darling")) & ("run" not in options)
-    )
+    firsts, misfits = (np.cumsum(sizes) - sizes)[sizes > 0], np.full(len(results), np.nan)
+    misfits[firsts] = np.concatenate([each.misfits for each in rankings])[sizes > 0]
+    best = np.isin(np.arange(len(results)), firsts) & results.fits.fitted
+    tested = np.flatnonzero(best & ~np.isnan(misfits) & ("run" not in options))
     if len(tested) > _MOST_TESTED and "trials" not in options:
         message = (
             f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials "
@@ -274,7 +279,12 @@ def _with_fit_p_values(
         result = results[at]
         estimator = replace(by_name[result.model], interval="auto")
         return fit_p_value(
-            estimator, result, result.n, options.get("trials", _TRIALS), options.get("seed", 0)
+            estimator,
+            result,
+            result.n,
+            misfits[at],
+            options.get("trials", _TRIALS),
+            options.get("seed", 0),
         )
 
     p_values[tested] = list(in_order(test, tested.tolist(), source.reading.threads))

@@ -29,7 +29,7 @@ from mlfit.pipeline.arguments import (
     require_taken,
     texts,
 )
-from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
+from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input, left_out
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
 from mlfit.pipeline.data_options import Reading, RowOptions
@@ -134,9 +134,8 @@ def _jobs(
     """`estimators` is the one asked for, or else the defaults for numbers and for labels."""
     first = estimators[0]
     cells = first.inputs if len(estimators) == 1 else "either"
-    context = other_uses(source, first)
-    chosen = source.dataset.select(specs) or source.other_columns(
-        context, cells, together=first.joint
+    chosen = source.dataset.select(specs) or default_columns(
+        source, first, cells, together=first.joint
     )
     source.prepare(chosen)
 

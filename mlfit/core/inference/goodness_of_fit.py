@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -10,7 +13,7 @@ from mlfit.core.numerics.arrays import Array
 
 
 def distances(rows: Block, family: Family, at: Values) -> tuple[Array, Array]:
-    """Kolmogorov and Smirnov's D, and Anderson and Darling's A², which counts do not have.
+    """Kolmogorov and Smirnov's D, and Anderson and Darling's A².
 
     `rows` is from `distinct`, and `at` has each dataset's parameters.
     """
@@ -21,14 +24,38 @@ def distances(rows: Block, family: Family, at: Values) -> tuple[Array, Array]:
     before = through - weights
     log_lower, log_upper = family.log_tails(values, at)
     discrete = family.support.discrete
-    just_below = family.log_tails(values - 1, at)[0] if discrete else log_lower
+    just_below, from_here = family.log_tails(values - 1, at) if discrete else (log_lower, log_upper)
     ks = segments.max(
         np.maximum(np.abs(through / n - np.exp(log_lower)), np.abs(before / n - np.exp(just_below)))
     )
     if discrete:
-        return ks, np.full(len(ks), np.nan)
+        steps = (before / n, just_below, from_here), (through / n, log_lower, log_upper)
+        return ks, rows.n * _misfit_of_counts(rows, *steps)
     ranks = (through + before) / n
     return ks, -rows.total(1 + ranks * log_lower + (2 - ranks) * log_upper)
+
+
+def _misfit_of_counts(rows: Block, below: Sequence[Array], above: Sequence[Array]) -> Array:
+    """A²/n, with each count that was seen taken at the middle of its step.
+
+    Both have the data's share, and the model's two tails in logs, on that side of each count.
+    """
+
+    def area(share: Array, lower: Array, upper: Array) -> Array:
+        """The antiderivative of (share - u)²/(u(1 - u)), for the stretches between those."""
+        parts = (share**2, lower), (-((1 - share) ** 2), upper)
+        return np.asarray(sum(np.where(abs(a) < 1e-20, 0, a * b) for a, b in parts) - np.exp(lower))
+
+    share = (below[0] + above[0]) / 2
+    lower, upper = (np.logaddexp(below[at], above[at]) - np.log(2) for at in (1, 2))
+    # The step's height, over the product of its tails, from the side where it has digits.
+    height = np.where(
+        lower < upper,
+        2 * np.tanh((above[1] - below[1]) / 2) / np.exp(upper),
+        2 * np.tanh((below[2] - above[2]) / 2) / np.exp(lower),
+    )
+    terms = height * (share - np.exp(lower)) ** 2 + area(*below) - area(*above)
+    return np.asarray(replace(rows, weights=None).total(terms) - 1)
 
 
 def akaike_weights(aics: Array) -> tuple[Array, Array]:

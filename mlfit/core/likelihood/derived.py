@@ -45,9 +45,14 @@ class Derivations:
 
     def fitted_quantile(self, share: float) -> Quantity:
         assert self.family
-        return Quantity(
-            partial(self.quantile, share), list(self.parameters), self.family.support.discrete
-        )
+        smoothed = partial(self._smooth_quantile, share) if self.family.support.discrete else None
+        return Quantity(partial(self.quantile, share), list(self.parameters), smoothed)
+
+    def _smooth_quantile(self, share: Any, values: Values) -> Array:
+        """With each count's probability spread over the numbers that round to it."""
+        count = self.quantile(share, values)
+        below, through = self._cdf(count - 1, values), self._cdf(count, values)
+        return np.asarray(count - 0.5 + (share - below) / (through - below))
 
     def _cdf(self, x: Any, values: Values) -> Array:
         assert self.family
@@ -75,26 +80,32 @@ class Derivations:
             parts[each] = found.get(each) or Quantity.of(each)
             names += parts[each].names
 
-        def function(values: Values) -> Array:
-            known: dict[str, Any] = {each: part.function(values) for each, part in parts.items()}
-            known["quantile("] = partial(self.quantile, values=values)
+        counts = "quantile" in formula.functions and self.family and self.family.support.discrete
+
+        def function(values: Values, smooth: bool = False) -> Array:
+            known: dict[str, Any] = {
+                each: ((smooth and part.smoothed) or part.function)(values)
+                for each, part in parts.items()
+            }
+            quantile = self._smooth_quantile if smooth and counts else self.quantile
+            known["quantile("] = partial(quantile, values=values)
             known["cdf("] = partial(self._cdf, values=values)
             return np.asarray(formula.value(known))
 
-        counts = "quantile" in formula.functions and self.family and self.family.support.discrete
-        is_stepped = bool(counts) or any(each.is_stepped for each in parts.values())
-        found[name] = Quantity(function, list(dict.fromkeys(names)), is_stepped)
+        is_stepped = counts or any(each.smoothed for each in parts.values())
+        smoothed = partial(function, smooth=True) if is_stepped else None
+        found[name] = Quantity(function, list(dict.fromkeys(names)), smoothed)
 
 
 def sensitivities(quantity: Quantity, values: Values, errors: Mapping[str, Array]) -> Array:
     """(datasets, parameters): how far it moves with each parameter, per standard error of that."""
-    step = 0.25 if quantity.is_stepped else 1e-3
+    function, step = quantity.smoothed or quantity.function, 1e-3
     size = len(next(iter(errors.values())))
     slopes, around = np.zeros((size, len(errors))), stencil(1, True)
     for place, (name, error) in enumerate(errors.items()):
         if name in quantity.names:
             move = (values[name] + step * error) - values[name]
-            moved = quantity.function({**values, name: values[name] + around.offsets * move})
+            moved = function({**values, name: values[name] + around.offsets * move})
             slope = around.slopes[0] @ np.broadcast_to(
                 moved - moved[:1], (len(around.offsets), size)
             )
@@ -119,6 +130,19 @@ def extended(correlation: Array, slopes: Array) -> Array:
     return np.asarray(np.nan_to_num(products / scale / scale[:, None]))
 
 
+def _highest(function: Callable[[Array], Array], lower: Array, upper: Array) -> Array:
+    """On finer and finer grids. It is infinite where that never settles, as beside a pole."""
+    peaks = []
+    for _ in range(4):
+        grid, step = np.linspace(lower, upper, 501, retstep=True)
+        heights = function(grid)
+        best = grid[heights.argmax(axis=0), np.arange(len(lower))]
+        lower, upper = np.maximum(best - step, lower), np.minimum(best + step, upper)
+        peaks.append((heights.max(axis=0), np.median(heights, axis=0)))
+    (first, middle), (last, _) = peaks[0], peaks[-1]
+    return np.where(last - first > first - middle, np.inf, last)
+
+
 def image(
     quantity: Quantity, values: Values, name: str, ends: tuple[Array, Array]
 ) -> tuple[Array, Array]:
@@ -129,9 +153,15 @@ def image(
     heights = np.broadcast_to(quantity.function({**values, name: grid}), grid.shape)
     least, most, rises = heights.min(axis=0), heights.max(axis=0), heights[-2] >= heights[0]
     if (turns := (np.diff(heights[:-1], axis=0) * np.where(rises, 1, -1) < 0).any(axis=0)).any():
-        fine = quantity.function({**values, name: np.linspace(lower, upper, 2001)})
-        least = np.where(turns, np.minimum(least, fine.min(axis=0)), least)
-        most = np.where(turns, np.maximum(most, fine.max(axis=0)), most)
+        lowest, highest = (
+            sign
+            * _highest(
+                lambda at, sign=sign: sign * quantity.function({**values, name: at}), lower, upper
+            )
+            for sign in (-1, 1)
+        )
+        least = np.where(turns, np.minimum(least, lowest), least)
+        most = np.where(turns, np.maximum(most, highest), most)
     below, above = np.where(rises, ends, ends[::-1])
     return np.where(np.isfinite(below), least, -np.abs(below)), np.where(
         np.isfinite(above), most, np.abs(above)

@@ -28,7 +28,7 @@ class Quantity:
 
     function: Callable[[Values], Array]
     names: Sequence[str]  # those that it depends on
-    is_stepped: bool = False  # as a quantile of counts is
+    smoothed: Callable[[Values], Array] | None = None  # where it steps, as a quantile of counts
 
     @staticmethod
     def of(name: str) -> Quantity:

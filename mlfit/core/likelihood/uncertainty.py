@@ -81,6 +81,14 @@ class Uncertainty:
             **runs,
             **{name: values[name] for name in self.statistics},
         }
+        undefined = [
+            (
+                ~np.isfinite(values[name]) & ~plain.failed(),
+                Notice("undefined", f"{quoted(name)} is undefined or infinite at the estimates"),
+            )
+            for name in self.derived
+        ]
+        plain = replace(plain, warnings=[*plain.warnings, *undefined])
         if self.is_penalised:
             parameters = {
                 **plain.by_name,
@@ -273,17 +281,20 @@ class Uncertainty:
             )
 
         def bounds(level: float) -> tuple[Array, Array]:
-            lower, upper = linked_interval(REALS, value, self._error_of(name, quantity), self._df)(
-                level
-            )
+            centre = quantity.smoothed(self.fitted.values) if quantity.smoothed else value
+            error = self._error_of(name, quantity)
+            lower, upper = linked_interval(REALS, centre, error, self._df)(level)
             if len(moving) < 2 or (
                 self.fitted.runs and not set(moving) - set(self.fitted.map.spreads)
             ):
                 return np.full((2, len(value)), np.nan)  # type: ignore[return-value]
-            return (np.floor(lower), np.ceil(upper)) if quantity.is_stepped else (lower, upper)
+            if not quantity.smoothed:
+                return lower, upper
+            lower, upper = np.where(value % 1 == 0, np.round([lower, upper]), [lower, upper])
+            return np.minimum(lower, value), np.maximum(upper, value)
 
         wald = Interval("robust" if self.method == "robust" else "wald", cache(bounds))
-        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.is_stepped
+        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.smoothed
         return self._profile_or(name, wald) if is_smooth else wald
 
     @lazy

@@ -13,15 +13,17 @@ from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.simulation import Experiment
 from mlfit.core.models.univariate import Univariate
-from mlfit.core.results.result import Fit, as_float
+from mlfit.core.results.result import Fit
 
 _MOST_ROWS = 1_000  # the statistic's distribution has long stopped changing with n
 
 
-def fit_p_value(estimator: Univariate[Any], fit: Fit, n: float, trials: int, seed: int) -> float:
+def fit_p_value(
+    estimator: Univariate[Any], fit: Fit, n: float, observed: float, trials: int, seed: int
+) -> float:
     """How often data simulated from the fit, and refitted, lies at least as far from it."""
-    observed, schema = as_float(fit.statistics["anderson_darling"]), Schema((Variable("x"),))
-    if np.isnan(observed) or not isinstance(model := estimator.model(fit, schema), Distribution):
+    schema = Schema((Variable("x"),))
+    if not isinstance(model := estimator.model(fit, schema), Distribution):
         return np.nan
     size = min(max(round(n), 1), _MOST_ROWS)
     simulated = []

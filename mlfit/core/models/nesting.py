@@ -8,11 +8,18 @@ from typing import Any
 
 from mlfit.catalogue import FOR_NUMBERS, MODELS
 from mlfit.core.models.registry import family_named
+from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Fit, as_float
 
-_FORM = ("formula", "let", "offset", "density")  # what no dropped term or fixed value changes
+_FORM = ("formula", "offset", "density")  # what no dropped term or fixed value changes
 _TERMS = ("intercept", "coef")
+# A family, and the one that it becomes when its shape is held at a value.
+_SPECIAL_CASES = {
+    ("gamma", "exponential"): 1.0,
+    ("weibull", "exponential"): 1.0,
+    ("gev", "gumbel"): 0.0,
+}
 
 
 @dataclass(frozen=True)
@@ -51,12 +58,16 @@ class Candidate:
     def contains(self, other: Candidate) -> bool:
         """Whether `other` is this model with terms dropped or parameters fixed."""
         kinds = {self.kind, other.kind}
-        is_alike = len(kinds) == 1 or (self.kind, other.kind) == ("softmax", "categorical")
+        shape = _SPECIAL_CASES.get(pair := (self.kind, other.kind))
+        is_alike = len(kinds) == 1 or shape is not None or pair == ("softmax", "categorical")
         if not is_alike or "mixture" in kinds or other.free >= self.free:
             return False
-        if any(self.options.get(name) != other.options.get(name) for name in _FORM):
+        if self._form != other._form:
             return False
         own, others = self._values(), other._values()
+        if shape is not None:  # a rate is one over a scale
+            rate = others.pop("rate", 0.0)
+            others |= {"shape": shape} | ({} if rate == 0 else {"scale": rate and 1 / rate})
         if self._has_terms and not other._has_terms:  # a plain fit is an intercept alone
             intercepts = [value for name, value in own.items() if name.startswith("intercept")]
             if not intercepts or any(value is not None for value in intercepts):
@@ -76,6 +87,14 @@ class Candidate:
             self.free - smaller.free,
         )
         return {"lr_statistic": statistic, "lr_df": df, "lr_p_value": float(chdtrc(df, statistic))}
+
+    @property
+    def _form(self) -> list[Any]:
+        """Its formulas, however they were spaced."""
+        texts = {name: self.options.get(name) for name in _FORM} | {
+            f"let {name}": text for name, text in self.options.get("let", {}).items()
+        }
+        return sorted((name, Formula.parse(text).tree) for name, text in texts.items() if text)
 
     @property
     def _has_terms(self) -> bool:

@@ -87,6 +87,7 @@ class Search:
             for each in (self._starts(tried) if start is None else [start])
         ]
         found = maximum(likelihood, starts, None if tried is likelihood else tried)
+        found = self._with_signs_of_start(found)
         named = likelihood.map.named(found.peak.point)
         if not (
             self.parameters.formulas
@@ -100,6 +101,19 @@ class Search:
             ):
                 found = maximum(likelihood, [self.parameters.point(ordered, len(skipped))])
         return self._fitted(self._estimates(found, hopeless), lambda: found)
+
+    def _with_signs_of_start(self, found: Maximum) -> Maximum:
+        """A name that is only ever squared fits as well with either sign."""
+        point, every = found.peak.point, np.arange(len(found.errors))
+        for at, name in enumerate(self.parameters.coordinates):
+            is_other = point[:, at] * self.specification.options.start.get(name, 0) < 0
+            if is_other.any() and not self.parameters.links[at].is_bounded:
+                turned = point.copy()
+                turned[is_other, at] *= -1
+                gap = np.abs(self.likelihood.values(every, turned) - found.peak.value)
+                if (is_tied := is_other & (gap < 1e-9 * (1 + np.abs(found.peak.value)))).any():
+                    point = np.where(is_tied[:, None], turned, point)
+        return found if point is found.peak.point else maximum(self.likelihood, [point])
 
     def around(self, estimates: Estimates) -> Fitted:
         """Estimates that a fast path found."""

@@ -105,7 +105,7 @@ class Specification:
                 is_rough = name in formula.stepped_names
                 yield typed.setdefault(
                     name,
-                    Parameter(name, REALS, given[name], kind="corner" if is_rough else "smooth"),
+                    Parameter(name, REALS, given[name], kind="edge" if is_rough else "smooth"),
                 )
 
         responding = next(
@@ -116,6 +116,12 @@ class Specification:
         for name in own.keys() & given.keys() & set(self.response.names if self.response else ()):
             raise UsageError(
                 f"--start: {quoted(name)} is the name of the {self.family.name}'s own parameter"
+            )
+        for name in self.options.start.keys() & {self._responding, *self.formulas}:
+            require_option(
+                name in self.formulas and name in self.formulas[name].names,
+                f"--start: {quoted(str(name))} is given by a formula or the inputs; write that "
+                "out in its place",
             )
         for name in given.keys() & set(self.offset.names if self.offset else ()):
             raise UsageError(

@@ -57,6 +57,7 @@ class DensityFit(AnyLikelihood):
             if others
             else "--density must hold the column's name, or x",
         )
+        require_option(bool(names), "--density needs a parameter to fit, named in --start")
         parameters = tuple(
             Parameter(
                 name,

@@ -23,10 +23,16 @@ def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
         trials, seed = first.statistics["trials"], first.statistics["seed"]
         title = f"Bias of the {first.model} fit" + (f" to {first.subject}" if first.columns else "")
         yield Heading(title, f"{trials} dataset{'s' * (trials != 1)} of each size · seed {seed}")
-        divisors = build(first.model, report.options).divisors
+        estimator = build(first.model, report.options)
+        divisors, fixed = estimator.divisors, getattr(estimator, "fixed", ())
         results = [result for result in sizes if not result.error]
         for name, entry in first.parameters.items() if results else ():
             entries = [result.parameters[name] for result in results]
+            if name in fixed:
+                held = report.options.get("fix", {}).get(name, entry["true"])
+                if held == entry["true"]:
+                    yield Heading(name, f"fixed at its true value, {rounded(held, digits)}")
+                    continue
             yield Heading(name, f"true value {rounded(entry['true'], digits)}")
             yield _grid(results, entries, divisors.get(name), report.level, digits)
             yield Note(_meaning(name, results, entries))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -135,9 +136,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         return {"variance": ("n", "(n−p)")} if self._is_least_squares and not self.run else {}
 
     def target_cells(self, count: int) -> Cells:
-        require_option(
-            count <= 1, f"{'--formula' if self.formula else 'this regression'} takes one -y column"
-        )
+        several = "several -y columns need plain least squares; with these options, fit each alone"
+        require_option(count <= 1, "--formula takes one -y column" if self.formula else several)
         return "numbers"
 
     def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
@@ -309,7 +309,11 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         plane = Plane.of(
             self.specification, self._design(rows, schema, levels, inputs), schema, rows, inputs
         )
-        fitted = plane.least_absolute() if self._has_corners else plane.searched(start)
+        if self._is_least_squares:
+            fitted = plane.least_squares()
+            fitted = replace(fitted, has_peak=fitted.values["variance"] > 0)
+        else:
+            fitted = plane.least_absolute() if self._has_corners else plane.searched(start)
         fitted, noise = self._described(fitted, plane.parameters.coefficients, rows)
         design, size = plane.terms.design, plane.terms.design.size
 
@@ -323,7 +327,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 own |= {
                     "sd": number(noise.sd[index]),
                     "df": number(noise.df[index]),
-                    "root": numbers(triangular(root)),
+                    "root": numbers(triangular(np.nan_to_num(root))),
                 }
             return own | ({"every_label": True} if design.every_label else {})
 
@@ -364,6 +368,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             about = rows.segments.spread(rows.total(rows.y[0]) / rows.n) * (not self.no_intercept)
             total = rows.total((rows.y[0] - about) ** 2)
             sse = np.where(self.is_ranged, np.nan, sse)
+            sse = np.where(fitted.values.get("variance", 1) == 0, 0, sse)
             statistics |= {"sse": sse, "r_squared": 1 - sse / total}
             noise = (
                 Noise(np.sqrt(sse), np.sqrt(total), rows.n, len(free))
@@ -373,7 +378,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         for name in free:
             own = parameters[name]
             if noise and own.std_error is not None:
-                error = own.std_error * noise.sd / noise.sd_ml
+                error = own.std_error * np.sqrt(noise.n / noise.df)
                 exact = mean_estimate(own.value, error, noise.df)
                 own = replace(own, std_error=error) if self.formula else exact
             parameters[name] = replace(own, tested_on=noise.df if noise else np.inf)
@@ -383,7 +388,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             (
                 mask,
                 replace(each, message=each.message + _RUNAWAY)
-                if "keeps rising" in each.message and not self.formula
+                if re.search("keeps rising as '(coef|intercept)", each.message)
                 else each,
             )
             for mask, each in estimates.errors
@@ -412,7 +417,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             message = _OVERDISPERSED.format(self.family_name, remedy)
             notes.append(
                 (
-                    (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df),
+                    (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df) & (df > 0),
                     Notice("overdispersed", message, is_note=True),
                 )
             )

@@ -15,6 +15,7 @@ from mlfit.core.inference.estimates import NOT_CONVERGED, Estimate, Estimates, l
 from mlfit.core.inference.intervals import linked_interval
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.uncertainty import Fitted
+from mlfit.core.models.regression.gaussian_noise import Noise
 from mlfit.core.models.regression.median import least_absolute
 from mlfit.core.models.regression.predictor import Terms
 from mlfit.core.models.search import Search, thinned
@@ -65,6 +66,35 @@ class Plane:
             [*faults, *self._extreme_labels()],
         )
         return search.fitted(start)
+
+    def least_squares(self) -> Fitted:
+        """Plain Gaussian noise needs no search, so the function may pass through every row."""
+        rows, parameters, faults = self.terms.rows, self.parameters, self._first_coefficients[1]
+        failed = np.any([mask for mask, _ in faults], axis=0)
+        r = self.terms.factor(rows, self._free, self._target)
+        r_inverse, residual = inverse(r[:, :-1, :-1], ~failed), np.abs(r[:, -1, -1])
+        rounding = 8 * np.finfo(float).eps * np.sqrt(rows.n) * rows.segments.max(np.abs(rows.y[0]))
+        noise = Noise(
+            np.where(residual <= rounding, 0, residual), residual, rows.n, len(self._free)
+        )
+        point = np.column_stack([np.tile(self._held, (len(r), 1)), 2 * np.log(noise.sd_ml)])
+        point[:, self._free] = (r_inverse @ r[:, :-1, -1:])[:, :, 0]
+        root = (self.terms.design.to_plain[:, self._free] @ r_inverse).swapaxes(1, 2)
+        values, own, estimates = parameters.named(point), noise.estimates("exact"), {}
+        for name, unit in zip(parameters.coefficients, column_norms(root).T, strict=True):
+            # With no noise, rounding would pass for a coefficient that surely is not 0.
+            is_zero = (noise.residual == 0) & (np.abs(values[name]) < rounding * unit)
+            error = None if name in parameters.fixed else unit * noise.sd_ml
+            estimates[name] = Estimate(np.where(is_zero, 0.0, values[name]), std_error=error)
+        return Search(self.specification, parameters, rows, lambda typical: []).around(
+            Estimates(
+                {**estimates, **own.parameters},
+                own.statistics,
+                faults,
+                own.warnings,
+                lambda at: apart(of_root(root[at]), np.eye(1)),
+            )
+        )
 
     def least_absolute(self) -> Fitted:
         """The Laplace's fit, with errors from its expected information."""
