@@ -16,6 +16,7 @@ from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.options import ReadOptions
 
+Conditions: TypeAlias = str | Sequence[str] | Mapping[str, object] | None
 Bounds: TypeAlias = str | tuple[float | str | None, float | str | None] | None
 
 
@@ -27,7 +28,7 @@ class DataOptions(TypedDict, total=False):
 
     group_by: Specs
     weights: str | int | None
-    where: str | Sequence[str] | Mapping[str, object] | None
+    where: Conditions
     na: str | Sequence[str] | None
     unit: str | Sequence[str] | None
     skip_bad: bool
@@ -71,14 +72,11 @@ class Reading:
             layout[name] = None if layout[name] is None else whole(layout[name], flag(name), 0)
         if len(weights := texts(shared.get("weights"))) > 1:
             raise UsageError("-w takes the name or number of one column")
-        where = shared.get("where")
-        if isinstance(where, Mapping):
-            where = [f"`{column}`={value}" for column, value in where.items()]
         return Reading(
             ReadOptions(**layout),
             texts(shared.get("group_by")),
             weights,
-            tuple(map(Condition.parse, texts(where))),
+            tuple(map(Condition.parse, _conditions(shared.get("where"), "--where"))),
             share(0.95 if shared.get("level") is None else shared["level"], "--level"),
             threads(shared.get("jobs")),
             _seen(shared),
@@ -89,15 +87,29 @@ class RowOptions(DataOptions, total=False):
     """`DataOptions`, with those that say how each row was seen."""
 
     ranges: bool
-    censored: str | Sequence[str] | None
-    left_censored: str | Sequence[str] | None
+    censored: Conditions
+    left_censored: Conditions
     truncated: Bounds
+
+
+def _conditions(value: Conditions, option: str) -> Sequence[str]:
+    if isinstance(value, Mapping):
+        return [f"`{column}`={wanted}" for column, wanted in value.items()]
+    require_option(
+        getattr(value, "dtype", None) not in ("bool", "boolean"),
+        f"{option} takes a condition such as 'status=0', so put the flags in a column of the data",
+    )
+    return texts(value)
 
 
 def _seen(shared: Mapping[str, Any]) -> dict[str, Any]:
     """The options that say how rows were seen, as they are recorded."""
     conditions = {
-        name: [str(Condition.parse(text, flag(name))) for text in texts(shared.get(name)) if text]
+        name: [
+            str(Condition.parse(text, flag(name)))
+            for text in _conditions(shared.get(name), flag(name))
+            if text
+        ]
         for name in ("censored", "left_censored")
     }
     return given(

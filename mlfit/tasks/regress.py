@@ -15,7 +15,7 @@ from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
-from mlfit.errors import UsageError, quoted
+from mlfit.errors import InputError, UsageError, quoted, typed_as
 from mlfit.pipeline.arguments import Assignments, Specs, choice, finite, flag, given, texts, whole
 from mlfit.pipeline.bind_columns import asked_columns, extra_column
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
@@ -65,6 +65,10 @@ def regress(
     """Fit a distribution that depends on the inputs: by default a function plus Gaussian noise."""
     degree, family = whole(degree, "--degree", 1), choice(model or FOR_NUMBERS, UNIVARIATE, "-m")
     reading = Reading.of(shared, takes_ranges=True)
+    for name, text in (("--offset", offset), ("--formula", formula)):
+        require_option(
+            isinstance(text, str | None), f"{name} takes text, such as 'log(x)' of a column x"
+        )
     options = given(
         model=family != FOR_NUMBERS and family,
         degree=degree if degree > 1 else None,
@@ -87,6 +91,8 @@ def regress(
         reading, data, target, [*texts(inputs), *asked_columns(estimator)]
     ) as source:
         y = source.dataset.select(texts(target))
+        if family == "binomial":
+            _require_successes(source, y[0])
         if formula is None:
             x, effects = chosen_inputs(source, estimator, y, inputs)
         else:
@@ -116,6 +122,17 @@ def _estimator(options: Mapping[str, Any], formula: str | None) -> Estimator[Any
             f"{_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
         )
     return estimator
+
+
+def _require_successes(source: Input, target: Column) -> None:
+    profile = source.profile(target)
+    if profile.kind == "text" and len(labels := sorted(set(profile.cells))) == 2:
+        name = target.name if target.name.isidentifier() else f"`{target.name}`"
+        success = typed_as(f'{name}=="{labels[1]}"')
+        raise InputError(
+            f"{source.dataset.source}: column {quoted(target.name)} holds labels, not counts. "
+            f"-y {success} counts one as a success, as does classify -m softmax"
+        )
 
 
 def _formula_inputs(source: Input, estimator: Any) -> list[Column]:

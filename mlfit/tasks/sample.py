@@ -76,7 +76,8 @@ def _drawer(
             reason = (
                 model
                 if isinstance(model, FitError)
-                else f"this {member.first.model} model depends on other columns, so it is no distribution to draw rows from"
+                else f"this {member.first.model} model depends on other columns, so it is no "
+                "distribution to draw rows from"
             )
             raise saved.refusal(f"{member.results[key].subject}: {reason}")
     variables = schema.x[: len(member.first.columns)]

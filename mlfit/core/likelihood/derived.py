@@ -114,10 +114,21 @@ def sensitivities(quantity: Quantity, values: Values, errors: Mapping[str, Array
 
 
 def delta_error(slopes: Array, correlations: Array) -> Array:
+    """NaN where the terms cancel to rounding, as a line's do far from its inputs' zero."""
     unit = np.abs(slopes).max(axis=1)
     scaled = slopes / unit[:, None]
     variance = np.einsum("bi,bij,bj->b", scaled, correlations, scaled)
-    return np.where(unit == 0, 0.0, unit * np.sqrt(np.maximum(variance, 0)))
+    return np.where(unit == 0, 0.0, unit * np.sqrt(np.where(variance > 1e-10, variance, np.nan)))
+
+
+def error_along(quantity: Quantity, values: Values, root: Mapping[str, Array]) -> Array:
+    """The same from each parameter's (ways, datasets) row of a root of the covariance."""
+    function, step = quantity.smoothed or quantity.function, 1e-2
+    up, down = (
+        function({**values, **{name: values[name] + move * row for name, row in root.items()}})
+        for move in (step, -step)
+    )
+    return np.asarray(np.linalg.norm(up - down, axis=0) / (2 * step))
 
 
 def extended(correlation: Array, slopes: Array) -> Array:
@@ -153,13 +164,8 @@ def image(
     heights = np.broadcast_to(quantity.function({**values, name: grid}), grid.shape)
     least, most, rises = heights.min(axis=0), heights.max(axis=0), heights[-2] >= heights[0]
     if (turns := (np.diff(heights[:-1], axis=0) * np.where(rises, 1, -1) < 0).any(axis=0)).any():
-        lowest, highest = (
-            sign
-            * _highest(
-                lambda at, sign=sign: sign * quantity.function({**values, name: at}), lower, upper
-            )
-            for sign in (-1, 1)
-        )
+        lowest = -_highest(lambda at: -quantity.function({**values, name: at}), lower, upper)
+        highest = _highest(lambda at: quantity.function({**values, name: at}), lower, upper)
         least = np.where(turns, np.minimum(least, lowest), least)
         most = np.where(turns, np.maximum(most, highest), most)
     below, above = np.where(rises, ends, ends[::-1])

@@ -15,7 +15,7 @@ from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate, Estimates
 from mlfit.core.inference.intervals import Interval, linked_interval
 from mlfit.core.likelihood.bootstrap import Resamples, resampled
-from mlfit.core.likelihood.derived import delta_error, extended, image, sensitivities
+from mlfit.core.likelihood.derived import delta_error, error_along, extended, image, sensitivities
 from mlfit.core.likelihood.maximum import Maximum
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.profile import Quantity, cutoffs, profile_interval
@@ -266,9 +266,27 @@ class Uncertainty:
             return delta_error(
                 self._slopes[name], np.broadcast_to(np.eye(count), (size, count, count))
             )
-        return delta_error(
+        error = delta_error(
             self._slopes[name], np.array([self._own_correlation(at) for at in range(size)])
         )
+        cancelled = np.isnan(error) & np.isfinite(self._slopes[name]).all(axis=1)
+        if not cancelled.any():
+            return error
+        return np.where(cancelled, error_along(quantity, self.fitted.values, self._root), error)
+
+    @lazy
+    def _root(self) -> dict[str, Array]:
+        """Of the covariance, by parameter. It keeps digits that the correlations lose."""
+        maximum = self.fitted.maximum()
+        root = (
+            self._sandwich
+            if self.method == "robust"
+            else (self.fitted.map.slopes(maximum.peak.point) @ maximum.root).swapaxes(1, 2)
+        )
+        rows = np.nan_to_num(root / column_norms(root)[:, None, :]).T
+        return {
+            name: row * self._errors[name] for name, row in zip(self._errors, rows, strict=True)
+        }
 
     def _interval_of(self, name: Any, quantity: Quantity, value: Array) -> Interval:
         moving = [each for each in quantity.names if each in self._own]

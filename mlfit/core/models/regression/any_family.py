@@ -45,7 +45,7 @@ from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number, numbers
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.qr_factor import require_few_terms
-from mlfit.errors import InputError, listed
+from mlfit.errors import InputError, UsageError, listed
 
 _OVERDISPERSED = (
     "the counts vary more than a {} allows, so these intervals and p-values are too narrow; "
@@ -53,6 +53,11 @@ _OVERDISPERSED = (
 )
 _MANY_TERMS = (
     "the interval of {} covers less often than it says when terms are many beside the rows"
+)
+_NO_TERM = Notice(
+    "no-term",
+    "its labels do not give a coefficient that --fix, --prior or --derive names; --where can "
+    "leave the group out",
 )
 _RUNAWAY = (
     ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add a --prior"
@@ -155,6 +160,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             for datasets, uncertainty, state in self.settled(summary, schema, level)
         ]
         fits = Fits.joined(summary.size, parts)
+        if (unfitted := ~fits.fitted & ~fits.failed).any():
+            fits = fits.flagged([(unfitted & (summary.gather().n > 0), _NO_TERM)])
         return fits.flagged([(~fits.fitted, NO_VALUES)])
 
     def settled(
@@ -162,7 +169,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
     ) -> Iterator[tuple[Array, Uncertainty, State]]:
         """For each batch of datasets that have the same terms."""
         rows, inputs = summary.gather(), len(schema.x) - len(self.context)
-        for datasets, levels in with_same_labels(rows, schema, inputs):
+        batches, refusals = list(with_same_labels(rows, schema, inputs)), list[UsageError]()
+        for datasets, levels in batches:
             own, states = rows.only(datasets), list[State]()
 
             def search(
@@ -179,8 +187,16 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 states.append(state)
                 return self._with_notes(fitted)
 
-            found = settled(search, self._uncertainty, level, bool(self.start and not self.prior))
-            yield datasets, found, states[-1]
+            try:
+                found = settled(
+                    search, self._uncertainty, level, bool(self.start and not self.prior)
+                )
+            except UsageError as error:  # another group may have the label that was named
+                refusals.append(error)
+            else:
+                yield datasets, found, states[-1]
+        if refusals and len(refusals) == len(batches):
+            raise refusals[0]
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         state, inputs = fit.state, len(schema.x) - len(self.context)
