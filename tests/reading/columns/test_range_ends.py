@@ -129,3 +129,9 @@ def test_a_pair_of_columns_is_not_plain_numbers(tmp_path):
         assert dataset.condition_columns(["b>1", "a=1"]) == list(pair.parts[::-1])
         with pytest.raises(UsageError, match="one family of one column"):
             list(dataset.scan(Request([pair]), len, 1))
+
+
+@pytest.mark.parametrize("first", ["<2", "< 2", "1..2", ">=2"])
+def test_a_first_row_that_is_a_range_is_data(cli, first):
+    ran = cli("fit --ranges --get n --get censored", f"{first}\n3\n4\n7\n")
+    assert (ran.values, ran.err) == ([4, 1], "")
