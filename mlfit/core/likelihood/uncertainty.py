@@ -15,7 +15,7 @@ from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate, Estimates
 from mlfit.core.inference.intervals import Interval, linked_interval
 from mlfit.core.likelihood.bootstrap import Resamples, resampled
-from mlfit.core.likelihood.derived import delta_error, extended, image, sensitivities
+from mlfit.core.likelihood.derived import delta_error, error_along, extended, image, sensitivities
 from mlfit.core.likelihood.maximum import Maximum
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.profile import Quantity, cutoffs, profile_interval
@@ -81,6 +81,14 @@ class Uncertainty:
             **runs,
             **{name: values[name] for name in self.statistics},
         }
+        undefined = [
+            (
+                ~np.isfinite(values[name]) & ~plain.failed(),
+                Notice("undefined", f"{quoted(name)} is undefined or infinite at the estimates"),
+            )
+            for name in self.derived
+        ]
+        plain = replace(plain, warnings=[*plain.warnings, *undefined])
         if self.is_penalised:
             parameters = {
                 **plain.by_name,
@@ -258,9 +266,27 @@ class Uncertainty:
             return delta_error(
                 self._slopes[name], np.broadcast_to(np.eye(count), (size, count, count))
             )
-        return delta_error(
+        error = delta_error(
             self._slopes[name], np.array([self._own_correlation(at) for at in range(size)])
         )
+        cancelled = np.isnan(error) & np.isfinite(self._slopes[name]).all(axis=1)
+        if not cancelled.any():
+            return error
+        return np.where(cancelled, error_along(quantity, self.fitted.values, self._root), error)
+
+    @lazy
+    def _root(self) -> dict[str, Array]:
+        """Of the covariance, by parameter. It keeps digits that the correlations lose."""
+        maximum = self.fitted.maximum()
+        root = (
+            self._sandwich
+            if self.method == "robust"
+            else (self.fitted.map.slopes(maximum.peak.point) @ maximum.root).swapaxes(1, 2)
+        )
+        rows = np.nan_to_num(root / column_norms(root)[:, None, :]).T
+        return {
+            name: row * self._errors[name] for name, row in zip(self._errors, rows, strict=True)
+        }
 
     def _interval_of(self, name: Any, quantity: Quantity, value: Array) -> Interval:
         moving = [each for each in quantity.names if each in self._own]
@@ -273,17 +299,20 @@ class Uncertainty:
             )
 
         def bounds(level: float) -> tuple[Array, Array]:
-            lower, upper = linked_interval(REALS, value, self._error_of(name, quantity), self._df)(
-                level
-            )
+            centre = quantity.smoothed(self.fitted.values) if quantity.smoothed else value
+            error = self._error_of(name, quantity)
+            lower, upper = linked_interval(REALS, centre, error, self._df)(level)
             if len(moving) < 2 or (
                 self.fitted.runs and not set(moving) - set(self.fitted.map.spreads)
             ):
                 return np.full((2, len(value)), np.nan)  # type: ignore[return-value]
-            return (np.floor(lower), np.ceil(upper)) if quantity.is_stepped else (lower, upper)
+            if not quantity.smoothed:
+                return lower, upper
+            lower, upper = np.where(value % 1 == 0, np.round([lower, upper]), [lower, upper])
+            return np.minimum(lower, value), np.maximum(upper, value)
 
         wald = Interval("robust" if self.method == "robust" else "wald", cache(bounds))
-        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.is_stepped
+        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.smoothed
         return self._profile_or(name, wald) if is_smooth else wald
 
     @lazy
