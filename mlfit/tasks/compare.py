@@ -150,14 +150,14 @@ def _candidates(
             name in UNIVARIATE,
             f"compare ranks families for one column of numbers, which {name} is not",
         )
-    chosen = [
-        each
-        for name in names or UNIVARIATE
-        if isinstance(each := distribution_fit(name, options), Univariate)
-        and (
-            names or (distribution_fit(name, {}).ranked and each.family.support.discrete == counts)
-        )
+    plain = [distribution_fit(name, {}) for name in names or UNIVARIATE]
+    names = names or [
+        each.name
+        for each in plain
+        if isinstance(each, Univariate) and each.ranked and each.family.support.discrete == counts
     ]
+    built = (distribution_fit(name, options) for name in names)
+    chosen = [each for each in built if isinstance(each, Univariate)]
     require_option(
         len({each.family.support.discrete for each in chosen} | ({True} if counts else set())) == 1,
         "densities and counts have likelihoods on different scales, so they cannot be ranked"

@@ -161,7 +161,7 @@ def plan(
 def _origins(saved: Saved) -> list[Result]:
     origins = [each for member in saved.members for each in member.fitted.values()]
     if not origins or origins[0].model not in FAMILIES or origins[0].targets:
-        raise saved.refusal("only a fitted distribution can be simulated")
+        raise saved.refusal("only a fit of a built-in family can be simulated")
     if saved.report.options.keys() & {*SEEN_OPTIONS, "run"}:
         raise saved.refusal(
             "its rows were ranges, truncated or in runs, which simulate cannot repeat; for "

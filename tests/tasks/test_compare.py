@@ -56,3 +56,10 @@ def test_whole_numbers_from_zero_up_are_pointed_to_counts(cli):
     assert "of 'a' is" in note["message"]
     assert "--counts" in note["message"]
     assert "--counts" not in cli("compare -c a --counts", rows).err
+
+
+def test_the_default_candidates_take_runs(cli, root):
+    ranked = cli(
+        ["compare", root / "samples/morley.csv", "-c", "Speed", "--run", "Expt", "-f", "json"]
+    )
+    assert {each["statistics"]["runs"] for each in ranked.results} == {5}

@@ -71,9 +71,9 @@ class Gpd(Family):
         return known.get("location", -np.inf), end_of(known, 1)
 
     def biases(self, at: Values) -> Values:
-        """From −1/3 down, the likelihood's third derivatives have no mean."""
+        """They blow up toward a shape of −1/3, so Giles, Feng and Godwin stop at −0.2."""
         shape = at["shape"]
-        room = np.where(1 + 3 * shape > 0, 1 + 3 * shape, np.nan)
+        room = np.where(shape > -0.2, 1 + 3 * shape, np.nan)
         return {
             "scale": at["scale"] * (3 + 5 * shape + 4 * shape**2) / room,
             "shape": -(1 + shape) * (3 + shape) / room,
