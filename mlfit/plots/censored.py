@@ -48,7 +48,6 @@ def censored_panel(subject: Subject, fits: Sequence[tuple[str, SeenRows]]) -> Pa
         "share surviving" if is_survival else "share at or below",
         series,
         log_x=is_wide,
-        y_range=(0, 1.02),
         note=subject.note,
     )
     given = f"Given that {name} is at least {curve.floor:g}"

@@ -106,10 +106,11 @@ def first_few(every: Iterable[T], total: int, draw: Callable[[T], Iterable[Panel
 
 def spans_decades(values: Array, decades: float = 2) -> bool:
     """Whether a logarithmic axis suits them: a plain one would crowd most into its first sixth."""
-    if not (len(values) and (least := values.min()) > 0):
+    if not (len(values) and values.min() > 0):
         return False
-    most = values.max()
-    return bool(most >= least * 10**decades and np.median(np.unique(values)) < most / 6)
+    # A few values near 0 are no reason.
+    low, middle, most = np.quantile(np.unique(values), [0.05, 0.5, 1], method="lower")
+    return bool(most >= low * 10**decades and middle < most / 6)
 
 
 def averaged(fitted: Bounded, weights: Array, curve: Callable[[Bounded], Array]) -> Array:

@@ -59,6 +59,11 @@ def densities_panel(ranked: Sequence[Subject]) -> Panel:
         return censored_panel(first, fits)
     edges = histogram_edges(first.rows)
     series = [histogram(first.rows, edges, first.rows.n[0])]
+    if fits and not fits[0][1].fitted.family.support.discrete:
+        window = fits[0][1].fitted.widest()
+        # A bin that a bound cuts is as tall as the density in the part that could be seen.
+        shares = np.diff(np.clip(edges, window.floor, window.ceiling)) / np.diff(edges)
+        series = [replace(series[0], y=series[0].y / np.maximum(shares, 0.1))]
     for colour, (label, seen) in enumerate(fits):
         series.append(
             replace(
@@ -68,7 +73,10 @@ def densities_panel(ranked: Sequence[Subject]) -> Panel:
             )
         )
     # A density may be infinite at the edge of its support.
-    top = 1.05 * min(max(each.y.max() for each in series), 2 * series[0].y.max())
+    is_finite = series[-1].kind == "markers"
+    top = 1.05 * min(
+        max(each.y.max() for each in series), 1 if is_finite else 2 * series[0].y.max()
+    )
     panel = Panel(
         first.result.subject,
         first.schema.x[0].name,

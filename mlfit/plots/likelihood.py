@@ -102,13 +102,15 @@ class LikelihoodPanels:
             Series("markers", np.array([estimate]), np.array([top]), peak, 1),
         ]
         is_read_off = not len(finite) or entry["interval"] in ("profile", "adjusted")
-        crosses = is_read_off or np.allclose(np.interp(finite, x, curve.falls), curve.cutoff, 0.02)
+        crosses = is_read_off or np.allclose(
+            np.interp(finite[finite != estimate], x, curve.falls), curve.cutoff, 0.02
+        )
         return Panel(
             f"{name}: {result.model} fit of {result.subject}",
             name,
             "log posterior, from its mode" if has_prior else "profile log-likelihood",
             series,
-            log_x=bool(0 < 50 * span[0] < span[1] and estimate < span.mean() / 3),
+            log_x=bool(0 < 50 * span[0] < span[1] and estimate < min(span[1] / 6, 1e3 * span[0])),
             y_range=(top - depth, max(top, heights.max()) + depth / 20),
             note="" if crosses else f"The {entry['interval']} interval does not use the cut-off",
         )

@@ -47,7 +47,7 @@ def quantile_panels(subject: Subject, level: float | None = None) -> Iterator[Pa
         curve = seen.curve()
         series, note = _of_curve(curve, seen.fitted.widest(curve.floor).quantile)
     values = np.append(series[-1].x, series[-1].y)
-    is_wide = spans_decades(values, 3)
+    is_wide = spans_decades(values)
     panel = Panel(
         f"Q-Q plot of {name}",
         f"quantile of the fitted {subject.result.model}",

@@ -33,53 +33,62 @@ class _Strand:
 
 
 def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
-    model = subject.model
+    model, targets = subject.model, subject.schema.targets
     assert isinstance(model, Regression | Regressed)
     rows, note = subject.for_points()
     place, strands = _strands(subject, rows)
-    for at, target in enumerate(subject.schema.targets[:MOST_TARGETS]):
-        index = [target] if len(subject.schema.targets) > 1 else []
+    for at, target in enumerate(targets[:MOST_TARGETS]):
+        index = [target] if len(targets) > 1 else []
         names = [indexed(name, *index) for name in ("predicted", "lower", "upper")]
         fitted = model.predict(rows, level)[names[0]]
         low, high, residuals, kind = _seen(model, rows, at, fitted)
-        x, x_label = fitted, f"fitted {target}"
-        units = 1.0
+        x, x_label, units, notes = fitted, f"fitted {target}", 1.0, note
         if place is not None:
             x, x_label, units = rows.x[place], subject.schema.inputs[place], _trials(model, rows)
+            if (zero := _place_of_zero(x)) and not x.all():
+                x = np.maximum(x, zero)
+                notes = ". ".join(filter(None, [note, f"{x_label} = 0 is drawn at {zero:g}"]))
         marks, curves, errors = [], [], []
         for colour, strand in enumerate(strands or [_Strand("", np.isfinite(x), x, rows)]):
             own, tint = strand.rows, colour if strand.label else None
             ends = (low / units)[own], (high / units)[own]
             marks += row_marks(x[own], *ends, strand.label or "data", tint)
-            errors += row_marks(x[own], *(each[own] for each in residuals), "", tint)
+            errors += row_marks(x[own], residuals[0][own], residuals[1][own], "", tint)
             curve = _curve(subject, model, strand, names, level, is_curve=bool(strands))
             curves.append(replace(curve, colour=colour, label=curve.label * (colour == 0)))
-        values = np.concatenate([each.y for each in marks + curves])
-        is_positive = isinstance(model, Regressed) and model.parameters.family.support.is_bounded
         log_x = spans_decades(x)
+        log_y = spans_decades(np.concatenate([each.y for each in marks + curves]))
+        if strands:
+            log_y &= isinstance(model, Regressed) and model.parameters.family.support.is_bounded
+        else:
+            log_y &= log_x
         panel = Panel(
             subject.result.subject,
             x_label,
             f"{target}, as a share of the trials" if np.any(units != 1) else target,
             marks + curves,
-            log_x=log_x,
-            log_y=(is_positive or (log_x and not strands)) and spans_decades(values),
-            note=note,
+            log_x=log_x if strands else log_y,  # a perfect fit must stay straight
+            log_y=log_y,
+            note=notes,
         )
-        is_truncated = (
-            isinstance(model, Regressed) and model.specification.observations.is_truncated
-        )
-        yield with_note(panel, "The fit is of all values, also those cut off" * is_truncated)
-        zero = Series("dashed", np.array([x.min(), x.max()]), np.zeros(2), colour=0)
+        is_cut = isinstance(model, Regressed) and model.specification.observations.is_truncated
+        yield with_note(panel, "The fit is of all values, also those cut off" * is_cut)
+        level_line = Series("dashed", np.array([np.nanmin(x), np.nanmax(x)]), np.zeros(2), colour=0)
         panel = Panel(
             f"Residuals of {subject.result.subject}",
             x_label,
             kind or f"{target} − fitted",
-            [*errors, zero],
+            [*errors, level_line],
             log_x=log_x,
-            note=note,
+            note=notes,
         )
         yield with_note(panel, RANDOMISED * _is_of_counts(model))
+
+
+def _place_of_zero(values: Array) -> float:
+    """Where a logarithmic axis suits an input, the place on it for a control such as dose 0."""
+    others = values[values != 0]
+    return 10 ** (np.floor(np.log10(others.min())) - 1) if spans_decades(others) else 0.0
 
 
 def _seen(
@@ -121,14 +130,24 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
     if len(groups) > _MOST_CURVES:
         return None, []
     values, strands = rows.x[numbers[0][0]], []
-    spaced = np.geomspace if spans_decades(values) else np.linspace
+    zero = _place_of_zero(values)
     for label, own in groups.items():
-        x = spaced(values[own].min(), values[own].max(), CURVE_POINTS)
+        least, most = values[own].min(), values[own].max()
+        x = np.linspace(least, most, CURVE_POINTS)
+        if zero and most:
+            x = np.r_[least, np.geomspace(max(least, 2 * zero), most, CURVE_POINTS)]
         columns = tuple(
             x if at in numbers[0] else np.full(len(x), np.sort(column[own])[own.sum() // 2])
             for at, column in enumerate(rows.x)
         )
-        strands.append(_Strand(label, own, x, Block.single(columns, (x,) * len(rows.y))))
+        strands.append(
+            _Strand(
+                label,
+                own,
+                np.maximum(x, zero) if zero else x,
+                Block.single(columns, (x,) * len(rows.y)),
+            )
+        )
     return numbers[0][0], strands
 
 
@@ -140,7 +159,7 @@ def _curve(
     level: float,
     is_curve: bool,
 ) -> Series:
-    predictions, order = model.predict(strand.along, level), np.argsort(strand.x)
+    predictions, order = model.predict(strand.along, level), np.argsort(strand.x, kind="stable")
     centre, lower, upper = (predictions[name][order] for name in names)
     band = "prediction"
     if isinstance(model, Regressed) and is_curve and _is_of_counts(model):

@@ -52,7 +52,7 @@ def profile_curve(
     is_rough = bool(len(parameters.rough))
     is_large = maximum.likelihood.rows.segments.counts[dataset] > _MANY_ROWS
     places, falls = _walk(
-        profile, _reaches(profile, cutoff), (3 if is_large else 12) * (1 + is_rough)
+        profile, _reaches(profile, cutoff), (3 if is_large else 16) * (1 + is_rough)
     )
     if len(places) < 3:
         return None
@@ -85,8 +85,11 @@ def _walk(profile: Profile, reaches: Array, steps: int) -> tuple[Array, Array]:
     """Outward on both sides, each refit starting from the last. One that fails leaves no point."""
     (centre, error, drift), top = profile.centre, profile.maximum.peak[profile.datasets]
     last, latest, drift = top[np.arange(2)], centre.copy(), drift.copy()
-    found, width = {float(centre[0]): 0.0}, 0.1 * np.minimum(error, reaches / 3)
-    for share in np.linspace(0, 1, steps + 1)[1:]:
+    found, width = {float(centre[0]): 0.0}, 0.02 * np.minimum(error, reaches / 3)
+    # Closer steps at the far end, where a quantity that nears its bound falls steeply.
+    for share in np.sin(np.linspace(0, np.pi / 2, steps + 2)[1:-1]) / np.cos(
+        np.pi / 2 / (steps + 1)
+    ):
         wanted, due = centre + np.array([-1, 1]) * reaches * share, np.flatnonzero(reaches > 0)
         for lead in (1, 0, 3):  # a start along the drift may make some row impossible
             if not len(due):
@@ -108,6 +111,7 @@ def _smoothed(places: Array, falls: Array, centre: float) -> tuple[Array, Array]
     if falls.min() < -1e-3:  # another peak is higher, which must show
         return places, falls
     fine = np.union1d(*(np.linspace(centre, end, POINTS_A_SIDE) for end in places[[0, -1]]))
+    fine = np.union1d(fine, places)
     roots = np.sign(places - centre) * np.sqrt(np.maximum(falls, 0))
     return fine, np.interp(fine, places, roots) ** 2
 

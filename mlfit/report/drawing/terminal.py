@@ -42,10 +42,10 @@ def _panel_text(panel: Panel, terminal: Terminal) -> str:
     if panel.field:
         _draw_regions(panel.field, width)
     panel = replace(panel, series=[_on_axes(each, panel) for each in panel.series])
-    # A cell holds one mark, so bands go under all else.
+    # A cell holds one mark, so bands go under all else, and censored rows over it.
     for each in panel.series:
         _draw_band(each, panel)
-    for each in panel.series:
+    for each in sorted(panel.series, key=lambda each: each.kind in ("above", "below", "ticks")):
         _draw(each, panel, width)
     _set_axes(panel, width)
     chart = plotext.build() if terminal.colour else plotext.uncolorize(plotext.build())
@@ -145,6 +145,7 @@ def _set_axes(panel: Panel, width: int) -> None:
     ys += [np.zeros(1)] * any(each.kind == "bars" for each in panel.series)
     xs, ys = ([panel.field.x], [panel.field.y]) if panel.field else (xs, ys)
     low, high = panel.y_range or _extent(ys)
+    low = 0 if panel.stacked else low  # their margin is for the markers of a file
     plotext.ylim(low, high)
     plotext.yticks(*_ticks(low, high, panel.log_y))
     if panel.x_ticks:
