@@ -37,10 +37,10 @@ def view_panels(
     faults = [_fault(view, command, each.job.estimators[0]) for each in outcomes]
     if all(faults):
         raise UsageError(f"--view {view} {faults[0]}")
-    kept = [pair for *pair, fault in zip(outcomes, tables, faults, strict=True) if not fault]
-    every = chain.from_iterable(subjects(source, *pair) for pair in kept)  # type: ignore[arg-type]
+    kept = [at for at, fault in enumerate(faults) if not fault]
+    every = chain.from_iterable(subjects(source, outcomes[at], tables[at]) for at in kept)
     draw = _drawer(view, command, source.reading.level)
-    panels = first_few(every, sum(len(table) for _, table in kept), draw)  # type: ignore[arg-type]
+    panels = first_few(every, sum(len(tables[at]) for at in kept), draw)
     if not panels and any(each.fits.fitted.any() for each in tables):
         raise UsageError(
             f"--view {view} has nothing to draw, as "

@@ -36,7 +36,7 @@ PICTURES = {
 @pytest.mark.parametrize(("line", "words"), PICTURES.items())
 def test_every_picture_draws_in_a_file_and_in_the_terminal(cli, folder, line, words):
     cli("fit samples/morley.csv -c Speed -g Expt --save base.json")
-    plain = cli(f"{line} -f json").out
+    plain = cli(f"{line.partition(' --view')[0]} -f json").out
     assert cli(f"{line} -f json --plot p.svg").out == plain
     assert words in (folder / "p.svg").read_text(encoding="utf-8")
     beside_json = cli(f"{line} -f json --plot -")

@@ -150,10 +150,10 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
     if series.kind == "rules":
         return [axes.axvline(each, color=colour, linestyle=":", linewidth=1.6) for each in x][-1]
     if series.kind == "ticks":
-        return axes.scatter(x, y, 50, colour, "|", linewidths=1)
+        return axes.scatter(x, y, 50, colour, marker="|", linewidths=1)
     if series.kind in ("above", "below"):
         arrowhead, size = "^" if series.kind == "above" else "v", 36 if len(x) < 200 else 12
-        return axes.scatter(x, y, size, "none", arrowhead, edgecolors=colour, linewidths=0.9)
+        return axes.scatter(x, y, size, "none", marker=arrowhead, edgecolors=colour, linewidths=0.9)
     if series.kind == "bars":
         width = 0.7 if panel.x_ticks else x[1] - x[0] if len(x) > 1 else 1 / (y[0] or 1)
         return axes.bar(
@@ -167,9 +167,9 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
         )
     if series.kind == "points":
         size, alpha = (20, 0.75) if len(x) < 500 else (7, 0.4)
-        return axes.scatter(x, y, size, colour, marker, alpha=alpha, linewidths=0)
+        return axes.scatter(x, y, size, colour, marker=marker, alpha=alpha, linewidths=0)
     if series.kind == "markers":
-        return axes.scatter(x, y, 36, colour, marker, zorder=3)
+        return axes.scatter(x, y, 36, colour, marker=marker, zorder=3)
     dashes = "--" if series.kind == "dashed" else _DASHES[place % len(_DASHES)]
     return axes.plot(
         x, y, color=colour, linestyle=dashes, linewidth=2 if series.kind == "line" else 1.2
