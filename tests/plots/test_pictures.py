@@ -21,6 +21,12 @@ PICTURES = {
     "classify samples/iris.csv -y Species -x 3": "Posteriors",
     "classify samples/iris.csv -y Species -x 1,2 -m softmax --ridge 1": "Decision regions",
     "classify samples/iris.csv -y Species": "accuracy 98.0%",
+    "fit samples/morley.csv -c Speed -m weibull --censored Run=1": "Kaplan–Meier",
+    "fit samples/iris.csv -c 4..3 -m gamma --view qq": "Turnbull",
+    "fit samples/morley.csv -c Speed -m uniform --view likelihood": "maximum at 620",
+    "compare samples/ethanol.csv -c NOx -m gamma,gumbel --view qq": "fitted gumbel",
+    "regress samples/iris.csv -y 1 -x 3,5 -m gamma --censored 'Sepal.Length>7'": "at least this",
+    "classify samples/penguins.csv -y sex -x 6 -m softmax --view likelihood": "cut-off",
     "simulate --trials 200 --seed 1": "(n−1)/n",
     "simulate -m categorical -n 5 --trials 200 --seed 1": "p[a]",
     "check base.json samples/morley.csv": "baseline",
@@ -30,7 +36,7 @@ PICTURES = {
 @pytest.mark.parametrize(("line", "words"), PICTURES.items())
 def test_every_picture_draws_in_a_file_and_in_the_terminal(cli, folder, line, words):
     cli("fit samples/morley.csv -c Speed -g Expt --save base.json")
-    plain = cli(f"{line} -f json").out
+    plain = cli(f"{line.partition(' --view')[0]} -f json").out
     assert cli(f"{line} -f json --plot p.svg").out == plain
     assert words in (folder / "p.svg").read_text(encoding="utf-8")
     beside_json = cli(f"{line} -f json --plot -")
