@@ -30,6 +30,7 @@ from mlfit.report.tables.long_and_wide import long_table, rows_of
 from mlfit.tasks import check as _check
 from mlfit.tasks import classify as _classify
 from mlfit.tasks import compare as _compare
+from mlfit.tasks import diff as _diff
 from mlfit.tasks import fit as _fit
 from mlfit.tasks import loss as _loss
 from mlfit.tasks import merge as _merge
@@ -138,6 +139,7 @@ compare = _documented(_compare.compare, "compare")
 regress = _documented(_regress.regress, "regress")
 classify = _documented(_classify.classify, "classify")
 loss = _documented(_loss.loss, "loss")
+diff = _documented(_diff.diff, "diff")
 simulate = _documented(_measured(_simulate.plan), "simulate")
 merge = _documented(_merge.merge, "merge")
 score = _documented(_score.score, "score")

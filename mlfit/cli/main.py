@@ -24,6 +24,7 @@ COMMANDS = (
     "regress",
     "classify",
     "loss",
+    "diff",
     "simulate",
     "show",
     "merge",

@@ -75,6 +75,17 @@ def share(value: Any, option: str) -> float:
     return number
 
 
+def tolerance_share(value: float | str) -> float:
+    text = str(value).strip()
+    amount = finite(text.removesuffix("%"), "--tolerance")
+    require_option(amount >= 0, "--tolerance must be 0 or more")
+    require_option(
+        text.endswith("%") or amount < 1,
+        f"--tolerance {text} is ambiguous: write {text}%, or a share below 1",
+    )
+    return amount / 100 if text.endswith("%") else amount
+
+
 def assignments(value: Assignments, option: str) -> dict[str, float]:
     """`NAME=NUMBER` pairs, repeated or comma-separated."""
     pairs: list[tuple[str, Any]] = list(value.items()) if isinstance(value, Mapping) else []

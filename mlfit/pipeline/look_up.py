@@ -25,7 +25,7 @@ def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
     table, found, warnings = report.table, path.values(report.table), []
     for spelling in _other_spellings(path, report) if (found == ABSENT).any() else ():
         found = np.where(found == ABSENT, spelling.values(table), found)
-    if len(path.indices) == 1 and report.command != "simulate":
+    if len(path.indices) == 1 and report.command not in ("simulate", "diff"):
         unlisted = table.fits.fitted & (found == ABSENT)
         unlisted &= table.fits.found(path.stem, path.indices) == ABSENT
         for model in set(table.model[unlisted]):

@@ -64,6 +64,7 @@ class Rows:
     text: Sequence[Arrow]
     source: str
     place: Place
+    file: int = 0  # its source's place in `Dataset.source_names`
 
 
 class Dataset:
@@ -97,6 +98,10 @@ class Dataset:
     @property
     def header(self) -> Sequence[str]:
         return self._first.table.names
+
+    @property
+    def source_names(self) -> list[str]:
+        return [source.name for source in self._sources]
 
     @property
     def columns(self) -> list[Column]:
@@ -206,7 +211,7 @@ class Dataset:
                 with blaming(name):
                     places = self._places(decoder, request)
                     copied = [places[column] for column in self.columns] if request.text else []
-                    reader = _SourceReader(name, decoder, request, places, copied)
+                    reader = _SourceReader(name, decoder, request, places, copied, position)
                     readers.append(reader)
                     for chunk in reader.chunks():
                         own_turn, turn = turn, Event()
@@ -306,6 +311,7 @@ class _SourceReader:
         request: Request,
         places: Mapping[Column, int],
         copied: Sequence[int],
+        file: int,
     ) -> None:
         self.source, self.ledger = source, Ledger(decoder.table)
         self._decoder, self._request = decoder, request
@@ -314,7 +320,7 @@ class _SourceReader:
         self.plan = Plan(decoder, places, numbers, labels, request.text)
         self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
         self._weights = self._places[request.weights] if request.weights else None
-        self._copied = copied
+        self._copied, self._file = copied, file
 
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self.plan.wants)
@@ -361,6 +367,7 @@ class _SourceReader:
             [decoded.cells.columns[place] for place in self._copied],
             self.source,
             decoded.place,
+            self._file,
         )
 
 

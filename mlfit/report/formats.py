@@ -15,6 +15,7 @@ from mlfit.modelfile.write import document, safe_json
 from mlfit.report.pages import markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts
+from mlfit.report.pages.diff import diff_parts
 from mlfit.report.pages.fit import fit_parts
 from mlfit.report.pages.parts import Grid, Part
 from mlfit.report.pages.simulate import simulation_parts
@@ -87,6 +88,8 @@ class Style:
 
 
 def _parts(report: Report, digits: int) -> Iterable[Part]:
+    if report.command == "diff":  # whose page reads the table's columns
+        return diff_parts(report, digits)
     return _PAGES.get(report.command, fit_parts)(
         replace(report, results=list(report.results)), digits
     )

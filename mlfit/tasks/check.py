@@ -16,7 +16,15 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.modelfile.checksum import ROW_OPTIONS
-from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, parameter_names, share
+from mlfit.pipeline.arguments import (
+    Specs,
+    choice,
+    flag,
+    given,
+    parameter_names,
+    share,
+    tolerance_share,
+)
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
@@ -64,7 +72,7 @@ def check(
         )
     alpha = share(alpha, "--alpha")
     question = Question(
-        _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
+        tolerance_share(tolerance), choice(direction, ("both", "up", "down"), "--direction")
     )
     saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared)
     other = None if from_ is None else with_groups_of(Saved.load(from_), [saved])
@@ -103,17 +111,6 @@ def check(
     options = {**new.options, **saved.model_options, **asked}
     panels = check_panels(comparisons, results, reading.level) if settings.panels else []
     return report("check", reading.level, options, new.notices, results, panels)
-
-
-def _tolerance(value: float | str) -> float:
-    text = str(value).strip()
-    amount = finite(text.removesuffix("%"), "--tolerance")
-    require_option(amount >= 0, "--tolerance must be 0 or more")
-    require_option(
-        text.endswith("%") or amount < 1,
-        f"--tolerance {text} is ambiguous: write {text}%, or a share below 1",
-    )
-    return amount / 100 if text.endswith("%") else amount
 
 
 def _parameter_names(only: Specs, saved: Saved) -> list[str]:

@@ -166,6 +166,10 @@ class Block:
         """A smaller batch, of the datasets with these rising indices."""
         if len(datasets) == len(self.segments):
             return self
+        return self.picked(datasets)
+
+    def picked(self, datasets: Array) -> Block:
+        """The batch of these datasets, in any order, and as often as they are named."""
         chosen = Segments(self.segments.counts[datasets])
         shift = np.repeat(self.segments.starts[datasets] - chosen.starts, chosen.counts)
         return self.take(np.arange(len(shift)) + shift, chosen)

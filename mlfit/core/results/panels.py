@@ -34,6 +34,19 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Spans:
+    """A point and its interval on a row for each of `y_ticks`, from the top, over a band about 0."""
+
+    middle: Array
+    lower: Array  # may lie past the `limits`, and is NaN where there is no interval
+    upper: Array
+    words: Sequence[str]  # written beside each row
+    colours: Sequence[int | None]
+    band: float
+    limits: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Panel:
     title: str
     x_label: str
@@ -46,3 +59,4 @@ class Panel:
     y_range: tuple[float, float] | None = None
     stacked: bool = False  # whether it shares one cell, and an x axis, with others so marked
     note: str = ""  # says what was sampled or left out
+    spans: Spans | None = None

@@ -19,6 +19,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}
+_BY_SHARE = ("quantile", "old", "new", "change")
 _SYMMETRIC = {"covariance", "correlation"}
 
 
@@ -58,7 +59,7 @@ class Path:
         """
         if self.stem in ("n", "missing", "model") and not self.indices and not self.fields:
             return objects(getattr(table, self.stem).tolist())
-        found = np.where(table.fits.failed, np.array(None), ABSENT)
+        found = np.where(table.fits.failed & ~table.fits.fitted, np.array(None), ABSENT)
         for indices in self._spellings():
             found = np.where(
                 found == ABSENT, table.fits.found(self.stem, indices, self.field), found
@@ -67,7 +68,7 @@ class Path:
 
     def require_found(self, values: Array, report: Report) -> None:
         """A failed result is taken to have the path, unless a fit of its kind shows otherwise."""
-        table, failed = report.table, report.table.fits.failed
+        table, failed = report.table, report.table.fits.failed & ~report.table.fits.fitted
         kinds = set() if self.indices else set(table.model[~failed])
         if (values[~failed] == ABSENT).all() and all(
             value is None and model in kinds
@@ -81,7 +82,7 @@ class Path:
         yield self.indices
         if self.stem in _SYMMETRIC:
             yield (*self.indices[:-2], *self.indices[:-3:-1])
-        if self.stem.endswith("quantile") and re.fullmatch(r"\d*\.?\d+", "".join(self.indices)):
+        if self.stem.endswith(_BY_SHARE) and re.fullmatch(r"\d*\.?\d+", "".join(self.indices)):
             yield [f"{float(self.indices[0]):.15g}"]
 
     def _suggestion(self, results: Sequence[Result]) -> str:

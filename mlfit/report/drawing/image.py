@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.results.panels import Field, Panel, Series
+from mlfit.core.results.panels import Field, Panel, Series, Spans
 from mlfit.core.results.result import Notice
 from mlfit.report.text import clipped, shown
 
@@ -75,6 +75,8 @@ def figure_bytes(panels: Sequence[Panel], kind: str) -> tuple[bytes, list[Notice
 def _draw(axes: Any, panel: Panel, is_first: bool, is_last: bool) -> None:
     if panel.field:
         _draw_field(axes, panel.field)
+    if panel.spans:
+        _draw_spans(axes, panel.spans)
     marks = [(_draw_series(axes, each, panel), each.label) for each in panel.series]
     if panel.log_x:
         axes.set_xscale("log")
@@ -140,6 +142,25 @@ def _draw_series(axes: Any, series: Series, panel: Panel) -> Any:
     return axes.plot(
         x, y, color=colour, linestyle=dashes, linewidth=1.2 if series.kind == "dashed" else 2
     )[0]
+
+
+def _draw_spans(axes: Any, spans: Spans) -> None:
+    (left, right), rows = spans.limits, len(spans.words)
+    axes.axvspan(-spans.band, spans.band, color=_GREY, alpha=0.13, linewidth=0)
+    axes.axvline(0, color=_GREY, linewidth=0.8)
+    for row, place in enumerate(spans.colours):
+        colour = _GREY if place is None else _PALETTE[place]
+        if not np.isnan(spans.middle[row]):
+            ends = spans.lower[row], spans.upper[row]
+            seen = np.clip(ends, left, right)
+            axes.plot(seen, [row, row], color=colour, linewidth=1.8)
+            for end, at, arrow in zip(ends, seen, "<>", strict=True):
+                axes.plot(at, row, "|" if end == at else arrow, color=colour, clip_on=False)
+            axes.plot(spans.middle[row], row, "o", color=colour)
+        beside = axes.get_yaxis_transform()
+        axes.text(1.03, row, spans.words[row], color=colour, va="center", transform=beside)
+    axes.set(xlim=spans.limits, ylim=(rows - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:+g}%" if value else "0")
 
 
 def _draw_field(axes: Any, field: Field) -> None:

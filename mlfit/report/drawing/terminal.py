@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import plotext
+from rich.cells import cell_len
 
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.panels import Field, Panel, Series
+from mlfit.core.results.panels import Field, Panel, Series, Spans
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.text import clipped, rounded, shown
@@ -31,6 +32,10 @@ def _panel_text(panel: Panel, terminal: Terminal) -> str:
     if panel.field and panel.field.kind == "shades":
         return terminal.render([Heading(panel.title), _matrix(panel, panel.field), *notes])
     width = max(min(terminal.width, _WIDEST), 30)
+    if panel.spans:
+        rows = "".join(line + "\n" for line in _span_lines(panel.y_ticks, panel.spans, width))
+        heading = Heading(panel.title, panel.x_label)
+        return terminal.render([heading]) + rows + terminal.render(notes)
     plotext.clear_figure()
     plotext.limit_size(False, False)
     plotext.plot_size(width, _STACKED_HEIGHT if panel.stacked else _HEIGHT)
@@ -55,6 +60,40 @@ def _matrix(panel: Panel, field: Field) -> Grid:
         for name, row in zip(panel.y_ticks, field.values.tolist(), strict=True)
     ]
     return Grid([f"{panel.y_label} ↓  {panel.x_label} →", *panel.x_ticks], rows)
+
+
+def _span_lines(names: Sequence[str], spans: Spans, width: int) -> list[str]:
+    """Set by hand, since plotext cannot promise a line to each row."""
+    names = [clipped(name, width // 3) for name in names]
+    indent = max(map(cell_len, names)) + 1
+    room, (left, right) = max(width - indent - 9, 10), spans.limits
+
+    def place(value: float) -> int:
+        return round((min(max(value, left), right) - left) / (right - left) * (room - 1))
+
+    blank = [" "] * room
+    if spans.band:
+        band = slice(place(-spans.band), place(spans.band) + 1)
+        blank[band] = "░" * len(blank[band])
+    blank[place(0)] = "│"
+    lines = []
+    for name, middle, low, high, word in zip(
+        names, spans.middle, spans.lower, spans.upper, spans.words, strict=True
+    ):
+        cells = blank.copy()
+        if not np.isnan(middle):
+            if not np.isnan(low):
+                start, end = place(low), place(high)
+                cells[start:end] = ["┼" if cell == "│" else "─" for cell in cells[start:end]]
+                cells[start], cells[end] = "◀" if low < left else "├", "▶" if high > right else "┤"
+            cells[place(middle)] = "●"
+        lines.append(f"{name}{' ' * (indent - cell_len(name))}{''.join(cells)} {word}")
+    rule, scale = ["─"] * room, ""
+    for tick, text in zip(*_ticks(left, right), strict=True):
+        text = f"{'+' * (tick > 0)}{text}%" if tick else text
+        if (start := indent + place(tick) - len(text) // 2) > len(scale):
+            rule[place(tick)], scale = "┬", scale.ljust(start) + text
+    return [*lines, " " * indent + "".join(rule), scale]
 
 
 def _draw(series: Series, panel: Panel, width: int) -> str:

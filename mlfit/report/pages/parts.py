@@ -21,6 +21,7 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     keys: int = 1
+    whole: bool = False  # whether long keys give way, so that a row's numbers stay together
 
     def without_empty_columns(self) -> Grid:
         kept = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]

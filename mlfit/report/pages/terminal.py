@@ -14,6 +14,7 @@ from mlfit.report.text import shown
 
 _GAP = 2
 _WIDEST_KEY = 40  # a longer label gets a line of its own, so that it does not widen every row
+_NARROWEST_KEY = 9
 _STYLES = {"plain": "1", "good": "1;32", "bad": "1;31", "faint": "2", "key": "36"}
 
 
@@ -76,6 +77,12 @@ class Terminal:
         widths[: grid.keys] = [
             min(each, _WIDEST_KEY, self.width // 2) for each in widths[: grid.keys]
         ]
+        if grid.whole:
+            widest = widths.index(max(widths[: grid.keys]))
+            excess = sum(widths) + _GAP * (len(widths) - 1) - self.width
+            widths[widest] = max(
+                widths[widest] - max(excess, 0), min(widths[widest], _NARROWEST_KEY)
+            )
         for place, panel in enumerate(self._panels(widths, grid.keys)):
             if place:
                 yield ""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.results.changes import Changes
 from mlfit.core.results.fits import STATISTIC, Entries
 from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.report import Report
@@ -31,6 +32,8 @@ _FIELDS = {
 
 def long_table(report: Report) -> Stream:
     """A row for each parameter, then each statistic. Only the command and -g shape the header."""
+    if report.command == "diff":
+        return _change_table(report)
     fields, table = _FIELDS.get(report.command, _FIT_FIELDS), report.table
     statistic = "estimate" if "estimate" in fields else "value"
     header, identity = _identity(report)
@@ -68,6 +71,17 @@ def long_table(report: Report) -> Stream:
     return Stream(names, map(block, table.fits.runs()))
 
 
+def _change_table(report: Report) -> Stream:
+    """A row for each change, with the old and new values beside it."""
+    header, identity = _identity(report)
+    own = vars(Changes.of(report.table, report.options)).copy()
+    owners = own.pop("owner")
+    messages = objects(each and each.message for each in report.table.fits.errors)
+    *start, error = (Gathered(owners, [each]) for each in (*identity, messages))
+    cells = (Gathered(np.arange(len(owners)), [each]) for each in own.values())
+    return Stream([*header, *own, "error"], iter([[*start, *cells, error]]))
+
+
 def wide_table(report: Report, paths: Sequence[str], values: Sequence[Array]) -> Stream:
     """`values` has a column for each path."""
     header, identity = _identity(report)
@@ -94,6 +108,7 @@ def _distinct(names: Names) -> tuple[Array, Array]:
 
 def _identity(report: Report) -> tuple[list[str], list[Array]]:
     """The header and the columns that tell results apart."""
-    table, groups = report.table, report.options.get("group_by", ())
+    table, groups = report.table, [*report.options.get("group_by", ())]
+    groups += [report.options["by"]] if "by" in report.options else []
     columns = [objects(map(",".join, table.columns)), *(table.groups[name] for name in groups)]
     return ["column", *(f"group[{name}]" for name in groups)], columns

@@ -1,0 +1,184 @@
+"""Which old sample `diff` compares with which new one: from two inputs, or by a column's labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Labels
+from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.results.result import Notice
+from mlfit.errors import InputError, UsageError, counted, quoted, suggestion, typed_as
+from mlfit.pipeline.arguments import given
+from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.data_options import Reading
+from mlfit.pipeline.measurements import Measurements
+from mlfit.pipeline.run_settings import Settings
+from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.cells.label_values import Spellings
+from mlfit.reading.columns.column import Column
+from mlfit.reading.columns.label_codes import group_order
+
+_BENCHMARK, _SECONDS = "benchmark", "seconds"
+
+
+@dataclass(frozen=True)
+class Side:
+    """`rows` has a dataset for each column and group, and `missing` a count."""
+
+    rows: Block
+    missing: Array
+    groups: Array  # the group that stands on this side of each comparison
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Each column is compared once for each row of `labels`."""
+
+    old: Side
+    new: Side
+    columns: list[str]
+    group_names: list[str]
+    labels: Array  # (comparisons, group names), sorted
+    options: Mapping[str, Any]
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Asked:
+    reading: Reading
+    columns: Sequence[str]
+    run: str | None
+
+
+def of_two_inputs(old: Any, new: Any, asked: Asked, settings: Settings) -> Sides:
+    run_labels, named = Labels(), [*asked.columns, *filter(None, [asked.run])]
+    with Input(_without_empty_groups(asked.reading), old, named, bool(asked.run)) as first:
+        columns, run = _chosen(first, asked, None)
+        before = Measurements.read(first, columns, run, run_labels, settings)
+        options = first.recorded() | given(run=run and run.name)
+    # The new side is read as the old was: by its columns' names, and in its units.
+    group_names = [column.name for column in first.group_by]
+    reading = replace(
+        first.reading,
+        group_by=tuple(group_names),
+        options=replace(first.reading.options, unit=tuple(options.get("unit", ()))),
+    )
+    named = [column.name for column in (*columns, *filter(None, [run]))]
+    with Input(reading, new, named, len(first.dataset.header) > 1) as second:
+        find = second.dataset.find
+        second.group_by, second.groups = list(map(find, group_names)), first.groups
+        same = [find(column.name) for column in columns]
+        after = Measurements.read(second, same, run and find(run.name), run_labels, settings)
+        notices = [*first.dataset.notices, *first.notices, *second.dataset.notices]
+        notices += _unit_doubts(second)
+    labels, olds, news = first.groups.labels(), first.sorted_groups, first.sorted_groups
+    if (
+        group_names == [_BENCHMARK]
+        and first.dataset.is_benchmark_export
+        and len(labels) == 2
+        and not any(np.ptp(side.groups) for side in (before, after))
+    ):
+        olds, news = before.groups[:1], after.groups[:1]
+        names = " with ".join(quoted(str(labels[each[0], 0])) for each in (olds, news))
+        notices.append(Notice("renamed", f"compared {names}, the only benchmarks", is_note=True))
+    return Sides(
+        Side(*before.samples(len(labels)), olds),
+        Side(*after.samples(len(labels)), news),
+        [column.name for column in columns],
+        group_names,
+        labels[news],
+        options,
+        notices,
+    )
+
+
+def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: Settings) -> Sides:
+    named = [*asked.columns, by, *filter(None, [asked.run])]
+    with Input(_without_empty_groups(asked.reading), data, named, several=True) as source:
+        variant = _one_column(source, by, "--by")
+        columns, run = _chosen(source, asked, variant)
+        options = source.recorded() | given(run=run and run.name)
+        source.group_by = [*source.group_by, variant]
+        rows = Measurements.read(source, columns, run, Labels(), settings)
+    labels, notices = source.groups.labels(), [*source.dataset.notices, *source.notices]
+    _, first_rows = np.unique(rows.groups, return_index=True)
+    variants = dict.fromkeys(labels[rows.groups[np.sort(first_rows)], -1].tolist())
+    if variants.pop(None, True) is None:
+        unlabelled = int(np.equal(labels[:, -1], np.array(None))[rows.groups].sum())
+        message = f"left out {counted(unlabelled, 'row')} with no {quoted(variant.name)}"
+        notices.append(Notice("no-label", message))
+    reference = _baseline(list(variants), baseline, variant, source)
+    ids = {key: at for at, key in enumerate(map(tuple, labels.tolist()))}
+    groups = dict.fromkeys(key[:-1] for key in ids)
+    keys = [(*group, each) for group in groups for each in variants if each != reference]
+    wanted = objects(label for key in keys for label in key).reshape(len(keys), -1)
+    order, nobody = group_order(wanted), len(ids)
+    samples = rows.samples(nobody + 1)
+    return Sides(
+        Side(*samples, np.array([ids.get((*key[:-1], reference), nobody) for key in keys])[order]),
+        Side(*samples, np.array([ids.get(key, nobody) for key in keys])[order]),
+        [column.name for column in columns],
+        [column.name for column in source.group_by],
+        wanted[order],
+        {**options, "by": variant.name, "baseline": reference},
+        notices,
+    )
+
+
+def _without_empty_groups(reading: Reading) -> Reading:
+    """`-g ''` turns off an export's default."""
+    return replace(reading, group_by=tuple(filter(None, reading.group_by)))
+
+
+def _chosen(source: Input, asked: Asked, by: Column | None) -> tuple[list[Column], Column | None]:
+    """The columns to compare, and that of the runs. An export settles what was not asked."""
+    run = _one_column(source, asked.run, "--run") if asked.run else None
+    columns, keys = source.dataset.select(asked.columns), list(filter(None, [by, run]))
+    if source.dataset.is_benchmark_export:
+        columns = columns or source.dataset.select([_SECONDS])
+        if not asked.reading.group_by:
+            source.group_by = [c for c in source.dataset.select([_BENCHMARK]) if c not in keys]
+    if by and (by == run or by in source.group_by):
+        raise UsageError(f"--by takes {quoted(by.name)}, so -g and --run cannot have it too")
+    if any(column.is_range for column in columns):
+        raise UsageError("diff compares values, not ranges")
+    return columns or source.other_columns(keys, "numbers", together=True), run
+
+
+def _one_column(source: Input, spec: str, option: str) -> Column:
+    if len(chosen := source.dataset.select([spec])) != 1:
+        raise UsageError(f"{option} takes one column")
+    return chosen[0]
+
+
+def _baseline(variants: list[str], typed: str | None, column: Column, source: Input) -> str:
+    where = f"{source.dataset.source}: column {quoted(column.name)}"
+    if len(variants) < 2:
+        held = f"only the label {quoted(variants[0])}" if variants else "no label"
+        raise InputError(f"{where} has {held}, and --by needs two to compare")
+    if typed is None:
+        return variants[0]
+    (label,) = Spellings(variants).respelt([normal_label(typed)])
+    if label not in variants:
+        raise InputError(
+            f"{where} has no label {quoted(label)} for --baseline.{suggestion(label, variants)}"
+        )
+    return label
+
+
+def _unit_doubts(new: Input) -> list[Notice]:
+    """The old side's units were given to the new one, so any that it found are its own."""
+    return [
+        Notice(
+            "unit-differs",
+            f"column {quoted(name)} is in {unit} here, and the old side was taken to be too;"
+            f" --unit {typed_as(unit)} confirms that, and another unit converts to it",
+            new.dataset.source,
+        )
+        for name, unit in new.dataset.inferred_units().items()
+    ]

@@ -1,0 +1,145 @@
+"""The page for `diff`, fit for a pull request: the verdict, the changes from the worst, the method."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.changes import Changes
+from mlfit.core.results.report import Report
+from mlfit.core.results.table import ResultTable
+from mlfit.errors import counted
+from mlfit.report.pages.parts import Grid, Heading, Note, Part
+from mlfit.report.pages.quantities import readable, signed_percent, unit_of
+from mlfit.report.text import percent, rounded
+
+_DIGITS = 3
+_MOST_FAILURES = 20
+_LEFT_OUT = ("new-group", "no-values")
+
+
+def diff_parts(report: Report, digits: int) -> Iterator[Part]:
+    table, options, digits = report.table, report.options, min(digits, _DIGITS)
+    changes = Changes.of(table, options).worst_first(options["direction"])
+    yield _verdict(report, changes)
+    if len(changes):
+        yield _grid(table, options, changes, digits)
+    failures = table.failures()
+    yield from (Note(f"Not tested: {each.failure}.") for each in failures[:_MOST_FAILURES])
+    if failures[_MOST_FAILURES:]:
+        yield Note(f"Not tested: {len(failures) - _MOST_FAILURES:,} more.")
+    yield from (Note(f"{each.message}.") for each in report.warnings if each.code in _LEFT_OUT)
+    tested = changes[~np.isnan(changes.p_value)]
+    if len(unclear := tested[tested.verdict == "unclear"]):
+        yield Note(_hiding(table, unclear, options["direction"], digits))
+    if len(tested):
+        yield Note(" ".join(_method(report, np.unique(tested.owner), len(tested))))
+
+
+def _verdict(report: Report, changes: Changes) -> Heading:
+    table, options = report.table, report.options
+    found = Counter(changes.verdict[~table.fits.failed[changes.owner]].tolist())
+    found["not tested"] = int(table.fits.failed.sum())
+    changed = ("lower", "higher") if options["direction"] == "down" else ("higher", "lower")
+    kinds = [changed[0], "not tested", changed[1], "unclear", "same"]
+    if options["direction"] == "both":
+        kinds[1:3] = kinds[2:0:-1]
+    kinds = [kind for kind in kinds if found[kind]]
+    title = ", ".join(f"{kind} in {found[kind]:,}" for kind in kinds) + f" of {found.total():,}"
+    asked = [table.columns[0][0]] * (
+        len(set(map(tuple, table.columns))) == 1 and bool(table.groups)
+    )
+    asked += [f"against {options['baseline']}"] if "by" in options else []
+    asked += [f"tolerance {percent(options['tolerance'])}"] if "tolerance" in options else []
+    asked += [f"only {changed[0]} fails"] if options["direction"] != "both" else []
+    has_failed = report.drifted or found["not tested"]
+    return Heading(
+        (kinds[0] if found.total() == 1 else title).capitalize(),
+        " · ".join(asked),
+        "bad" if has_failed else "plain" if found["unclear"] else "good",
+    )
+
+
+def _grid(table: ResultTable, options: Mapping[str, Any], changes: Changes, digits: int) -> Grid:
+    titles, keys = changes.labels(table)
+    names = [each[0] for each in table.columns[changes.owner]]
+    units = {name: unit_of(name, options.get("unit", ())) for name in set(names)}
+    numbers = (changes.old, changes.new, changes.change, changes.lower, changes.upper)
+    rows = [
+        [
+            *key,
+            *readable([old, new], units[name], digits),
+            signed_percent(change, digits),
+            _interval(lower, upper, digits),
+            verdict,
+        ]
+        for key, name, verdict, (old, new, change, lower, upper) in zip(
+            zip(*keys, strict=True),
+            names,
+            changes.verdict,
+            np.transpose(numbers).tolist(),
+            strict=True,
+        )
+    ]
+    header = [*titles, "old", "new", "change", "interval", "verdict"]
+    return Grid(header, rows, len(titles), whole=True)
+
+
+def _interval(lower: float, upper: float, digits: int) -> str:
+    low, high = signed_percent(lower, digits), signed_percent(upper, digits)
+    if math.isnan(lower):
+        return "NA" if math.isnan(upper) else f"{high} or less"
+    return f"{low} or more" if math.isnan(upper) else f"{low} to {high}"
+
+
+def _hiding(table: ResultTable, unclear: Changes, direction: str, digits: int) -> str:
+    """The end of an interval that lies farthest the way that fails."""
+    ends = np.array(
+        {"up": [unclear.upper], "down": [unclear.lower], "both": [unclear.upper, unclear.lower]}[
+            direction
+        ]
+    )
+    reach = {"up": ends, "down": -ends, "both": np.abs(ends)}[direction]
+    side, row = divmod(int(np.nan_to_num(reach, nan=np.inf).argmax()), len(unclear))
+    if reach[side, row] <= 0:
+        return "The unclear intervals do not reach the side that fails."
+    size = (
+        "of any size"
+        if np.isnan(ends[side, row])
+        else f"as large as {signed_percent(ends[side, row], digits)}"
+    )
+    _, keys = unclear.labels(table)
+    where = f" in {', '.join(each[row] for each in keys)}" * (len(table) > 1 or len(unclear) > 1)
+    return f"Unclear: a change {size} could be hiding{where}. More runs would narrow that."
+
+
+def _method(report: Report, tested: Array, intervals: int) -> Iterator[str]:
+    def statistic(name: str) -> Array:
+        return np.asarray(report.table.fits.numbers(name)[tested])
+
+    def span(values: Array, noun: str) -> str:
+        low, high = int(values.min()), int(values.max())
+        return f"{low:,} to " * (low < high) + counted(high, noun)
+
+    old, new, paired = statistic("runs_old"), statistic("runs_new"), statistic("paired") > 0
+    within = (old == 1) & (new == 1)
+    designs = [f"{span(old[paired], 'paired run')}"] if paired.any() else []
+    if (apart := ~paired & ~within).any():
+        designs.append(f"{span(old[apart], 'old run')} and {span(new[apart], 'new run')}")
+    if within.any():
+        rows = (span(statistic(f"n_{side}")[within], f"{side} row") for side in ("old", "new"))
+        designs.append(" and ".join(rows))
+    yield f"From {', or '.join(designs)}."
+    level = f"{rounded(100 * report.level, 10)}%"
+    yield (
+        f"The intervals hold together at {level}."
+        if intervals > 1
+        else f"The interval is at {level}."
+    )
+    if within.any():
+        yield "With one run a side, the noise between runs cannot be seen, and may pass for a change."

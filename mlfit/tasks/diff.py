@@ -1,0 +1,157 @@
+"""`mlfit diff`: how much did the values change?"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlfit.core.inference.change import design
+from mlfit.core.inference.change.verdicts import ONE_VALUE, Question, changes
+from mlfit.core.models.estimator import require_option
+from mlfit.core.numerics.arrays import Array, objects, quietly
+from mlfit.core.results.fits import Fits
+from mlfit.core.results.report import Report
+from mlfit.core.results.result import Notice, counts
+from mlfit.core.results.table import ResultTable
+from mlfit.errors import InputError
+from mlfit.pipeline.arguments import (
+    Numbers,
+    Specs,
+    choice,
+    given,
+    parsed_shares,
+    share,
+    texts,
+    tolerance_share,
+)
+from mlfit.pipeline.collect import report
+from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.measurements import require_room
+from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.two_sides import Asked, Side, Sides, of_labels, of_two_inputs
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_ONE_RUN = Notice(
+    "one-run",
+    "with one run a side, the noise between runs cannot be seen, and may pass for a change."
+    " Repeat both sides, and give a folder of runs for each, or --run COL",
+)
+_NO_NEW_DATA = Notice("no-new-data", "the old side has this, but the new side has no values for it")
+_NEW_GROUP = Notice("new-group", "the old side has no values for this, so it was not compared")
+_NO_VALUES = Notice("no-values", "neither side has values for this, so it was not compared")
+_NO_GATE = Notice(
+    ONE_VALUE.code,
+    "one value a side cannot be tested. Give more, or if the values are exact, gate the change"
+    " itself with --require 'change<0.05'",
+)
+
+
+@quietly
+def diff(
+    settings: Settings,
+    /,
+    old: Any,
+    new: Any = None,
+    *,
+    columns: Specs = None,
+    by: str | int | None = None,
+    baseline: object = None,
+    run: str | int | None = None,
+    alpha: float = 0.01,
+    tolerance: float | str = 0.0,
+    direction: str = "both",
+    quantiles: Numbers = None,
+    **shared: Unpack[DataOptions],
+) -> Report:
+    """Compare `new` with `old`; or with `by`, each label in the data `old` with the baseline."""
+    require_option(
+        (new is None) != (by is None), "diff takes either old and new data, or one dataset and --by"
+    )
+    require_option(by is not None or baseline is None, "--baseline names a label of --by COL")
+    require_option(shared.get("level") is None, "diff has no --level; --alpha sets its intervals")
+    question = Question(
+        share(alpha, "--alpha"),
+        tolerance_share(tolerance),
+        choice(direction, ("both", "up", "down"), "--direction"),
+        parsed_shares(quantiles),
+    )
+    asked = Asked(Reading.of(shared), texts(columns), _one(run, "--run"))
+    if (variant := _one(by, "--by")) is None:
+        sides = of_two_inputs(old, new, asked, settings)
+    else:
+        sides = of_labels(old, variant, _one(baseline, "--baseline"), asked, settings)
+    results, notices = _compared(sides, question)
+    options = {**sides.options, **given(**vars(question))}
+    panels = []
+    if settings.panels:
+        from mlfit.plots.changes import change_panels
+
+        panels = change_panels(results, options)
+    return report("diff", 1 - question.alpha, options, [*sides.notices, *notices], results, panels)
+
+
+def failing_untested(found: Report) -> Report:
+    """For a gate that rests on the verdicts: a change that has none keeps its numbers, but fails."""
+    fits = found.table.fits
+    errors = fits.errors.copy()
+    for about, notice in fits.warnings:
+        errors[about if notice == ONE_VALUE else []] = _NO_GATE
+    return replace(
+        found,
+        results=replace(found.table, fits=replace(fits, errors=errors)),
+        warnings=[each for each in found.warnings if each.code != ONE_VALUE.code],
+    )
+
+
+def _one(value: object, option: str) -> str | None:
+    require_option(len(values := texts(value)) < 2, f"{option} takes one value")
+    return values[0] if values else None
+
+
+def _compared(sides: Sides, question: Question) -> tuple[ResultTable, list[Notice]]:
+    """A result for all that the old side has."""
+    width, size = len(sides.columns), len(sides.columns) * len(sides.labels)
+    both = [(side, _datasets(side, width)) for side in (sides.old, sides.new)]
+    n_old, n_new = (side.rows.segments.counts[datasets] for side, datasets in both)
+    if not n_old.any():
+        raise InputError(f"the old side has no values in {', '.join(sides.columns)}")
+    tested, notices = (n_old > 0) & (n_new > 0), []
+    require_room((n_old + n_new)[tested].sum())
+    fits = Fits.blank(size)
+    if tested.any():
+        old, new = (design.Side(side.rows.picked(datasets[tested])) for side, datasets in both)
+        plan = design.Design(old, new, ordered="weights" not in sides.options)
+        fits = Fits.joined(size, [(np.flatnonzero(tested), changes(plan, question))])
+        notices += [_ONE_RUN] * bool((plan.within_run & ((n_old + n_new)[tested] > 2)).any())
+    labels = np.tile(sides.labels, (width, 1))
+    missing = sum(side.missing[datasets] for side, datasets in both)
+    is_named = labels.astype(bool).any(axis=1) | (not sides.group_names)
+    table = ResultTable(
+        fits.flagged(
+            errors=[((n_old > 0) & (n_new == 0), _NO_NEW_DATA)],
+            warnings=[
+                ((n_old == 0) & (n_new > 0), _NEW_GROUP),
+                ((n_old + n_new == 0) & (missing > 0) & is_named, _NO_VALUES),
+            ],
+        ),
+        np.full(size, "diff", object),
+        objects([name] for name in sides.columns).repeat(len(sides.labels)),
+        objects([()]).repeat(size),
+        counts(n_old + n_new),
+        counts(missing),
+        {name: labels[:, at] for at, name in enumerate(sides.group_names)},
+    )
+    if n_old.all():
+        return table, notices
+    left_out = ResultTable.joined([table], np.flatnonzero(n_old == 0))
+    return ResultTable.joined([table], np.flatnonzero(n_old)), [*notices, *left_out.warnings()]
+
+
+def _datasets(side: Side, columns: int) -> Array:
+    """The dataset that stands on this side of each comparison, column by column."""
+    starts = np.arange(columns) * (len(side.missing) // columns)
+    return np.add.outer(starts, side.groups).ravel()
