@@ -104,6 +104,11 @@ class Dataset:
         unlisted = self._first.table.unlisted
         return [self._column(index) for index in range(len(self.header)) if index not in unlisted]
 
+    @property
+    def is_benchmark_export(self) -> bool:
+        """Whether a benchmark tool wrote the first source, which has `benchmark` and `seconds`."""
+        return self._first.table.is_benchmark_export
+
     def has_arrays(self, column: Column) -> bool:
         return any(self._first.table.has_arrays(part.index) for part in column.parts)
 

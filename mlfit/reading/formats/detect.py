@@ -11,6 +11,8 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from mlfit.errors import InputError, listed
+from mlfit.reading.formats.benchmarks.detect import go_export, json_export
+from mlfit.reading.formats.benchmarks.hyperfine import pointers_to_json
 from mlfit.reading.formats.table import EmptySourceError, Table
 from mlfit.reading.formats.text_table import DelimitedTable
 from mlfit.reading.formats.unreadable import refuse_unreadable
@@ -129,11 +131,17 @@ def _text_table(spans: Iterator[Span], options: ReadOptions, hints: Hints) -> Ta
     if kind in ("json", "jsonl") or (kind is None and _JSON_OBJECT.match(start)):
         from mlfit.reading.formats.jsonl import JsonLinesTable
 
-        return JsonLinesTable(chain([content], spans), options)
+        taken = [content]
+        return json_export(taken, spans, options) or JsonLinesTable(chain(taken, spans), options)
+    if export := go_export(first[0], spans, options, hints):
+        return export
     if kind is None and _OTHER_JSON_ARRAY.match(start):
         raise InputError(
             "this is a JSON array, but a table is one array of objects and nothing else; "
             "jq -r '.[] | [.] | flatten | @csv' unpacks an array of values or of rows, "
             "and --input-format csv reads it as it is"
         )
-    return DelimitedTable(chain(first, spans), options, hints)
+    pointers = pointers_to_json(first[0].data, options, hints)
+    table = DelimitedTable(chain(first, spans), options, hints)
+    table.notices += pointers
+    return table

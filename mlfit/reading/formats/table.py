@@ -56,6 +56,7 @@ class Table:
     spaces_group_digits = True
     has_decimal_commas = False  # in any column, whether or not it is asked for
     in_memory = False
+    is_benchmark_export = False
     unlisted: Collection[int] = ()  # the columns that are read only when they are asked for
 
     def __init__(self, names: list[str], notices: list[Notice], chunks: Iterator[Chunk]) -> None:

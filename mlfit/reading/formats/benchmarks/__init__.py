@@ -1,0 +1,1 @@
+"""The exports of benchmark tools, as a table with a row for each measurement."""
