@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Measurements:
         run_labels: Labels,
         settings: Settings,
     ) -> Measurements:
-        """Without `run`, each file is one. Both sides share `run_labels`, which is what pairs them."""
+        """Without `run`, each file is one. The sides share `run_labels`, which pairs them."""
         source.prepare([*columns, *filter(None, [run])])
         for column in columns:
             source.variable(column, "numbers")
@@ -71,9 +71,9 @@ class Measurements:
             times = np.tile(self.counts[order], len(self.values))
         lacking = np.isnan(values + times) | (runs == MISSING)
         missing = rows.segments.sum(np.nan_to_num(times, nan=1.0) * lacking)
-        times = np.where(lacking, 0, times).astype(np.intp)
-        kept = Segments(rows.segments.sum(times))
-        return replace(rows, segments=kept, x=(values.repeat(times), runs.repeat(times))), missing
+        copies = np.where(lacking, 0, times).astype(np.intp)
+        kept = Segments(rows.segments.sum(copies))
+        return Block(kept, (values.repeat(copies), runs.repeat(copies))), missing
 
 
 def require_room(values: float) -> None:
@@ -101,7 +101,7 @@ def _of_chunk(
 
 
 def _run_names(source: Input, earlier: Labels) -> list[str]:
-    """Files go by their names within the folder that holds them all, so `old/1` pairs with `new/1`."""
+    """Files go by their names within their common folder, so `old/1` pairs with `new/1`."""
     paths = [os.path.abspath(name) for name in source.dataset.source_names]
     if len(set(paths)) < max(len(paths), 2):  # one file, or tables with no names
         return [f"\0{len(earlier) + place}" for place in range(len(paths))]

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, counted, quoted, suggestion, typed_as
-from mlfit.pipeline.arguments import given
+from mlfit.pipeline.arguments import given, texts
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.measurements import Measurements
@@ -22,6 +23,7 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.label_values import Spellings
 from mlfit.reading.columns.column import Column
 from mlfit.reading.columns.label_codes import group_order
+from mlfit.reading.columns.row_filter import Condition
 
 _BENCHMARK, _SECONDS = "benchmark", "seconds"
 
@@ -60,12 +62,14 @@ def of_two_inputs(old: Any, new: Any, asked: Asked, settings: Settings) -> Sides
     with Input(_without_empty_groups(asked.reading), old, named, bool(asked.run)) as first:
         columns, run = _chosen(first, asked, None)
         before = Measurements.read(first, columns, run, run_labels, settings)
-        options = first.recorded() | given(run=run and run.name)
+        options = _recorded(first, run)
     # The new side is read as the old was: by its columns' names, and in its units.
     group_names = [column.name for column in first.group_by]
     reading = replace(
         first.reading,
         group_by=tuple(group_names),
+        weights=texts(options.get("weights")),
+        where=tuple(map(Condition.parse, options.get("where", ()))),
         options=replace(first.reading.options, unit=tuple(options.get("unit", ()))),
     )
     named = [column.name for column in (*columns, *filter(None, [run]))]
@@ -102,9 +106,10 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
     with Input(_without_empty_groups(asked.reading), data, named, several=True) as source:
         variant = _one_column(source, by, "--by")
         columns, run = _chosen(source, asked, variant)
-        options = source.recorded() | given(run=run and run.name)
         source.group_by = [*source.group_by, variant]
         rows = Measurements.read(source, columns, run, Labels(), settings)
+        options = _recorded(source, run)
+        options["group_by"] = options["group_by"][:-1]
     labels, notices = source.groups.labels(), [*source.dataset.notices, *source.notices]
     _, first_rows = np.unique(rows.groups, return_index=True)
     variants = dict.fromkeys(labels[rows.groups[np.sort(first_rows)], -1].tolist())
@@ -115,6 +120,8 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
     reference = _baseline(list(variants), baseline, variant, source)
     ids = {key: at for at, key in enumerate(map(tuple, labels.tolist()))}
     groups = dict.fromkeys(key[:-1] for key in ids)
+    if len(groups) * (len(variants) - 1) > limits.GROUPS:
+        raise InputError(f"-g and --by make more comparisons than the limit of {limits.GROUPS:,}")
     keys = [(*group, each) for group in groups for each in variants if each != reference]
     wanted = objects(label for key in keys for label in key).reshape(len(keys), -1)
     order, nobody = group_order(wanted), len(ids)
@@ -125,7 +132,7 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
         [column.name for column in columns],
         [column.name for column in source.group_by],
         wanted[order],
-        {**options, "by": variant.name, "baseline": reference},
+        {**given(**options), "by": variant.name, "baseline": reference},
         notices,
     )
 
@@ -148,6 +155,13 @@ def _chosen(source: Input, asked: Asked, by: Column | None) -> tuple[list[Column
     if any(column.is_range for column in columns):
         raise UsageError("diff compares values, not ranges")
     return columns or source.other_columns(keys, "numbers", together=True), run
+
+
+def _recorded(source: Input, run: Column | None) -> dict[str, Any]:
+    """A unit that was found in a column is recorded as that column's alone."""
+    found = (f"{name}={unit}" for name, unit in source.dataset.inferred_units().items())
+    units = sorted([*source.reading.options.unit, *found])
+    return source.recorded() | given(unit=units, run=run and run.name)
 
 
 def _one_column(source: Input, spec: str, option: str) -> Column:

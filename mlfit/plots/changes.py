@@ -47,9 +47,9 @@ def change_panels(table: ResultTable, options: Mapping[str, Any]) -> list[Panel]
     return [
         Panel(
             "Change"
-            + f" in {min(columns)}" * (len(columns) == 1)
+            + f" in {min(columns)}" * (len(columns) == 1 and not min(columns).isdigit())
             + (f" against {options['baseline']}" if "by" in options else ""),
-            f"change in %, with intervals that hold together at {100 * (1 - options['alpha']):g}%",
+            f"new against old; the intervals hold together at {100 * (1 - options['alpha']):g}%",
             ", ".join(titles),
             spans=spans,
             y_ticks=list(map(", ".join, zip(*keys, strict=True))),

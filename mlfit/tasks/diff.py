@@ -95,7 +95,7 @@ def diff(
 
 
 def failing_untested(found: Report) -> Report:
-    """For a gate that rests on the verdicts: a change that has none keeps its numbers, but fails."""
+    """For a gate that rests on the verdicts: an untested change keeps its numbers, but fails."""
     fits = found.table.fits
     errors = fits.errors.copy()
     for about, notice in fits.warnings:

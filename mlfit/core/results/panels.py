@@ -35,7 +35,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Spans:
-    """A point and its interval on a row for each of `y_ticks`, from the top, over a band about 0."""
+    """A point and its interval for each of `y_ticks`, from the top, over a band about 0."""
 
     middle: Array
     lower: Array  # may lie past the `limits`, and is NaN where there is no interval

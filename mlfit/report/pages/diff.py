@@ -1,4 +1,4 @@
-"""The page for `diff`, fit for a pull request: the verdict, the changes from the worst, the method."""
+"""The page for `diff`, fit for a pull request: the verdict, then the worst change first."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LEFT_OUT = ("new-group", "no-values")
 
 
 def diff_parts(report: Report, digits: int) -> Iterator[Part]:
-    table, options, digits = report.table, report.options, min(digits, _DIGITS)
+    table, options = report.table, report.options
     changes = Changes.of(table, options).worst_first(options["direction"])
     yield _verdict(report, changes)
     if len(changes):
@@ -36,7 +36,7 @@ def diff_parts(report: Report, digits: int) -> Iterator[Part]:
     yield from (Note(f"{each.message}.") for each in report.warnings if each.code in _LEFT_OUT)
     tested = changes[~np.isnan(changes.p_value)]
     if len(unclear := tested[tested.verdict == "unclear"]):
-        yield Note(_hiding(table, unclear, options["direction"], digits))
+        yield Note(_hiding(table, unclear, options["direction"], min(digits, _DIGITS)))
     if len(tested):
         yield Note(" ".join(_method(report, np.unique(tested.owner), len(tested))))
 
@@ -66,16 +66,16 @@ def _verdict(report: Report, changes: Changes) -> Heading:
 
 
 def _grid(table: ResultTable, options: Mapping[str, Any], changes: Changes, digits: int) -> Grid:
-    titles, keys = changes.labels(table)
+    (titles, keys), few = changes.labels(table), min(digits, _DIGITS)
     names = [each[0] for each in table.columns[changes.owner]]
     units = {name: unit_of(name, options.get("unit", ())) for name in set(names)}
     numbers = (changes.old, changes.new, changes.change, changes.lower, changes.upper)
     rows = [
         [
             *key,
-            *readable([old, new], units[name], digits),
-            signed_percent(change, digits),
-            _interval(lower, upper, digits),
+            *readable([old, new], units[name], few if units[name] else digits),
+            signed_percent(change, few),
+            _interval(lower, upper, few),
             verdict,
         ]
         for key, name, verdict, (old, new, change, lower, upper) in zip(
@@ -142,4 +142,4 @@ def _method(report: Report, tested: Array, intervals: int) -> Iterator[str]:
         else f"The interval is at {level}."
     )
     if within.any():
-        yield "With one run a side, the noise between runs cannot be seen, and may pass for a change."
+        yield "With one run a side, noise between runs cannot be seen, and may pass for a change."

@@ -16,19 +16,22 @@ _LADDERS = (
     ("B", "KiB", "MiB", "GiB", "TiB"),
 )
 # A name that ends in a unit, as `cpu_seconds`, `time (ms)` and Go's `B/op` do, but for a rate.
-_NAMED = r"(?!.*(?:\b|_)per[_ ])(?:[\w ]+[_ ])?\(?([nuµm]s|(?:nano|micro|milli)?seconds|bytes)\)?|(ns|B)/op"
+_NAMED = (
+    r"(?!.*(?:\b|_)per[_ ])(?:[\w ]+[_ ])?\(?([nuµm]s|(?:nano|micro|milli)?seconds|bytes)\)?"
+    r"|(ns|B)/op"
+)
 
 
 def unit_of(column: str, given: Iterable[str]) -> str:
     """The time or size that a column is in, by --unit or by its name; otherwise empty."""
-    units, is_own = units_for(column, given)
-    if not is_own and (found := re.fullmatch(_NAMED, column)) and not units:
+    units, _ = units_for(column, given)
+    if not units and (found := re.fullmatch(_NAMED, column)):
         units = [found[1] or found[2]]
     return units[0] if len(units) == 1 and _steps(units[0]) else ""
 
 
 def readable(values: Sequence[float], unit: str, digits: int) -> list[str]:
-    """In one unit, which leaves the smaller of them at 1 or more, unless the larger gets too long."""
+    """In one unit, which leaves the smaller at 1 or more, unless the larger gets too long."""
     if not unit:
         return [rounded(value, digits) for value in values]
     sizes = [abs(value) for value in values if value] or [1.0]
@@ -40,7 +43,7 @@ def readable(values: Sequence[float], unit: str, digits: int) -> list[str]:
 def signed_percent(share: float, digits: int) -> str:
     if math.isnan(share):
         return "NA"
-    return f"{'+' * (share > 0)}{rounded(100 * float(share), digits)}%"
+    return f"{'+' if share > 0 else ''}{rounded(100 * float(share), digits)}%"
 
 
 def _significant(value: float, digits: int) -> str:

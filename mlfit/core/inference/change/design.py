@@ -54,7 +54,11 @@ class Design:
 
     @lazy
     def geometric(self) -> Array:
-        return np.asarray(np.minimum(*(lowest for lowest, _ in self._extremes)) > 0)
+        return np.asarray(self._lowest > 0)
+
+    @property
+    def never_negative(self) -> Array:
+        return np.asarray(self._lowest >= 0)
 
     @lazy
     def within_run(self) -> Array:
@@ -112,13 +116,17 @@ class Design:
         return [(rows.segments.min(rows.x[0]), rows.segments.max(rows.x[0])) for rows in every]
 
     @lazy
+    def _lowest(self) -> Array:
+        return np.asarray(np.minimum(*(lowest for lowest, _ in self._extremes)))
+
+    @lazy
     def _exponent(self) -> Array:
         """Values that have no logarithm are brought near 1, where their squares are safe."""
         return np.asarray(np.frexp(np.abs(self._extremes).max(axis=(0, 1)))[1])
 
     @lazy
     def _observations(self) -> list[tuple[Samples, Segments]]:
-        """For each side, the scaled rows of each observation, and each comparison's observations."""
+        """For each side, each observation's scaled rows, and each comparison's observations."""
         sides = []
         for side in self.old, self.new:
             values, spread = side.rows.x[0], side.rows.segments.spread

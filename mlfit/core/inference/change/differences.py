@@ -35,7 +35,7 @@ def typical_difference(
 ) -> Difference:
     """Yuen's t: on the pairs' differences, or else in Welch's form.
 
-    Values that are `in_series` may be autocorrelated. A lone value is predicted from the other side.
+    Values `in_series` may be autocorrelated. A lone value is predicted from the other side.
     """
     from scipy.special import stdtr, stdtrit
 

@@ -12,6 +12,7 @@ from mlfit.core.numerics.cached_property import lazy
 
 _LEAST_TO_TRIM = 10
 _MOST_CORRELATION = 0.95
+_LEAST_WORTH = 2  # of a series, in independent values; a short one can seem to be worth none
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Samples:
     @lazy
     def kept(self) -> Array:
         """How many values are left once a fifth is trimmed from each end."""
-        return np.subtract(self.n, 2 * self._trimmed)
+        return np.asarray(self.n - 2 * self._trimmed)
 
     @lazy
     def winsorised(self) -> Array:
@@ -40,7 +41,7 @@ class Samples:
 
     @lazy
     def typical(self) -> Array:
-        """The trimmed mean. Counted up from the least, so that equal values give just themselves."""
+        """The trimmed mean. Counted up from the least, so that it is exact for equal values."""
         low, high = self.segments.min(self.winsorised), self.segments.max(self.winsorised)
         rises = self.segments.sum(self.winsorised - self.segments.spread(low))
         return np.asarray(low + (rises - self._trimmed * (high - low)) / self.kept)
@@ -52,7 +53,7 @@ class Samples:
 
     @lazy
     def variance(self) -> Array:
-        """Of one value. Nothing is trimmed, as nothing can be from the one that it is to predict."""
+        """Of one value, untrimmed, as the lone value that it predicts is."""
         return np.asarray(self._squares(self.values) / (self.n - 1))
 
     def inflation(self, series: Array) -> Array:
@@ -63,7 +64,7 @@ class Samples:
         measured = self.segments.sum(lagged) / self.segments.sum(centred**2)
         # A short series understates its autocorrelation.
         rho = np.clip(np.nan_to_num(measured + (1 + 4 * measured) / self.n), 0, _MOST_CORRELATION)
-        return np.asarray((1 + rho) / (1 - rho))
+        return np.asarray(np.minimum((1 + rho) / (1 - rho), np.maximum(self.n / _LEAST_WORTH, 1)))
 
     def quantile(self, share: float) -> Array:
         return self.ranked((self.n - 1) * share)

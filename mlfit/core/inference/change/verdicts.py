@@ -81,6 +81,8 @@ def _change(
         np.where(reach == 0, estimate, np.where(np.isinf(reach), end, relative(end)))
         for end, reach in zip(ends, (found.below, found.above), strict=True)
     )
+    can_only_vanish = design.never_negative & np.isfinite(lower) & (estimate >= -1)
+    lower = np.where(can_only_vanish, np.maximum(lower, -1.0), lower)
     # Nothing is relative to 0, so there the difference itself is judged.
     low, high = np.where(old == 0, ends, [lower, upper])
     limit = np.where(old == 0, 0.0, tolerance * (1 + _ROUNDING))
