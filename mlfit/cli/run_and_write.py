@@ -93,6 +93,7 @@ class Delivery:
         failures = [
             each for gate in gates for each in gate.failures(report.table, found[gate.path][0])
         ]
+        failures += [f"--fail-on {name}" for name in report.failed_data_gates]
         style = self._style("table")
         if paths:
             columns = [

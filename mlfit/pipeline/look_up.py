@@ -18,6 +18,7 @@ from mlfit.errors import quoted
 from mlfit.reading.cells.label_values import index_values, label_value
 
 _UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, "drifted": False}
+_UNTESTED |= {"change_lower": None, "change_upper": None}
 
 
 def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:

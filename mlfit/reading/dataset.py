@@ -35,7 +35,7 @@ from mlfit.reading.formats.path_columns import with_path_columns
 from mlfit.reading.formats.table import Chunk, EmptySourceError
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.sources import Source, expand
-from mlfit.reading.text.streams import Files, blaming, file_size
+from mlfit.reading.text.streams import Files, blaming, file_size, is_path
 
 T = TypeVar("T")
 
@@ -103,6 +103,11 @@ class Dataset:
         """All but those that must be asked for, such as `@file`."""
         unlisted = self._first.table.unlisted
         return [self._column(index) for index in range(len(self.header)) if index not in unlisted]
+
+    @property
+    def named_files(self) -> int:
+        """How many files were named one by one."""
+        return sum(not each.was_found and is_path(each.data) for each in self._sources)
 
     @property
     def is_benchmark_export(self) -> bool:

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from mlfit.core.inference.drift.bounds import Bounds
+from mlfit.core.inference.drift.data_faults import far_values, missing_rises, odd_row_count
 from mlfit.core.inference.drift.p_values import Question
-from mlfit.core.inference.drift.verdicts import Comparison, judged
+from mlfit.core.inference.drift.verdicts import Comparison, judged, new_labels
 from mlfit.core.models.distribution_fit import Density
 from mlfit.core.models.estimator import require_option
 from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.results.report import Report
+from mlfit.core.results.report import DATA_GATES, Report
 from mlfit.core.results.result import Notice, Result
-from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.errors import InputError, UsageError, quoted, suggestion
 from mlfit.modelfile.checksum import ROW_OPTIONS
-from mlfit.pipeline.arguments import Specs, choice, finite, flag, given, parameter_names, share
+from mlfit.pipeline.arguments import (
+    Specs,
+    choice,
+    comma_separated,
+    finite,
+    flag,
+    given,
+    parameter_names,
+    share,
+)
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
@@ -25,11 +38,20 @@ from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.drift import check_panels
+from mlfit.reading.cells.units import ratio, units_for
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _NO_NEW_DATA = Notice("no-new-data", "the baseline has this, but the new data has no values for it")
+_TIMING_NAME = re.compile(
+    r"(?<![a-z])(seconds?|secs?|[mnuµ]s|millis|nanos|elapsed|duration|latency|(run)?time)(?![a-z])"
+)
+_DIFF_FOR_TIMINGS = Notice(
+    "timings",
+    "check takes the noise between benchmark runs for drift; for timings, use mlfit diff",
+    is_note=True,
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +73,7 @@ def check(
     tolerance: float | str = 0.0,
     direction: str = "both",
     only: Specs = None,
+    fail_on: str | Sequence[str] | None = None,
     **shared: Unpack[RowOptions],
 ) -> Report:
     """Test new data, or the saved model `from_`, against a baseline; see `drifted`."""
@@ -66,6 +89,7 @@ def check(
     question = Question(
         _tolerance(tolerance), choice(direction, ("both", "up", "down"), "--direction")
     )
+    gates = [choice(each, tuple(DATA_GATES), "--fail-on") for each in comma_separated(fail_on)]
     saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared)
     other = None if from_ is None else with_groups_of(Saved.load(from_), [saved])
     if other and (other.model_options.keys() ^ saved.model_options.keys()) & {
@@ -90,15 +114,22 @@ def check(
     comparisons = [
         each
         for member, pairs in zip(saved.members, new.pairs, strict=True)
-        for each in _compared(member, pairs, question, names, unseen, new.notices)
+        for each in _compared(member, pairs, question, reading.level, names, unseen, new.notices)
     ]
     if not comparisons:
         raise saved.refusal(
             "there is nothing to test: no fitted parameter is among those asked for"
         )
     results = judged(comparisons, alpha)
+    new.notices.extend(_data_faults(saved, new, comparisons, alpha, gates))
+    if any(_holds_timings(member) for member in saved.members):
+        new.notices.append(_DIFF_FOR_TIMINGS)
     asked = given(
-        alpha=alpha, tolerance=question.tolerance, direction=question.direction, only=names
+        alpha=alpha,
+        tolerance=question.tolerance,
+        direction=question.direction,
+        only=names,
+        fail_on=[name for name in DATA_GATES if name in gates],
     )
     options = {**new.options, **saved.model_options, **asked}
     panels = check_panels(comparisons, results, reading.level) if settings.panels else []
@@ -211,11 +242,13 @@ def _compared(
     member: Member,
     pairs: Sequence[tuple[Result | None, Result]],
     question: Question,
+    level: float,
     only: Sequence[str],
     unseen: Sequence[str],
     notices: list[Notice],
 ) -> Iterator[Comparison]:
     p_values: dict[int, dict[str, float]] = {}
+    bounds: dict[int, Bounds] = {}
     for name, estimator in member.estimators.items():
         assert isinstance(estimator, Density)
         testable = {
@@ -224,11 +257,9 @@ def _compared(
             if old and old.model == name and new.n and not new.error
         }
         if testable:
-            p_values |= zip(
-                testable,
-                estimator.drift(list(testable.values()), member.schema(), question),
-                strict=True,
-            )
+            sides, schema = list(testable.values()), member.schema()
+            p_values |= zip(testable, estimator.drift(sides, schema, question), strict=True)
+            bounds |= zip(testable, estimator.change_bounds(sides, schema, level), strict=True)
     for at, (baseline, new) in enumerate(pairs):
         if baseline is None:
             message = f"{new.subject}: the baseline has no fit for this group, so it was not tested"
@@ -245,4 +276,50 @@ def _compared(
                 if (not only or {name, name.partition("[")[0]} & {*only})
                 and name not in estimator.fixed
             }:
-                yield Comparison(baseline, new, tests, estimator.logarithms, estimator.described_by)
+                yield Comparison(
+                    baseline, new, tests, estimator.logarithms, estimator.described_by, bounds[at]
+                )
+
+
+def _data_faults(
+    saved: Saved, fits: _NewFits, compared: Sequence[Comparison], alpha: float, gates: Sequence[str]
+) -> Iterator[Notice]:
+    """Of every column and group that both sides have, whatever --only leaves to be tested."""
+    shared = [
+        (member, baseline, new)
+        for member, pairs in zip(saved.members, fits.pairs, strict=True)
+        for baseline, new in pairs
+        if baseline and new.n + new.missing
+    ]
+    yield from missing_rises([(baseline, new) for _, baseline, new in shared], alpha)
+    tested = {id(each.baseline) for each in compared}
+    for member, baseline, new in shared:
+        yield from odd_row_count(baseline, new)
+        if new.error or not new.n:
+            continue
+        yield from _far_values(member, baseline, new, "range" in gates)
+        for each in new_labels(baseline, new) if id(baseline) not in tested else ():
+            yield replace(each, message=f"{new.subject}: {each.message}", is_note=True)
+
+
+def _far_values(member: Member, baseline: Result, new: Result, is_gate: bool) -> Iterator[Notice]:
+    estimator = member.estimators[baseline.model]
+    assert isinstance(estimator, Density)
+    known, found = estimator.extremes(baseline), estimator.extremes(new)
+    if known is None or found is None:
+        return
+    if math.isnan(known.low):
+        known = estimator.likely_extremes(baseline, member.schema())
+    if is_gate and math.isnan(known.low + found.low):
+        remedy = "fit its columns apart" if estimator.joint else "fit it again"
+        raise InputError(
+            f"{new.subject}: --fail-on range needs the least and greatest value, which the saved "
+            f"{baseline.model} fit does not hold; {remedy}"
+        )
+    yield from far_values(baseline, known, found, bool(estimator.logarithms))
+
+
+def _holds_timings(member: Member) -> bool:
+    units, _ = units_for(member.name, member.options.get("unit", ()))
+    is_time = _TIMING_NAME.search(member.name.lower()) or any(ratio(each, "s") for each in units)
+    return bool(is_time) and member.estimator.inputs == "numbers"

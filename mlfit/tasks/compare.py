@@ -51,7 +51,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _NO_LIKELIHOOD = Notice("no-likelihood", "its likelihood is not finite, so it cannot be ranked")
-
+_POOLED = Notice(
+    "files-pooled",
+    "the two files were pooled, to rank families for their rows; mlfit diff OLD NEW compares them",
+    is_note=True,
+)
 
 _TRIALS, _MOST_TESTED = 199, 20
 
@@ -93,6 +97,8 @@ def compare(
             options["ranges"] = True
             candidates = _candidates(names, counts, options)
         source.prepare(chosen)
+        if source.dataset.named_files == 2 and "@file" not in reading.group_by:
+            source.notices.append(_POOLED)
         jobs = [
             Job(Binding.of(source, candidates[0], [column]), candidates, keeps_rows=True)
             for column in chosen

@@ -34,6 +34,12 @@ from mlfit.errors import UsageError
 @options.option(
     "--only", multiple=True, metavar="NAME", help="Test only these parameters, such as mean."
 )
+@options.option(
+    "--fail-on",
+    multiple=True,
+    metavar="NAME",
+    help="Also exit 1 on these faults in the data: new-label, missing, range, rows.",
+)
 @options.saved_level
 @options.report_output
 @options.plot
@@ -42,7 +48,8 @@ from mlfit.errors import UsageError
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """Test whether new data has drifted from a saved model.
 
-    Exits 1 on drift. The model's -g, -w, --where, --na, --unit, ranges and truncation apply unless given again.
+    Exits 1 on drift. The model's -g, -w, --where, --na, --unit, ranges and truncation apply
+    unless given again.
     """
     from mlfit.cli.file_checks import sources
     from mlfit.cli.run_and_write import Delivery

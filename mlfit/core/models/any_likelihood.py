@@ -80,9 +80,13 @@ class AnyLikelihood(Searched):
     ) -> tuple[Estimates, State]:
         uncertainty = self.settled(summary, schema, level)
         anchors = np.transpose(list(uncertainty.fitted.anchors.values()))
-        return uncertainty.with_notes(
-            level
-        ), lambda at: {"quadrature": numbers(anchors[at])} if len(anchors) else {}
+
+        def state(at: int) -> dict[str, Any]:
+            return summary.state(at) | (
+                {"quadrature": numbers(anchors[at])} if len(anchors) else {}
+            )
+
+        return uncertainty.with_notes(level), state
 
     def settled(self, summary: Held, schema: Schema, level: float | None) -> Uncertainty:
         search = partial(self.searched, summary, schema)

@@ -11,6 +11,7 @@ from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Labels, Schema, Variable, places
 from mlfit.core.inference.correlations import apart
+from mlfit.core.inference.drift.bounds import Bounds, share_bounds
 from mlfit.core.inference.drift.p_values import Question, share_p_values
 from mlfit.core.inference.estimates import (
     Estimate,
@@ -109,6 +110,11 @@ class Categorical(Density[Counts]):
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
         return share_p_values(pairs, question)
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        return share_bounds(pairs, level)
 
     def _shares(self, counts: Array, n: Array, levels: Array | int) -> Estimate:
         if not self.smoothing:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import nan
 from typing import ClassVar
 
 from mlfit.core.data.variables import Schema
+from mlfit.core.inference.drift.bounds import Bounds, wald_bounds
+from mlfit.core.inference.drift.data_faults import Extremes
 from mlfit.core.inference.drift.p_values import Question, wald_p_values
 from mlfit.core.inference.estimates import Estimates
 from mlfit.core.models.estimator import Estimator, S, Sampling
@@ -69,7 +72,21 @@ class Density(Estimator[S]):
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
         """For each (baseline, new) pair, a p-value for each parameter; NaN where there is none."""
-        return wald_p_values(pairs, self.is_positive, question, self.is_edge)
+        return wald_p_values(pairs, self.is_positive, question, self.is_edge, self.logarithms)
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        """For each pair, an interval for each parameter's change that follows `drift`'s test."""
+        return wald_bounds(pairs, self.is_positive, self.is_edge, self.logarithms, level)
+
+    def extremes(self, fit: Fit) -> Extremes | None:
+        """Of the values that were fitted. None where no value can be far from the others."""
+        return Extremes(nan, nan) if self.inputs == "numbers" else None
+
+    def likely_extremes(self, fit: Result, schema: Schema) -> Extremes:
+        """For a saved fit that did not keep its `extremes`."""
+        return Extremes(nan, nan)
 
 
 def as_fit(values: Mapping[str, float]) -> Fit:

@@ -11,6 +11,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import MISSING, Extra, Schema, places
+from mlfit.core.inference.drift.bounds import Bounds, share_bounds
 from mlfit.core.inference.drift.p_values import Question, share_p_values
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics, proportion_estimate
 from mlfit.core.models.categorical import restored_counts, shares_covariance
@@ -127,6 +128,11 @@ class Markov(Density[Transitions]):
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
         return share_p_values(pairs, question)
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        return share_bounds(pairs, level)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
@@ -16,6 +17,7 @@ from mlfit.core.data.variables import Extra, Schema, Variable
 from mlfit.core.distributions.family import REALS, Family, Parameter, Values
 from mlfit.core.inference.correlations import apart, of_pair
 from mlfit.core.inference.data_quantiles import with_data_quantiles
+from mlfit.core.inference.drift.data_faults import Extremes
 from mlfit.core.inference.estimates import (
     NOT_CONVERGED,
     Estimate,
@@ -32,7 +34,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names
-from mlfit.core.results.result import Fit, Notice
+from mlfit.core.results.result import Fit, Notice, Result, as_float
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError, UsageError
 
@@ -217,6 +219,18 @@ class Univariate(LikelihoodOptions, Density[S]):
     @property
     def fixed(self) -> Collection[str]:
         return self.specification.fixed if self._is_specified else ()
+
+    def extremes(self, fit: Fit) -> Extremes | None:
+        # A pair's first summary is of the values themselves. Moments have a `first` value instead.
+        state = fit.state["first"] if "second" in fit.state else fit.state
+        return Extremes(as_float(state.get("low")), as_float(state.get("high")))
+
+    def likely_extremes(self, fit: Result, schema: Schema) -> Extremes:
+        with suppress(FitError):
+            if isinstance(model := self.model(fit, schema), Distribution):
+                low, high = model.quantile(np.array([0.5, fit.n + 0.5]) / (fit.n + 1)).tolist()
+                return Extremes(low, high, are_estimated=True)
+        return super().likely_extremes(fit, schema)
 
     def values(self, estimates: Callable[[str], Any]) -> Values:
         """From each name's estimates. A null is infinite where the family has such a limit."""

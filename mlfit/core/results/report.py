@@ -11,6 +11,14 @@ from mlfit.core.results.panels import Panel
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.results.table import ResultTable
 
+# What `check --fail-on` takes, and the codes of the notices that each fails on.
+DATA_GATES = {
+    "new-label": ("new-label", "new-group"),
+    "missing": ("more-missing",),
+    "range": ("out-of-range",),
+    "rows": ("row-count",),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
@@ -26,6 +34,11 @@ class Report:
     @lazy
     def table(self) -> ResultTable:
         return ResultTable.of(self.results)
+
+    @property
+    def failed_data_gates(self) -> list[str]:
+        codes = {each.code for each in self.warnings}
+        return [name for name in self.options.get("fail_on", ()) if codes & {*DATA_GATES[name]}]
 
     @property
     def drifted(self) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import numbers
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,18 @@ class Held:
         return Held(max(self.size, later.size), self.pieces + later.pieces)
 
     def state(self, index: int) -> dict[str, object]:
-        """Nothing: a model file never holds rows."""
-        return {}
+        """Only the range of the values: a model file never holds rows."""
+        return dict(zip(("low", "high"), self._extremes[index], strict=True))
+
+    @lazy
+    def _extremes(self) -> list[list[float | None]]:
+        low, high = np.full(self.size, np.inf), np.full(self.size, -np.inf)
+        for filled, block in self.pieces:
+            values = (block.y or block.x)[0]  # of a range, its lower end, which may be open
+            least = block.segments.min(np.where(values > -np.inf, values, np.inf))
+            low[filled] = np.minimum(low[filled], least)
+            high[filled] = np.maximum(high[filled], block.segments.max(values))
+        return numbers(np.column_stack([low, high]))
 
     def gather(self) -> Block:
         """All the rows in one block, each dataset's in the order they came."""

@@ -35,7 +35,8 @@ class Batched:
         present = [index for index, state in enumerate(states) if state is not None]
         arrays = {}
         for name in cls.__dataclass_fields__:
-            values = np.array([state[name] for state in states if state is not None], float)
+            # A field that is newer than a saved model is NaN.
+            values = np.array([state.get(name) for state in states if state is not None], float)
             arrays[name] = np.zeros((len(states), *values.shape[1:]))
             arrays[name][present] = values
         return cls(**arrays)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Divergence(Batched):
     mean: Array
     total: Array
+    low: Array  # NaN, like `high`, for a model that was saved without it
+    high: Array
 
     @staticmethod
     def between(x: Array, mean: Array) -> Array:
@@ -38,7 +40,8 @@ class Divergence(Batched):
         mean = np.clip(
             np.nan_to_num(block.total(values / segments.spread(unit)) / block.n) * unit, low, high
         )
-        return cls(block.n, mean, block.total(cls.between(values, segments.spread(mean))))
+        total = block.total(cls.between(values, segments.spread(mean)))
+        return cls(block.n, mean, total, low, high)
 
     def _combine(self, later: Self) -> Self:
         n = self.n + later.n
@@ -50,7 +53,10 @@ class Divergence(Batched):
             np.where(each.n > 0, each.n * self.between(each.mean, mean), 0.0)
             for each in (self, later)
         )
-        return type(self)(n, mean, self.total + later.total + sum(moved))
+        low = np.minimum(*(np.where(each.n > 0, each.low, np.inf) for each in (self, later)))
+        high = np.maximum(self.high, later.high)  # no value is below an empty dataset's 0
+        total = self.total + later.total + sum(moved)
+        return type(self)(n, mean, total, np.where(n > 0, low, 0.0), high)
 
 
 class LogGap(Divergence):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.report import Report
-from mlfit.core.results.result import Entry
+from mlfit.core.results.report import DATA_GATES, Report
+from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted
 from mlfit.report.pages.fit import row_keys, sizes
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
@@ -19,9 +21,9 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
     results, options = report.results, report.options
     title, header, keys = row_keys(results)
     lines = [
-        (key, name, {**entry, "values": result.statistics.get(indexed("change_in_values", name))})
+        (key, *_in_own_unit(result, name))
         for key, result in zip(keys, results, strict=True)
-        for name, entry in result.parameters.items()
+        for name in result.parameters
     ]
     drifted = sorted(
         (line for line in lines if line[2]["drifted"]), key=lambda line: line[2]["p_value"]
@@ -34,6 +36,7 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
     asked += [f"tolerance {percent(options['tolerance'])}"] if "tolerance" in options else []
     asked += [f"{options['direction']}ward only"] if options["direction"] != "both" else []
     tests = counted(len(drifted) + len(steady), "test")
+    gates, grid = report.failed_data_gates, partial(_grid, header, digits, report.level)
     if drifted:
         yield Heading(f"Drift in {len(drifted)} of {tests}", " · ".join(asked), "bad")
     elif untested:
@@ -42,11 +45,17 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
             " · ".join(asked),
             "bad",
         )
-    else:
+    elif not gates:
         yield Heading(f"No drift in {tests}", " · ".join(asked), "good")
+    if gates:
+        yield Heading(f"Failed on {', '.join(gates)}", "", "bad")
+        codes = {code for name in gates for code in DATA_GATES[name]}
+        yield from (Note(each.message) for each in report.warnings if each.code in codes)
 
     if drifted:
-        yield _grid(header, drifted, digits)
+        if gates:
+            yield Heading("Drifted")
+        yield grid(drifted)
     if untested or skipped:
         yield Heading("Not tested")
         yield from (
@@ -55,11 +64,11 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
             if result.error
         )
     if skipped:
-        yield _grid(header, skipped, digits)
+        yield grid(skipped)
     if steady:
-        if drifted or untested or skipped:
+        if drifted or untested or skipped or gates:
             yield Heading("Not drifted")
-        yield _grid(header, steady, digits)
+        yield grid(steady)
     if lines:
         size = (
             f" {title if results[0].group else results[0].subject}: {sizes(results[0])}, against"
@@ -69,11 +78,26 @@ def check_parts(report: Report, digits: int) -> Iterator[Part]:
         )
         yield Note(
             "Baseline and new are ML estimates; the change is between their unbiased forms. "
-            f"P-values are raw, and the verdict allows for their number.{size}"
+            f"Intervals and p-values are raw, and the verdict allows for their number.{size}"
         )
 
 
-def _grid(header: Sequence[str], lines: Sequence[Line], digits: int) -> Grid:
+def _in_own_unit(result: Result, name: str) -> tuple[str, Entry]:
+    """A mean of logarithms is shown as the typical value that it stands for."""
+    entry, statistic = result.parameters[name], indexed("change_in_values", name)
+    if statistic not in result.statistics:
+        return name, entry
+    ends = result.intervals[statistic]
+    return f"exp({name})", {
+        **entry,
+        **{side: math.exp(min(entry[side], 709)) for side in ("baseline", "estimate")},
+        "change": result.statistics[statistic],
+        "change_lower": ends["lower"],
+        "change_upper": ends["upper"],
+    }
+
+
+def _grid(header: Sequence[str], digits: int, level: float, lines: Sequence[Line]) -> Grid:
     rows = [
         [
             *key,
@@ -81,13 +105,19 @@ def _grid(header: Sequence[str], lines: Sequence[Line], digits: int) -> Grid:
             rounded(entry["baseline"], digits),
             rounded(entry["estimate"], digits),
             _change(entry["change"], min(digits, 3)),
-            "" if entry["values"] is None else _change(entry["values"], min(digits, 3)),
+            _interval(entry["change_lower"], entry["change_upper"], min(digits, 3)),
             rounded(entry["p_value"], min(digits, 2)),
         ]
         for key, name, entry in lines
     ]
-    titles = ["parameter", "baseline", "new", "change", "change in values", "p-value"]
+    titles = ["parameter", "baseline", "new", "change", f"{percent(level)} interval", "p-value"]
     return Grid([*header, *titles], rows, len(header) + 1).without_empty_columns()
+
+
+def _interval(lower: float | None, upper: float | None, digits: int) -> str:
+    if lower is None and upper is None:
+        return ""
+    return f"{_change(lower, digits)} to {_change(upper, digits)}"
 
 
 def _change(share: float | None, digits: int) -> str:

@@ -6,9 +6,10 @@ Every test works on arrays of comparisons and gives NaN where it cannot be made.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Result, as_float
 from mlfit.core.summaries.moments import Moments
 
-_TOO_FEW_FOR_WELCH = 5
+TOO_FEW_FOR_WELCH = 5
 
 
 @dataclass(frozen=True)
@@ -118,18 +119,23 @@ def _mean_tail(a: Sample, b: Sample, gap: Array, sides: int) -> Array:
     welch = _t_tail(_ratio(gap, np.sqrt(part_a + part_b)), welch_df)
     excess = np.where(a.n >= b.n, a.kurtosis, b.kurtosis) - 1
     bound = np.where(t > 1, excess / (excess + (t * t - 1) ** 2) / sides, 1.0)
-    other = np.where(np.minimum(a.n, b.n) < _TOO_FEW_FOR_WELCH, bound, welch)
+    other = np.where(np.minimum(a.n, b.n) < TOO_FEW_FOR_WELCH, bound, welch)
     return np.asarray(np.maximum(_t_tail(t, df), other))
 
 
 def variance_p_value(a: Sample, b: Sample, question: Question) -> Array:
     """The F test with its degrees of freedom cut to suit the kurtosis (Shoemaker, 2003)."""
+    return ratio_p_value(*variance_ratio(a, b), question)
+
+
+def variance_ratio(a: Sample, b: Sample) -> tuple[Array, Array, Array]:
+    """b's variance over a's, and the degrees of freedom of b and of a."""
     pooled = (a.n + b.n) * (a.m4 + b.m4) / (a.m2 + b.m2) ** 2
     kurtosis = np.max([a.kurtosis, b.kurtosis, pooled], axis=0) * (1 + 5 / np.minimum(a.n, b.n))
     df_a, df_b = (2 * each.n / (kurtosis - (each.n - 3) / (each.n - 1)) for each in (a, b))
     testable = (a.m2 > 0) & (b.m2 > 0) & (a.n > 1) & (b.n > 1)
     ratio = np.where(testable, (b.m2 / b.df) / (a.m2 / a.df), np.nan)
-    return ratio_p_value(ratio, df_b, df_a, question)
+    return ratio, df_b, df_a
 
 
 def ratio_p_value(ratio: Array, df_above: Array, df_below: Array, question: Question) -> Array:
@@ -148,11 +154,40 @@ def wald_p_values(
     is_positive: Callable[[str], bool],
     question: Question,
     is_edge: Callable[[str], bool] = lambda name: False,
+    logarithms: Collection[str] = (),
 ) -> list[dict[str, float]]:
     """Wald tests, on the log scale for positive parameters, against t with the smaller n − 1.
 
     A small sample may understate its own error, so the pooled error is used where it is larger.
     """
+    names, facts = wald_facts(pairs, is_positive, is_edge, logarithms)
+    a, error_a, n_a, b, error_b, n_b, positive, edge, is_logarithm = facts
+    logged = positive > 0
+
+    def tail(sign: int, factor: float, stretch: Array) -> Array:
+        # A tolerance scales the values, which shifts their logarithm.
+        moved = np.where(is_logarithm > 0, a + np.log(factor), a * stretch)
+        gap = np.where(logged, np.log(b / a) - np.log(factor), b - moved)
+        stretch = np.where(is_logarithm > 0, 1.0, stretch)
+        old = np.where(logged, error_a / a, error_a * np.abs(stretch))
+        new = np.where(logged, error_b / b, error_b)
+        pooled = np.hypot(old * np.sqrt(n_a / n_b), new * np.sqrt(n_b / n_a))
+        error = np.maximum(np.hypot(old, new), pooled)
+        t, df = _ratio(sign * gap, error), np.minimum(n_a, n_b) - 1
+        # An extreme value errs by an exponential's amount, and not by a Gaussian's.
+        return np.where(edge > 0, (1 + np.maximum(t + 1, 0) / df) ** -df, _t_tail(t, df))
+
+    tails = map(tail, (1, -1), question.factors, question.stretches(a))
+    return by_name(names, question.p_value(*tails))
+
+
+def wald_facts(
+    pairs: Sequence[tuple[Result, Result]],
+    is_positive: Callable[[str], bool],
+    is_edge: Callable[[str], bool],
+    logarithms: Collection[str],
+) -> tuple[list[list[str]], Array]:
+    """The shared parameters, and for them all: each side's value, error and n, then their kinds."""
 
     def facts(result: Result, name: str) -> tuple[float, float, float]:
         entry = result.parameters[name]
@@ -167,37 +202,25 @@ def wald_p_values(
         [name for name in before.parameters if name in after.parameters] for before, after in pairs
     ]
     rows = [
-        (*facts(before, name), *facts(after, name), is_positive(name), is_edge(name))
+        (
+            *facts(before, name),
+            *facts(after, name),
+            is_positive(name),
+            is_edge(name),
+            name in logarithms,
+        )
         for before, after in pairs
         for name in before.parameters
         if name in after.parameters
     ]
-    a, error_a, n_a, b, error_b, n_b, positive, edge = np.array(rows, float).T
-    logged = positive > 0
-
-    def tail(sign: int, factor: float, stretch: Array) -> Array:
-        gap = np.where(logged, np.log(b / a) - np.log(factor), b - a * stretch)
-        old = np.where(logged, error_a / a, error_a * np.abs(stretch))
-        new = np.where(logged, error_b / b, error_b)
-        pooled = np.hypot(old * np.sqrt(n_a / n_b), new * np.sqrt(n_b / n_a))
-        error = np.maximum(np.hypot(old, new), pooled)
-        t, df = _ratio(sign * gap, error), np.minimum(n_a, n_b) - 1
-        # An extreme value errs by an exponential's amount, and not by a Gaussian's.
-        return np.where(edge > 0, (1 + np.maximum(t + 1, 0) / df) ** -df, _t_tail(t, df))
-
-    tails = map(tail, (1, -1), question.factors, question.stretches(a))
-    return _by_name(names, question.p_value(*tails))
+    return names, np.array(rows, float).T
 
 
 def share_p_values(
     pairs: Sequence[tuple[Result, Result]], question: Question
 ) -> list[dict[str, float]]:
     """Fisher's exact test for each counted probability, among those with the same condition."""
-    names = [list({**before.parameters, **after.parameters}) for before, after in pairs]
-    (hits_a, n_a), (hits_b, n_b) = (
-        np.rint([cell for each in zip(side, names, strict=True) for cell in _counted(*each)]).T
-        for side in zip(*pairs, strict=True)
-    )
+    names, (hits_a, n_a), (hits_b, n_b) = share_counts(pairs)
     share = hits_a / n_a
 
     def tail(side: int, factor: float) -> Array:
@@ -213,7 +236,17 @@ def share_p_values(
         return np.asarray(np.where(has_odds, exact, cautious))
 
     p_values = question.p_value(*map(tail, (0, 1), question.factors))
-    return _by_name(names, np.where((n_a > 0) & (n_b > 0), p_values, np.nan))
+    return by_name(names, np.where((n_a > 0) & (n_b > 0), p_values, np.nan))
+
+
+def share_counts(pairs: Sequence[tuple[Result, Result]]) -> tuple[list[list[str]], Array, Array]:
+    """Each pair's probabilities, and the baseline's and the new hits and totals for them all."""
+    names = [list({**before.parameters, **after.parameters}) for before, after in pairs]
+    old, new = (
+        np.rint([cell for each in zip(side, names, strict=True) for cell in _counted(*each)]).T
+        for side in zip(*pairs, strict=True)
+    )
+    return names, old, new
 
 
 def holm(p_values: Array, alpha: float) -> Array:
@@ -253,6 +286,6 @@ def _t_tail(t: Array, df: Array) -> Array:
     return np.asarray(stdtr(df, -t))
 
 
-def _by_name(names: Iterable[list[str]], p_values: Array) -> list[dict[str, float]]:
-    flat = iter(p_values.tolist())
+def by_name(names: Iterable[list[str]], values: Array) -> list[dict[str, Any]]:
+    flat = iter(values.tolist())
     return [dict(zip(each, islice(flat, len(each)), strict=True)) for each in names]

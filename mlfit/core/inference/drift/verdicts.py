@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
 
+from mlfit.core.inference.drift.bounds import Bounds
 from mlfit.core.inference.drift.p_values import holm
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Entry, Notice, Result, Value, as_float, number
 from mlfit.errors import listed
 
 _UNSEEN: Entry = {"estimate": 0.0, "unbiased": 0.0}
+_UNBOUNDED = [np.nan, np.nan]
 _TOO_LITTLE = Notice("too-little-data", "there is too little data for any test")
 
 
@@ -24,6 +26,7 @@ class Comparison:
     p_values: Mapping[str, float]  # NaN where no test could be made
     logarithms: Collection[str] = ()  # parameters whose relative change depends on the unit
     described_by: Collection[str] = ()  # the new fit's statistics that stay in the result
+    bounds: Bounds = field(default_factory=dict)
 
 
 def judged(comparisons: Sequence[Comparison], alpha: float) -> list[Result]:
@@ -48,10 +51,16 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
     parameters = {}
     for (name, p_value), verdict in zip(p_values.items(), drifted, strict=True):
         before, after = baseline.parameters.get(name, _UNSEEN), new.parameters.get(name, _UNSEEN)
+        change, ends = _change(before, after), comparison.bounds.get(name, _UNBOUNDED)
+        if name in comparison.logarithms:
+            ends = np.divide(ends, abs(baseline.estimate(name))).tolist()
+        lower, upper = _around(change, _UNBOUNDED if p_value != p_value else ends)
         parameters[name] = {
             "baseline": before["estimate"],
             "estimate": after["estimate"],
-            "change": _change(before, after),
+            "change": change,
+            "change_lower": lower,
+            "change_upper": upper,
             "p_value": number(p_value),
             "drifted": verdict,
         }
@@ -59,29 +68,44 @@ def _result(comparison: Comparison, drifted: Sequence[bool]) -> Result:
     statistics |= {
         name: new.statistics[name] for name in comparison.described_by if name in new.statistics
     }
+    intervals: dict[str, Entry] = {}
     for name in comparison.logarithms:
-        shift = new.estimate(name) - baseline.estimate(name)
-        statistics[indexed("change_in_values", name)] = number(np.expm1(shift))
+        change = number(np.expm1(new.estimate(name) - baseline.estimate(name)))
+        lower, upper = _around(change, np.expm1(comparison.bounds.get(name, _UNBOUNDED)))
+        statistics[indexed("change_in_values", name)] = change
+        intervals[indexed("change_in_values", name)] = {"lower": lower, "upper": upper}
     return replace(
         new,
         parameters=parameters,
         statistics=statistics,
-        intervals={},
+        intervals=intervals,
         state={},
         warnings=list(_doubts(comparison)),
     )
 
 
 def _change(before: Entry, after: Entry) -> float | None:
-    field = "estimate" if None in (before["unbiased"], after["unbiased"]) else "unbiased"
-    old, new = as_float(before[field]), as_float(after[field])
+    form = "estimate" if None in (before["unbiased"], after["unbiased"]) else "unbiased"
+    old, new = as_float(before[form]), as_float(after[form])
     return number((new - old) / abs(old)) if old else None
+
+
+def _around(change: float | None, ends: Iterable[float]) -> tuple[float | None, float | None]:
+    """A correction for bias can carry a tiny sample's change past its estimates' bounds."""
+    lower, upper = ends
+    if change is None:
+        return None, None
+    return number(min(lower, change)), number(max(upper, change))  # each keeps a first NaN
+
+
+def new_labels(baseline: Result, new: Result) -> Iterator[Notice]:
+    if added := [name for name in new.parameters if name not in baseline.parameters]:
+        yield Notice("new-label", f"the baseline never saw the label of {listed(added)}")
 
 
 def _doubts(comparison: Comparison) -> Iterator[Notice]:
     baseline, new = comparison.baseline, comparison.new
-    if added := [name for name in new.parameters if name not in baseline.parameters]:
-        yield Notice("new-label", f"the baseline never saw the label of {listed(added)}")
+    yield from new_labels(baseline, new)
     if skipped := [name for name, p in comparison.p_values.items() if p != p]:
         yield Notice(
             "test-skipped",

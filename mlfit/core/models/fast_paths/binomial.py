@@ -10,6 +10,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
+from mlfit.core.inference.drift.bounds import Bounds, share_bounds
 from mlfit.core.inference.drift.p_values import Question, share_p_values
 from mlfit.core.inference.estimates import (
     Estimate,
@@ -84,12 +85,21 @@ class BinomialFit(Univariate[Sums]):
     def drift(
         self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
     ) -> list[dict[str, float]]:
-        def counted(result: Result) -> Result:
-            hits, misses, _ = result.state["totals"]
-            return replace(result, parameters={"p": {"count": hits}, "q": {"count": misses}})
-
-        found = share_p_values([(counted(a), counted(b)) for a, b in pairs], question)
+        found = share_p_values([(_counted(a), _counted(b)) for a, b in pairs], question)
         return [{"p": each["p"]} for each in found]
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        return share_bounds([(_counted(a), _counted(b)) for a, b in pairs], level)
+
+    def extremes(self, fit: Fit) -> None:
+        """A count beyond its trials is an error already."""
+
+
+def _counted(result: Result) -> Result:
+    hits, misses, _ = result.state["totals"]
+    return replace(result, parameters={"p": {"count": hits}, "q": {"count": misses}})
 
 
 def _kernel(hits: Array, misses: Array, p: Array) -> Array:

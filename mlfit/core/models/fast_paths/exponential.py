@@ -9,6 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
+from mlfit.core.inference.drift.bounds import Bounds, named, ratio_bounds
 from mlfit.core.inference.drift.p_values import Question, ratio_p_value
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
 from mlfit.core.inference.intervals import Interval, chi_squared_bounds
@@ -68,3 +69,9 @@ class ExponentialFit(Univariate[Moments]):
         before, after = (self.restore(side, schema) for side in zip(*pairs, strict=True))
         p_values = ratio_p_value(before.mean / after.mean, 2 * before.n, 2 * after.n, question)
         return [{"rate": each} for each in p_values.tolist()]
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        before, after = (self.restore(side, schema) for side in zip(*pairs, strict=True))
+        return named(rate=ratio_bounds(before.mean / after.mean, 2 * before.n, 2 * after.n, level))

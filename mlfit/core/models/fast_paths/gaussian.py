@@ -10,6 +10,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
+from mlfit.core.inference.drift.bounds import Bounds, mean_bounds, named, variance_bounds
 from mlfit.core.inference.drift.p_values import Question, Sample, mean_p_value, variance_p_value
 from mlfit.core.inference.drift.verdicts import is_autocorrelated
 from mlfit.core.inference.estimates import (
@@ -137,6 +138,12 @@ class GaussianFit(Univariate[Moments]):
         raised, lowered = map(before.times, question.stretches(before.mean))
         means = mean_p_value(raised, lowered, after, question).tolist()
         return [{"mean": a, "variance": b} for a, b in zip(means, variances, strict=True)]
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        sides = self.samples(pairs, schema)
+        return named(mean=mean_bounds(*sides, level), variance=variance_bounds(*sides, level))
 
     def remarks(self, fit: Fit, n: float) -> Sequence[str]:
         lag1, skewness, kurtosis = (

@@ -10,6 +10,8 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
+from mlfit.core.inference.drift.bounds import Bounds, mean_bounds, named, variance_bounds
+from mlfit.core.inference.drift.data_faults import Extremes
 from mlfit.core.inference.drift.p_values import Question, mean_p_value, variance_p_value
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics
 from mlfit.core.models.distribution_fit import Truth
@@ -71,6 +73,16 @@ class LognormalFit(Univariate[Moments]):
         means = mean_p_value(raised, lowered, after, question).tolist()
         variances = variance_p_value(before, after, question).tolist()
         return [{"log_mean": a, "log_variance": b} for a, b in zip(means, variances, strict=True)]
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        sides = self._of_logs.samples(pairs, schema)
+        shifts = mean_bounds(*sides, level, is_logarithm=True)
+        return named(log_mean=shifts, log_variance=variance_bounds(*sides, level))
+
+    def extremes(self, fit: Fit) -> Extremes:
+        return Extremes(*np.exp([fit.state["low"], fit.state["high"]]).tolist())
 
 
 def _plain(at: Values) -> Values:

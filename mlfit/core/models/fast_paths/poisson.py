@@ -11,6 +11,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
 from mlfit.core.distributions.poisson import at_own_rate
+from mlfit.core.inference.drift.bounds import Bounds, named, rate_bounds
 from mlfit.core.inference.drift.p_values import Question
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
 from mlfit.core.inference.intervals import Interval, chi_squared_bounds
@@ -80,3 +81,9 @@ class PoissonFit(Univariate[Pair[CountGap, Sums]]):
             np.where(old > 0, betainc(old, new + 1, 1 - down), 1.0),
         )
         return [{"rate": each} for each in p_values.tolist()]
+
+    def change_bounds(
+        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
+    ) -> list[Bounds]:
+        old, new = (self.restore(side, schema).second for side in zip(*pairs, strict=True))
+        return named(rate=rate_bounds(old.totals[:, 0], old.n, new.totals[:, 0], new.n, level))

@@ -37,9 +37,10 @@ def read(documents: Sequence[Any]) -> Measurements:
         failure_advice="; if that exit code is expected, add || true to the command"
     )
     # Into a pipe, hyperfine writes all its results so far after each command.
+    lists: list[list[Any]] = [*(each["results"] for each in documents), []]
     results = [
         result
-        for own, following in pairwise([*(each["results"] for each in documents), []])
+        for own, following in pairwise(lists)
         if len(following) <= len(own) or following[: len(own)] != own
         for result in own
     ]
