@@ -66,8 +66,8 @@ def ratio_bounds(ratio: Array, df_above: Array, df_below: Array, level: float) -
 
 def rate_bounds(old: Array, n_old: Array, new: Array, n_new: Array, level: float) -> Array:
     """Clopper–Pearson's interval for the new data's part of all the events."""
-    lower = ratio_bounds(new / (old + 1) * n_old / n_new, 2 * new, 2 * old + 2, level)[0]
-    upper = ratio_bounds((new + 1) / old * n_old / n_new, 2 * new + 2, 2 * old, level)[1]
+    lower = ratio_bounds(new / (old + 1) * n_old / n_new, 2 * old + 2, 2 * new, level)[0]
+    upper = ratio_bounds((new + 1) / old * n_old / n_new, 2 * old, 2 * new + 2, level)[1]
     return np.array([np.where(new > 0, lower, -1.0), upper])
 
 
