@@ -44,6 +44,10 @@ def write_all(folder, rows):
             folder / f"columns{count}.csv"
         )
     write_many_results(folder, random, clean.head(rows // 10))
+    names = np.repeat([f"benchmark{each}" for each in range(5_000)], 30)
+    for side in "old", "new":
+        seconds = random.lognormal(-4, 0.1, len(names)).round(7)
+        pl.DataFrame({"benchmark": names, "seconds": seconds}).write_csv(folder / f"{side}.csv")
 
 
 def write_many_results(folder, random, some):

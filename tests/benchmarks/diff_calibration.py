@@ -40,9 +40,12 @@ def autocorrelated(random, shape):
     return values
 
 
-def offset_by(draw):
-    """Each run is offset by a draw as large as a row's."""
-    return lambda random, shape: gaussian(random, shape) + draw(random, (*shape[:2], 1))
+def lognormal_offsets(random, shape):
+    return gaussian(random, shape) + gaussian(random, (*shape[:2], 1))
+
+
+def heavy_offsets(random, shape):
+    return gaussian(random, shape) + heavy(random, (*shape[:2], 1))
 
 
 ROWS = {
@@ -52,7 +55,7 @@ ROWS = {
     "5% of rows 20 deviations slow": spiked,
     "autocorrelation of 0.5": autocorrelated,
 }
-OFFSETS = {"lognormal": offset_by(gaussian), "heavy-tailed: t, 3 df": offset_by(heavy)}
+OFFSETS = {"lognormal": lognormal_offsets, "heavy-tailed: t, 3 df": heavy_offsets}
 RUNS = {
     "5 a side": {"runs": (5, 5)},
     "5 pairs": {"runs": (5, 5), "paired": True},

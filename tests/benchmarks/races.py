@@ -282,6 +282,13 @@ SUITES = {
             setup="mlfit fit labels5000.csv -c a -g g --save groups.json",
         ),
         Race(
+            "diff, 5,000 benchmarks",
+            "mlfit diff old.csv new.csv -c seconds -g benchmark || [ $? = 1 ]",
+            {"check": "mlfit check old.json new.csv || [ $? = 1 ]"},
+            1.0,
+            setup="mlfit fit old.csv -c seconds -g benchmark -m lognormal --save old.json",
+        ),
+        Race(
             "--plot, piped",
             "cat clean.csv | mlfit fit -c a --plot a.png",
             {"no plot": "cat clean.csv | mlfit fit -c a"},

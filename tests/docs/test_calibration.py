@@ -1,9 +1,12 @@
-"""The seeded calibration keeps the promise that docs/drift.md makes."""
+"""The seeded calibrations keep the promises of docs/drift.md and docs/benchmarks.md."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 SCRIPT = Path(__file__).resolve().parents[1] / "benchmarks" / "calibration.py"
 
@@ -18,3 +21,24 @@ def test_false_alarms_are_rare_and_real_changes_are_caught():
     assert max(false_alarms) <= 1.2
     assert shift >= 80
     assert spread >= 40
+
+
+@pytest.fixture(scope="module")
+def diff_script():
+    return runpy.run_path(str(SCRIPT.with_name("diff_calibration.py")))
+
+
+@pytest.mark.parametrize(
+    ("draw", "design", "least", "most"),
+    [
+        ("skewed", {"rows": 30}, 0, 0.015),
+        ("heavy", {"rows": 30}, 0, 0.015),
+        ("autocorrelated", {"rows": 30}, 0, 0.025),
+        ("autocorrelated", {"rows": 100, "quantile": 0.75}, 0, 0.015),
+        ("lognormal_offsets", {"runs": (5, 5)}, 0, 0.015),
+        ("lognormal_offsets", {"runs": (12, 1)}, 0, 0.015),
+        ("gaussian", {"rows": 30, "shift": 1}, 0.65, 1),
+    ],
+)
+def test_diff_keeps_its_rates(diff_script, draw, design, least, most):
+    assert least <= diff_script["alarms"](diff_script[draw], 4_000, **design) <= most

@@ -23,27 +23,45 @@ def times(seed, typical, size=30):
     return typical * np.random.default_rng(seed).lognormal(0, 0.05, size)
 
 
-@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
-def test_the_benchmark_gate(shell, recipe, folder):
-    # Real timings would make the verdict a matter of luck, so hyperfine's export is prepared.
+@pytest.fixture
+def measured(shell, folder):
+    """Real timings would make a verdict a matter of luck, so hyperfine's exports are prepared."""
     (folder / "bin").mkdir()
-    (folder / "bin/hyperfine").write_text("#!/bin/sh\ncp next.json times.json\n")
+    (folder / "bin/hyperfine").write_text(
+        '#!/bin/sh\nwhile [ "$1" != --export-json ]; do shift; done\ncp "prepared/$2" "$2"\n'
+    )
     (folder / "bin/hyperfine").chmod(0o755)
+    return lambda script: shell(script).status
 
-    def measured(script, seed, **typical):
-        results = [
-            {"command": name, "times": list(times([seed, len(name)], each))}
-            for name, each in typical.items()
-        ]
-        (folder / "next.json").write_text(json.dumps({"results": results}))
-        return shell(script).status
 
-    record, gate = recipe("Gate a benchmark")
-    assert measured(record, 0, parse=1, render=2) == 0
-    assert measured(gate, 1, parse=0.5, render=2.04) == 0
-    assert measured(gate, 2, parse=1) == 3
-    assert measured(gate, 3, parse=1, render=2.4) == 1
-    assert (folder / "report.md").read_text(encoding="utf-8").startswith("**Drift in 1 of 2")
+def export(path, seed, **typical):
+    drawn = {name: times([seed, len(name)], each, 3) for name, each in typical.items()}
+    results = [
+        {"command": name, "mean": 1, "user": each.mean(), "system": 0, "times": list(each)}
+        for name, each in drawn.items()
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"results": results}))
+
+
+@pytest.mark.skipif(not shutil.which("shuf"), reason="needs shuf")
+def test_the_interleaved_gate_sees_through_noisy_rounds(measured, recipe, folder):
+    for turn, load in enumerate(np.random.default_rng(0).lognormal(0, 0.5, 30), 1):
+        export(folder / f"prepared/runs/old/{turn}.json", turn, parse=load, render=load)
+        export(folder / f"prepared/runs/new/{turn}.json", 99 + turn, parse=load, render=1.1 * load)
+    assert measured(recipe("Gate a benchmark against")[0]) == 1
+    assert (folder / "report.md").read_text(encoding="utf-8").startswith("**Higher in 1, same in 1")
+
+
+@pytest.mark.parametrize(
+    ("new", "status"),
+    [({"parse": 0.5, "render": 2.04}, 0), ({"parse": 1, "render": 2.6}, 1), ({"parse": 1}, 3)],
+)
+def test_the_gate_on_history(measured, recipe, folder, new, status):
+    for job in range(12):
+        export(folder / f"history/{job}.json", job, parse=1, render=2)
+    export(folder / "prepared/new.json", 12, **new)
+    assert measured(recipe("Gate a benchmark on its history")[0]) == status
 
 
 @pytest.mark.parametrize(("slowdown", "failures", "status"), [(1, 2, 0), (1.3, 2, 1), (1, 60, 1)])

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     "diff",
     """
     mlfit diff samples/penguins.csv -c body_mass_g --by species --direction down
-    mlfit diff <(seq 100 3 130) <(seq 101 3 131) --tolerance 5% -f markdown
+    printf '%s\\n' 20.1 19.8 20.3 > old.txt; printf '%s\\n' 20.2 19.9 20.0 > new.txt
+    mlfit diff old.txt new.txt --tolerance 5% -f markdown
     """,
 )
 @options.files

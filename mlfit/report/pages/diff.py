@@ -135,6 +135,8 @@ def _method(report: Report, tested: Array, intervals: int) -> Iterator[str]:
         rows = (span(statistic(f"n_{side}")[within], f"{side} row") for side in ("old", "new"))
         designs.append(" and ".join(rows))
     yield f"From {', or '.join(designs)}."
+    if paired.any():
+        yield "The change is the typical one within a pair."
     level = f"{rounded(100 * report.level, 10)}%"
     yield (
         f"The intervals hold together at {level}."
