@@ -133,7 +133,15 @@ def check(
     )
     options = {**new.options, **saved.model_options, **asked}
     panels = check_panels(comparisons, results, reading.level) if settings.panels else []
-    return report("check", reading.level, options, new.notices, results, panels)
+    answer = report("check", reading.level, options, new.notices, results, panels)
+    if not gates:
+        return answer
+    failed = {"failed_gates": len(answer.failed_data_gates)}  # for callers with no exit code
+    counted = [
+        each if each.error else replace(each, statistics={**each.statistics, **failed})
+        for each in results
+    ]
+    return replace(answer, results=counted)
 
 
 def _tolerance(value: float | str) -> float:

@@ -109,6 +109,11 @@ def test_a_fault_is_a_note_and_fails_only_its_own_gate(cli, gate, code, new):
     assert (failed.status, failed.out.splitlines()[0]) == (1, f"Failed on {gate}")
 
 
+def test_python_can_see_a_failed_gate():
+    checked = mlfit.check(mlfit.fit(MASSES), MASSES[:9], fail_on=["rows", "missing"])
+    assert checked.get("failed_gates") == 1
+
+
 def test_ordinary_variation_is_no_fault(cli):
     cli("fit -c x --save m.json", column([*MASSES, ""]))
     ran = cli("check m.json -f json", column([*MASSES[:30], "", "", 7000]))
