@@ -18,6 +18,7 @@ from mlfit.errors import quoted
 from mlfit.reading.cells.label_values import index_values, label_value
 
 _UNTESTED = {"baseline": 0.0, "estimate": 0.0, "change": None, "p_value": None, "drifted": False}
+_UNTESTED |= {"change_lower": None, "change_upper": None}
 
 
 def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
@@ -25,7 +26,8 @@ def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
     table, found, warnings = report.table, path.values(report.table), []
     for spelling in _other_spellings(path, report) if (found == ABSENT).any() else ():
         found = np.where(found == ABSENT, spelling.values(table), found)
-    if len(path.indices) == 1 and report.command != "simulate" and "winners" not in report.options:
+    is_of_fits = report.command not in ("simulate", "diff") and "winners" not in report.options
+    if len(path.indices) == 1 and is_of_fits:
         unlisted = table.fits.fitted & (found == ABSENT)
         unlisted &= table.fits.found(path.stem, path.indices) == ABSENT
         for model in set(table.model[unlisted]):

@@ -35,7 +35,7 @@ from mlfit.reading.formats.path_columns import with_path_columns
 from mlfit.reading.formats.table import Chunk, EmptySourceError
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.sources import Source, expand
-from mlfit.reading.text.streams import Files, blaming, file_size
+from mlfit.reading.text.streams import Files, blaming, file_size, is_path
 
 T = TypeVar("T")
 
@@ -65,6 +65,7 @@ class Rows:
     text: Sequence[Arrow]
     source: str
     place: Place
+    file: int = 0  # its source's place in `Dataset.source_names`
 
 
 class Dataset:
@@ -105,10 +106,24 @@ class Dataset:
         return self._first.table.names
 
     @property
+    def source_names(self) -> list[str]:
+        return [source.name for source in self._sources]
+
+    @property
     def columns(self) -> list[Column]:
         """All but those that must be asked for, such as `@file`."""
         unlisted = self._first.table.unlisted
         return [self._column(index) for index in range(len(self.header)) if index not in unlisted]
+
+    @property
+    def named_files(self) -> int:
+        """How many files were named one by one."""
+        return sum(not each.was_found and is_path(each.data) for each in self._sources)
+
+    @property
+    def is_benchmark_export(self) -> bool:
+        """Whether a benchmark tool wrote the first source, which has `benchmark` and `seconds`."""
+        return self._first.table.is_benchmark_export
 
     def has_arrays(self, column: Column) -> bool:
         return any(self._first.table.has_arrays(part.index) for part in column.parts)
@@ -214,7 +229,7 @@ class Dataset:
                 with blaming(name):
                     places = self._places(decoder, request)
                     copied = [places[column] for column in self.columns] if request.text else []
-                    reader = _SourceReader(name, decoder, request, places, copied)
+                    reader = _SourceReader(name, decoder, request, places, copied, position)
                     readers.append(reader)
                     for chunk in reader.chunks():
                         own_turn, turn = turn, Event()
@@ -322,6 +337,7 @@ class _SourceReader:
         request: Request,
         places: Mapping[Column, int],
         copied: Sequence[int],
+        file: int,
     ) -> None:
         self.source, self.ledger = source, Ledger(decoder.table)
         self._decoder, self._request = decoder, request
@@ -330,7 +346,7 @@ class _SourceReader:
         self.plan = Plan(decoder, places, numbers, labels, request.text, request.tests)
         self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
         self._weights = self._places[request.weights] if request.weights else None
-        self._copied = copied
+        self._copied, self._file = copied, file
 
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self.plan.wants)
@@ -377,6 +393,7 @@ class _SourceReader:
             [decoded.cells.columns[place] for place in self._copied],
             self.source,
             decoded.place,
+            self._file,
         )
 
 

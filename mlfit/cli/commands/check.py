@@ -34,6 +34,12 @@ from mlfit.errors import UsageError
 @options.option(
     "--only", multiple=True, metavar="NAME", help="Test only these parameters, such as mean."
 )
+@options.option(
+    "--fail-on",
+    multiple=True,
+    metavar="NAME",
+    help="Also exit 1 on these faults in the data: new-label, missing, range, rows.",
+)
 @options.saved_level
 @options.report_output
 @options.plot
