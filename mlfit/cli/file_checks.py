@@ -12,6 +12,7 @@ import click
 
 from mlfit.cli.console import is_terminal
 from mlfit.errors import InputError, UsageError
+from mlfit.reading.text.urls import is_url
 
 
 def sources(files: Sequence[str], models: Sequence[str | None] = ()) -> list[str]:
@@ -29,6 +30,8 @@ def refuse_overwriting(written: Mapping[str, str], read: Sequence[str]) -> None:
     for option, path in written.items():
         if not path:
             raise UsageError(f"{option} needs a file's name")
+        if is_url(path):
+            raise UsageError(f"{option} writes a local file, not a URL; copy it there afterwards")
         if _identity(path) in inputs:
             raise UsageError(f"{option} {path} would overwrite the input; choose another name")
     for (one, a), (other, b) in combinations(written.items(), 2):
@@ -39,10 +42,10 @@ def refuse_overwriting(written: Mapping[str, str], read: Sequence[str]) -> None:
 
 
 def _files(name: str) -> list[str]:
-    from mlfit.reading.sources import expand
+    from mlfit.reading.sources import expand, is_remote
 
     try:
-        return [source.data for source in expand(name)[0]]
+        return [] if is_remote(name) else [source.data for source in expand(name)[0]]
     except InputError:  # which reading reports, after any wrong usage
         return []
 

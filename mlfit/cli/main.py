@@ -16,6 +16,7 @@ import click
 from mlfit.cli.console import say
 from mlfit.cli.help import CONTEXT, Examples
 from mlfit.errors import MlfitError, UsageError, quoted, suggestion
+from mlfit.reading.text.urls import is_url, without_secrets
 from mlfit.version import __version__
 
 COMMANDS = (
@@ -82,7 +83,10 @@ def run(arguments: Sequence[str]) -> int:
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "mlfit"
-        say("error", f"{' '.join(error.format_message().split())} See {command} --help")
+        message = error.format_message()
+        for url in sorted(filter(is_url, arguments), key=len, reverse=True):
+            message = message.replace(url, without_secrets(url))
+        say("error", f"{' '.join(message.split())} See {command} --help")
         return 2
     except MlfitError as error:
         say("error", str(error))

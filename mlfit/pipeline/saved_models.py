@@ -26,7 +26,7 @@ from mlfit.pipeline.data_options import Reading
 from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.reading.columns.column import Column
-from mlfit.reading.text.streams import blaming, is_path, open_stdin, source_name
+from mlfit.reading.text.streams import Files, blaming, is_path, source_name
 
 
 class HasReport(Protocol):
@@ -164,9 +164,8 @@ class Saved:
                 raise UsageError("a model is a path, or what a fit or `load` returned")
             require_model(report.command)
             return Saved(report, "the model")
-        with blaming(source_name(model)), ExitStack() as files:
-            stream = open_stdin() if model == "-" else files.enter_context(open(model, "rb"))  # type: ignore[arg-type]
-            return Saved(load(stream), source_name(model))
+        with blaming(source_name(model)), Files() as files:
+            return Saved(load(files.open(model)), source_name(model))
 
     @property
     def group_by(self) -> list[str]:

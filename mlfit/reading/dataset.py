@@ -26,12 +26,13 @@ from mlfit.reading.columns.column import Ranging as Ranging
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoded, Decoder, Place
 from mlfit.reading.columns.label_codes import Dictionary, Groups
+from mlfit.reading.columns.partitions import pruned
 from mlfit.reading.columns.plan import Plan, profile_of
 from mlfit.reading.columns.resolver import Resolver
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.formats.detect import open_table
-from mlfit.reading.formats.path_columns import with_path_columns
+from mlfit.reading.formats.path_columns import is_from_path, with_path_columns
 from mlfit.reading.formats.table import Chunk, EmptySourceError
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.sources import Source, expand
@@ -80,7 +81,7 @@ class Dataset:
         self._files = Files()
         self._position = 0
         try:
-            self._first = self._open_first()
+            self._first = self._open_needed_partitions()
         except BaseException:
             self._files.close()
             raise
@@ -236,6 +237,18 @@ class Dataset:
         if not all(sizes):
             return None
         return (sum(sizes[: self._position]) + self._files.offset()) / sum(sizes)
+
+    def _open_needed_partitions(self) -> Decoder:
+        """A file's own column wins over its folder's. If the first has one, every file is read."""
+        every, notices = self._sources, list(self.notices)
+        self._sources, decisive = pruned(every, self._where, self.options)
+        first = self._open_first()
+        if all(is_from_path(first.table, first.find(each.column)) for each in decisive):
+            first.count_as_met(each for each in decisive if each.operator == "!=")
+            return first
+        self._files.close()
+        self._sources, self.notices = every, notices
+        return self._open_first()
 
     def _open_first(self) -> Decoder:
         """Columns are judged by the first source that has rows, so those before it are dropped."""

@@ -5,13 +5,15 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, listed
 from mlfit.reading.text.streams import blaming, is_open_file, is_path, source_name
+from mlfit.reading.text.urls import Url, find, is_url
 
 # Hidden files, Excel's locks, and markers such as Spark's _SUCCESS and _temporary.
 _BOOKKEEPING = re.compile(r"\..*|~\$.*|_[^.=]*|Thumbs\.db|desktop\.ini")
@@ -24,7 +26,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class Source:
-    data: Any  # a path, "-", an open file, or a table in memory
+    data: Any  # a path, a Url, "-", an open file, or a table in memory
     name: str
     partitions: Mapping[str, str] = field(default_factory=dict)  # from folders named key=value
     was_found: bool = False  # in a folder or by a pattern, and not named itself
@@ -40,19 +42,42 @@ def expand(data: Any) -> tuple[list[Source], list[Notice]]:
         raise UsageError("standard input can be read only once")
     sources, notices = [], []
     for item in items:
-        name = source_name(item)
+        name = source_name(item := _without_file_scheme(item))
         if not is_path(item):
             sources.append(Source(item, name))
-        elif item != "-" and (os.path.isdir(name) or _is_pattern(name)):
-            with blaming(name):
-                paths, others = _data_files(name)
-            sources += [Source(path, path, _partitions(path), was_found=True) for path in paths]
-            if others:
-                message = f"passed over {listed(others)}; name a file to read it as data"
-                notices.append(Notice("file-left-out", message, name, is_note=True))
-        else:
-            sources.append(Source(item, name, _partitions(name)))
-    return sources, notices
+            continue
+        with blaming(name):
+            found = _remote_files(item) if is_url(item) else _local_files(item, name)
+            if not isinstance(found, list):
+                sources.append(Source(found, name, _partitions(name)))
+                continue
+            paths, others = _data_files(found)
+        sources += [Source(path, str(path), _partitions(path), was_found=True) for path in paths]
+        if others:
+            message = f"passed over {listed(others)}; name a file to read it as data"
+            notices.append(Notice("file-left-out", message, name, is_note=True))
+    return list(_named_apart(sources)), notices
+
+
+def is_remote(item: Any) -> bool:
+    return is_url(_without_file_scheme(item))
+
+
+def _without_file_scheme(item: Any) -> Any:
+    return item.removeprefix("file://") if is_url(item) else item
+
+
+def _named_apart(sources: Iterable[Source]) -> Iterator[Source]:
+    """URLs that differ only in what a name leaves out must still be two labels of `@file`."""
+    names: dict[tuple[str, str], str] = {}
+    uses: Counter[str] = Counter()
+    for source in sources:
+        if isinstance(source.data, Url) and not source.was_found:
+            if (key := (source.name, source.data.typed)) not in names:
+                uses[source.name] += 1
+                names[key] = source.name + f" ({uses[source.name]})" * (uses[source.name] > 1)
+            source = replace(source, name=names[key])
+        yield source
 
 
 def _is_source(item: Any) -> bool:
@@ -64,17 +89,44 @@ def _is_pattern(name: str) -> bool:
     return glob.escape(name) != name and not os.path.lexists(name)
 
 
-def _data_files(name: str) -> tuple[list[str], list[str]]:
-    """The data files of a folder or pattern, and its other files."""
+def _local_files(item: Any, name: str) -> Any:
+    """A list of the files of a folder or pattern, or else the item itself."""
+    if item == "-" or not (os.path.isdir(name) or _is_pattern(name)):
+        return item
     matches = [name] if os.path.isdir(name) else glob.glob(name, recursive=True)
     if not matches:
         raise InputError("no file has this name or matches it as a pattern")
     typed = set(_parts(name))
-    matches = [
-        each for each in matches if not any(map(_BOOKKEEPING.fullmatch, set(_parts(each)) - typed))
-    ]
-    # `**` matches a folder and also what it holds.
-    found = {_parts(path): path for match in matches for path in _files_under(match)}
+    shown = (each for each in matches if not _is_hidden(each, typed))
+    return [path for match in shown for path in _files_under(match)]
+
+
+def _remote_files(url: str) -> Url | list[Url]:
+    path, found = find(url)
+    if isinstance(found, Url):
+        return found
+    if not found:
+        raise InputError("no file has this name or matches it as a pattern")
+    typed = set(_parts(path))
+    _refuse_table_logs({part for each in found for part in _parts(each.path)} - typed)
+    return [each for each in found if not _is_hidden(each.path, typed)]
+
+
+def _is_hidden(path: str, typed: set[str]) -> bool:
+    return any(map(_BOOKKEEPING.fullmatch, set(_parts(path)) - typed))
+
+
+def _refuse_table_logs(names: Collection[str]) -> None:
+    if "_delta_log" in names or ".hoodie" in names:
+        raise InputError(
+            "this is a Delta or Hudi table, whose files also hold deleted rows; "
+            "export it as Parquet"
+        )
+
+
+def _data_files(files: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Those that hold data, in order, and the others."""
+    found = {_parts(path): path for path in files}  # `**` matches a folder and also what it holds
     paths = [found[each] for each in sorted(found)]
     others = {path for path in paths if re.fullmatch(_NOT_DATA, _parts(path)[-1].lower())}
     if len(others) == len(paths):
@@ -87,11 +139,7 @@ def _files_under(path: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         yield path
     elif (real := os.path.realpath(path)) not in above:  # a link may lead back up
         names = os.listdir(path)
-        if {"_delta_log", ".hoodie"}.intersection(names):
-            raise InputError(
-                "this is a Delta or Hudi table, whose files also hold deleted rows; "
-                "export it as Parquet"
-            )
+        _refuse_table_logs(names)
         for name in names:
             if not _BOOKKEEPING.fullmatch(name):
                 yield from _files_under(os.path.join(path, name), (*above, real))

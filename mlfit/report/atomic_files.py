@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from mlfit.errors import InputError
+from mlfit.reading.text.urls import is_url
 
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
@@ -29,6 +30,8 @@ class Staging:
 
     def write(self, path: str | os.PathLike[str], pieces: Iterable[bytes]) -> None:
         path = os.fspath(path)
+        if is_url(path):
+            raise InputError("cannot write to a URL; write a local file, and copy it there")
         with writing_to(path):
             mode = os.stat(path).st_mode if os.path.exists(path) else None
             if path.startswith(_OPEN_STREAMS) or (mode is not None and not stat.S_ISREG(mode)):

@@ -125,3 +125,17 @@ def test_a_pipe_that_does_not_block_is_read_to_its_end(monkeypatch):
     with open(reading) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
         assert mlfit.fit("-").get("mean") == 11
+
+
+@pytest.mark.parametrize("where", ["day=2", "DAY=2.0", "day!=x --where day<3 --where day>1"])
+def test_a_partition_that_fails_the_filter_is_not_opened(cli, where):
+    write(
+        {f"t/day={day}/a.csv": b"\x89PNG" for day in (1, 3, "x")} | {"t/day=2/a.csv": "v\n1\n3\n"}
+    )
+    ran = cli(f"fit t -c v --where {where} --get mean")
+    assert (ran.values, ran.err) == ([2], "")
+
+
+def test_a_file_s_own_column_decides_the_filter(cli):
+    write({"t/day=1/a.csv": "day,v\n2,1\n1,9\n", "t/day=2/a.csv": "day,v\n2,3\n"})
+    assert cli("fit t -c v --where day=2 --get mean").values == [2]

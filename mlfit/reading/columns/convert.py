@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,6 +83,10 @@ class Decoder:
             if (place := self.table.adopt(name)) is None:
                 raise
             return place
+
+    def count_as_met(self, conditions: Iterable[Condition]) -> None:
+        """For equalities that files met which were never opened."""
+        self._met.update(conditions)
 
     def name(self, index: int) -> str:
         return self.table.names[index] or str(index + 1)

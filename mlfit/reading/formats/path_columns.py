@@ -28,6 +28,10 @@ def with_path_columns(table: Table, source: Source, hints: Hints) -> Table:
     return _WithConstants(table, values, shown) if values else table
 
 
+def is_from_path(table: Table, column: int) -> bool:
+    return isinstance(table, _WithConstants) and isinstance(table._origins[column], str)
+
+
 class _WithConstants(Table):
     def __init__(self, table: Table, values: Mapping[str, str], shown: Collection[str]) -> None:
         own = table.names if any(table.names) else [str(at + 1) for at in range(len(table.names))]

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 import pyarrow as pa
 
 from mlfit.errors import InputError
+from mlfit.reading.text.urls import Url, is_url, open_url, without_secrets
 
 _MAGIC_BYTES = 4096
 _PIECE_BYTES = 1 << 20
@@ -28,14 +29,18 @@ def is_open_file(source: object) -> bool:
 
 def source_name(source: Any) -> str:
     if is_open_file(source) and is_path(name := getattr(source, "name", None)):
-        return str(name)
+        return source_name(str(name)) if is_url(name) else str(name)
     if not is_path(source):
         return "data"
+    if is_url(source):
+        return str(source) if isinstance(source, Url) else without_secrets(source)
     return "stdin" if source == "-" else str(os.fspath(source))
 
 
 def file_size(source: Any) -> int:
-    """0 for anything but a regular file."""
+    """0 for anything but a regular file, or a remote one whose size is known."""
+    if isinstance(source, Url):
+        return source.size
     return os.path.getsize(source) if is_path(source) and os.path.isfile(source) else 0
 
 
@@ -48,7 +53,12 @@ class Files(ExitStack):
             if source.closed:
                 raise InputError("the file is closed")
             return in_full_reads(source)  # and its owner closes it
-        self._stream = open_stdin() if source == "-" else self.enter_context(open(source, "rb"))  # noqa: SIM115
+        if is_url(source):
+            self._stream = self.enter_context(open_url(source, self))
+        elif source == "-":
+            self._stream = open_stdin()
+        else:
+            self._stream = self.enter_context(open(source, "rb"))  # noqa: SIM115
         return self._stream
 
     def offset(self) -> int:
