@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -148,6 +149,15 @@ def test_models_are_read_from_urls_but_not_written_there(cli, store):
     assert mlfit.load("s3://lake/m.json").get("mean") == 2
     assert cli("merge s3://lake/m.json s3://lake/m.json --get n").values == [6]
     assert cli("fit s3://lake/new.csv --save s3://lake/m.json").status == 2
+
+
+def test_urls_chain(cli, store, folder):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.csv", "x\n1\n3\n")
+    store.put({"a.zip": (folder / "a.zip").read_bytes()})
+    for inner in "a.csv", "*.csv", "":
+        ran = cli(f"fit zip://{inner}::s3://lake/a.zip -c x -g @file -f json")
+        assert means(ran) == {"zip://a.csv::s3://lake/a.zip": 2}
 
 
 def test_a_source_pickles_and_opens_elsewhere(store):

@@ -70,7 +70,8 @@ def find(typed: str) -> tuple[str, Url | list[Url]]:
                 folder = each.rstrip("/") + "/"
     before, found, after = name.rpartition(path.strip("/") or path or "/")
     if not (found and path.strip("/")):
-        before, after = name.rstrip("/") + "/", ""
+        root, *outer = name.partition("::")
+        before, after = root if root.endswith("/") else f"{root}/", "".join(outer)
     return path, [
         Url.of(before + each.lstrip("/") + after.lstrip("/"), typed, each, entry["size"])
         for each, entry in files.items()
@@ -84,6 +85,7 @@ def open_url(source: str, closing: ExitStack) -> IO[bytes]:
         raise InputError("this is a folder or a pattern, where one file is needed")
     with _worded():
         system, _ = _located(url.typed)
+        closing.callback(lambda: system)  # an archive closes its files once nothing refers to it
         file = closing.enter_context(system.open(url.path, "rb", cache_type="none"))
         size = getattr(file, "size", None) or url.size
         is_columnar = size > _SMALL_BYTES and file.read(6).startswith(_COLUMNAR)
