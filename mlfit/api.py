@@ -25,6 +25,7 @@ from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import Style
+from mlfit.report.keywords import as_keywords, naming_keywords
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.tables.long_and_wide import long_table, rows_of
 from mlfit.tasks import check as _check
@@ -55,6 +56,7 @@ class Document:
     def __init__(self, report: Report) -> None:
         self._report = report
 
+    @naming_keywords
     def get(self, path: str) -> Any:
         """The value at a path such as `variance.unbiased`; a list, for several results."""
         found, notices = look_up(Path.parse(str(path)), self._report)
@@ -76,7 +78,13 @@ class Document:
             staging.commit()
 
     def __repr__(self) -> str:
-        pieces, _ = Style("table", 6, False, Terminal(), False).whole(self._report)
+        return self._page("table")
+
+    def _repr_html_(self) -> str:
+        return self._page("html")
+
+    def _page(self, kind: str) -> str:
+        pieces, _ = Style(kind, 6, False, Terminal(), False).whole(self._report)
         return b"".join(pieces).decode().rstrip()
 
 
@@ -85,6 +93,7 @@ def _documented(
 ) -> Callable[P, Document]:
     public = signature(task).replace(parameters=list(signature(task).parameters.values())[1:])
 
+    @naming_keywords
     @wraps(task)
     def function(*args: P.args, **kwargs: P.kwargs) -> Document:
         try:
@@ -144,11 +153,13 @@ score = _documented(_score.score, "score")
 check = _documented(_check.check, "check")
 
 
+@naming_keywords
 def load(path: str | os.PathLike[str]) -> Document:
     """Read a saved model."""
     return Document(_show.show(path))
 
 
+@naming_keywords
 def predict(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.DataFrame:
     """Each input row, followed by the model's outputs for it. A DataFrame keeps its index."""
     import pandas as pd
@@ -164,6 +175,7 @@ def predict(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.
     return pd.concat([inputs, outputs.set_axis(data.index)], axis=1)
 
 
+@naming_keywords
 def sample(model: ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
     """`n` rows drawn from a saved distribution, under its column names."""
     return _frame(_sample.sample(Settings(), model, n, seed))
@@ -205,4 +217,4 @@ def _as_numbers(cells: Any) -> Any:
 def _warn(notices: Iterable[Notice]) -> None:
     for notice in notices:
         if not notice.is_note:  # which a program that turns warnings into errors must survive
-            warnings.warn(f"mlfit: {notice.message}", stacklevel=3)
+            warnings.warn(f"mlfit: {as_keywords(notice.message)}", stacklevel=4)

@@ -9,6 +9,7 @@ import click
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 SECTIONS = (
+    "Most used",
     "Model",
     "Parameters",
     "Intervals",
@@ -18,13 +19,19 @@ SECTIONS = (
     "Input layout (detected unless given)",
     "Other",
 )
-MODEL, PARAMETERS, INTERVALS, SEEN, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
+MOST_USED, MODEL, PARAMETERS, INTERVALS, SEEN, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
+
+
+_MOST_USED = {
+    *("columns", "target", "inputs", "predicted", "model", "parameters", "sizes", "n", "group_by"),
+    *("by", "tolerance", "format", "get", "save", "plot"),
+}
 
 
 class Option(click.Option):
     def __init__(self, *args: Any, section: str = MODEL, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.section = section
+        self.section = MOST_USED if self.name in _MOST_USED else section
 
 
 class Examples(click.Command):

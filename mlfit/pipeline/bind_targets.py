@@ -17,7 +17,7 @@ from mlfit.pipeline.summarise import Job
 from mlfit.reading.columns.column import Column
 
 
-def open_with_target(reading: Reading, data: Any, target: Specs, inputs: Sequence[str]) -> Input:
+def open_with_target(reading: Reading, data: Any, target: Any, inputs: Sequence[str]) -> Input:
     require_option(bool(texts(target)), "name the target with -y")
     return Input(reading, data, (*texts(target), *inputs), several=True)
 

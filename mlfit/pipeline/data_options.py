@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Protocol, TypeAlias, TypedDict
 
 from mlfit.core.models.estimator import require_option
 from mlfit.errors import UsageError, quoted, suggestion
@@ -15,6 +15,13 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.options import ReadOptions
+
+
+class Values(Protocol):
+    """A Series or an array, with a value for each row."""
+
+    def __array__(self) -> Any: ...
+
 
 Bounds: TypeAlias = str | tuple[float | str | None, float | str | None] | None
 
@@ -26,7 +33,7 @@ class DataOptions(TypedDict, total=False):
     """The long options of the same names."""
 
     group_by: Specs
-    weights: str | int | None
+    weights: str | int | Values | None
     where: str | Sequence[str] | Mapping[str, object] | None
     na: str | Sequence[str] | None
     unit: str | Sequence[str] | None

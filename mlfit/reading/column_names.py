@@ -10,6 +10,9 @@ from mlfit.reading.cells.kinds import is_number, normal_label
 from mlfit.reading.column_forms import names_inside, split_outside
 
 _RANGE = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9})?)?", re.ASCII)
+_BETWEEN_WORDS = re.compile(
+    r"[_()\[\]]|(?<=[^\W\d])[.-](?=[^\W\d])"
+)  # but no sign or decimal point
 
 
 def split_names(spec: str, names: Sequence[str]) -> Iterator[str]:
@@ -44,11 +47,15 @@ def find_numbered(part: str, names: Sequence[str]) -> range | None:
 
 
 def find_column(name: str, names: Sequence[str], noun: str = "column") -> int:
-    """An exact name wins, then one that differs in case or outer spaces, then a number."""
+    """An exact name wins, then one that differs in case or outer spaces, then a number, and then
+    the only name that has the same words."""
     if (place := _by_name(name, names, noun)) is not None:
         return place
     if name.strip().isascii() and name.strip().isdigit():
         return _by_number(int(name[:18]), names, noun)
+    alike = [place for place, each in enumerate(names) if _words(each) == _words(name) != []]
+    if len(alike) == 1:
+        return alike[0]
     if not any(names):
         raise InputError(
             f"there is no {noun} {quoted(name)}: no header was found, so the columns are numbered "
@@ -100,6 +107,10 @@ class Names(list[str]):
             for place, each in enumerate(self):
                 self._places.setdefault(folded(each), []).append(place)
         return self._places.get(folded(name), []) if self else []
+
+
+def _words(name: str) -> list[str]:
+    return _BETWEEN_WORDS.sub(" ", folded(name)).split()
 
 
 def _by_name(name: str, names: Sequence[str], noun: str) -> int | None:

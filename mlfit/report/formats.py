@@ -12,7 +12,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream
 from mlfit.modelfile.write import document, safe_json
-from mlfit.report.pages import markdown
+from mlfit.report.pages import html, markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts
 from mlfit.report.pages.fit import fit_parts
@@ -82,7 +82,9 @@ class Style:
         return list(writer.pieces(table)), writer.notices
 
     def _set(self, parts: Iterable[Part]) -> list[bytes]:
-        render = markdown.render if self.format == "markdown" else self.terminal.render
+        render = {"markdown": markdown.render, "html": html.render}.get(
+            self.format, self.terminal.render
+        )
         return [render(parts).encode()]
 
 

@@ -12,7 +12,7 @@ from mlfit.pipeline.arguments import Specs, choice, finite, given, require_taken
 from mlfit.pipeline.bind_columns import asked_columns
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import DataOptions, Reading, Values
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
@@ -29,7 +29,7 @@ def classify(
     /,
     data: Any,
     *,
-    target: Specs,
+    target: Specs | Values,
     inputs: Specs = None,
     model: str | None = None,
     shrinkage: float = 0.0,

@@ -14,7 +14,7 @@ from mlfit.pipeline.arguments import Specs, choice, texts
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import DataOptions, Reading, Values
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
@@ -31,7 +31,7 @@ def loss(
     data: Any,
     *,
     predicted: Specs,
-    target: Specs = None,
+    target: Specs | Values = None,
     **shared: Unpack[DataOptions],
 ) -> Report:
     """The squared, cross-entropy or density loss of predictions that another program made."""

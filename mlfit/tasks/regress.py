@@ -21,7 +21,7 @@ from mlfit.pipeline.bind_columns import asked_columns, extra_column
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import Reading, RowOptions
+from mlfit.pipeline.data_options import Reading, RowOptions, Values
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
@@ -43,7 +43,7 @@ def regress(
     /,
     data: Any,
     *,
-    target: Specs,
+    target: Specs | Values,
     inputs: Specs = None,
     model: str | None = None,
     degree: int = 1,

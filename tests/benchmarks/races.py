@@ -241,7 +241,8 @@ SUITES = {
             "mlfit regress counts20.csv -y y -m poisson",
             {
                 "statsmodels": pandas(
-                    "print(sm.GLM.from_formula('y ~ a + b + c + g', d, family=sm.families.Poisson()).fit().bse)",
+                    "print(sm.GLM.from_formula('y ~ a + b + c + g', d, "
+                    "family=sm.families.Poisson()).fit().bse)",
                     "'counts20.csv'",
                     imports="import statsmodels.api as sm; ",
                 )

@@ -11,8 +11,8 @@ from mlfit.cli.completion import complete_columns
     """
     mlfit fit samples/penguins.csv -c body_mass_g -g species
     seq 10 | mlfit fit --get variance.unbiased
-    mlfit fit samples/faithful.csv -c waiting -m weibull --censored 'waiting>=85' --quantiles 0.1
-    mlfit fit samples/morley.csv -c Speed --require 'mean.upper<900' --save model.json
+    mlfit fit samples/ethanol.csv -c NOx -m weibull --censored 'NOx>=3.5'
+    mlfit fit samples/morley.csv -c Speed --require 'mean.upper<900'
     """,
 )
 @options.files

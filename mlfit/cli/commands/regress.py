@@ -10,8 +10,8 @@ from mlfit.cli.help import INTERVALS
     "regress",
     """
     mlfit regress samples/ethanol.csv -y NOx -x E --degree 4
-    mlfit regress samples/penguins.csv -y body_mass_g -x species,sex,species:sex -m gamma
-    mlfit regress samples/faithful.csv -y waiting --formula 'a*eruptions^b' --start a=30,b=1
+    mlfit regress samples/penguins.csv -y body_mass_g -x species,sex -m gamma
+    mlfit regress samples/ethanol.csv -y NOx --formula 'a*E^b' --start a=2,b=1
     """,
 )
 @options.files

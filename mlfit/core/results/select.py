@@ -19,6 +19,15 @@ from mlfit.errors import UsageError, quoted, suggestion
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}
+_USUAL_NAMES = {
+    **dict.fromkeys(("sd", "std", "stdev", "stddev", "sigma"), "sd_sample"),
+    **dict.fromkeys(("avg", "average", "mu"), "mean"),
+    **dict.fromkeys(("se", "sem"), "mean.std_error"),
+    **dict.fromkeys(("count", "rows"), "n"),
+    "var": "variance",
+    "kurtosis": "excess_kurtosis",
+    "r2": "r_squared",
+}
 _SYMMETRIC = {"covariance", "correlation"}
 
 
@@ -88,7 +97,27 @@ class Path:
         known = dict.fromkeys(path for result in islice(results, 50) for path in _paths_of(result))
         if deeper := [path for path in known if path.startswith(f"{self.text}.")]:
             return f" Name one of its fields: {', '.join(deeper)}."
+        if share := _share_meant(self.stem, self.indices):
+            stem = "fitted_quantile" if self.stem == "fitted_quantile" else "quantile"
+            if (path := f"{stem}[{share}]") in known:
+                return f" Did you mean {quoted(path)}?"
+            return f" --quantiles {share} adds it, as {quoted(path)}"
+        if (usual := _USUAL_NAMES.get(self.text.lower())) in known:
+            return f" Did you mean {quoted(str(usual))}?"
         return suggestion(self.text, known)
+
+
+def _share_meant(stem: str, indices: Sequence[str]) -> str | None:
+    """Of the quantile that a name such as `median`, `p99` or `q25` asks for."""
+    if stem.endswith("quantile"):
+        return indices[0] if indices else "0.5"
+    if found := re.fullmatch(r"(?:p|q|pct|percentile)_?(\d\d)(\d*)", stem.lower()):
+        return (
+            f"0.{found[1]}{found[2]}".rstrip("0")
+            if float(found[1]) and stem[-3:] != "100"
+            else None
+        )
+    return {"median": "0.5", "q1": "0.25", "q3": "0.75"}.get(stem.lower())
 
 
 def _paths_of(result: Result) -> Iterator[str]:

@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.registry import build
-from mlfit.core.results.parameter_names import indexed, split_name
+from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted, listed
+from mlfit.report.pages.estimates import divisors_of, estimate_grids, has_counts
+from mlfit.report.pages.matrices import apart_from_matrices, parameter_matrices, statistic_matrices
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part
 from mlfit.report.text import exact, percent, rounded
 
 _FEWEST_IN_GRID = 3
 _MOST_PARAMETERS_ACROSS = 4
 _METHODS = {
-    "adjusted": "from the profile likelihood, adjusted for the sample's size",
+    "adjusted": "from the adjusted profile likelihood",
     "profile": "from the profile likelihood",
     "wald": "from the standard error",
     "robust": "from robust (sandwich) standard errors",
     "bootstrap": "from the bootstrap (BCa)",
 }
-_CORNERS = {"confusion": "true ↓  predicted →"}
+_LEADING = ("accuracy", "cross_entropy")
 
 
 def fit_parts(report: Report, digits: int) -> Iterator[Part]:
@@ -54,73 +56,63 @@ class _FitPage:
 
     def _single(self, result: Result, estimator: Estimator[Any]) -> Iterator[Part]:
         yield Heading(result.subject, f"{described(result)} · {sizes(result)}")
-        if result.parameters:
-            yield self._long([([], result)], [], estimator)
-        pairs = [(name, rounded(value, self.digits)) for name, value in result.statistics.items()]
-        yield Facts([pair for pair in pairs if "[" not in pair[0]])
-        yield from _indexed_statistics(
-            [pair for pair in pairs if "[" in pair[0] and not _is_quantile(pair[0])]
+        single, matrices = apart_from_matrices(result.parameters)
+        estimates: list[Part] = [
+            *estimate_grids(
+                [([], replace(result, parameters=single))],
+                [],
+                estimator,
+                self.report.level,
+                self.digits,
+            ),
+            *parameter_matrices(
+                matrices, self.digits, bool(result.targets), bool(estimator.penalty)
+            ),
+        ]
+        known = {
+            name: value
+            for name, value in result.statistics.items()
+            if value is not None or name == "log_likelihood"
+        }
+        pairs = sorted(
+            (
+                (name, rounded(value, self.digits))
+                for name, value in known.items()
+                if not _is_quantile(name)
+            ),
+            key=lambda pair: not pair[0].endswith(_LEADING),
         )
+        statistics: list[Part] = [
+            Facts([pair for pair in pairs if len(split_name(pair[0])[1]) < 2]),
+            *statistic_matrices(pairs),
+        ]
+        # Of a classifier, how well it does matters more than what it is made of.
+        yield from [*statistics, *estimates] if "accuracy" in known else [*estimates, *statistics]
         yield self._bounded([([], result)], [])
 
     def _several(self, results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
         names = list(results[0].parameters)
         alike = all(list(each.parameters) == names for each in results)
-        if alike and len(names) <= _MOST_PARAMETERS_ACROSS and not _has_counts(results[0]):
+        if alike and len(names) <= _MOST_PARAMETERS_ACROSS and not has_counts(results[0]):
             yield from self._wide(results, names, estimator)
             return
         for _, run in groupby(results, key=lambda each: (each.columns, each.targets)):
             same_columns = list(run)
-            if not same_columns[0].group:
-                yield from self._single(same_columns[0], estimator)
+            if not same_columns[0].group or apart_from_matrices(same_columns[0].parameters)[1]:
+                for result in same_columns:
+                    yield from self._single(result, estimator)
                 continue
             title, header, keys = row_keys(same_columns)
             yield Heading(title, described(same_columns[0]))
-            yield self._long(list(zip(keys, same_columns, strict=True)), header, estimator)
+            yield from estimate_grids(
+                list(zip(keys, same_columns, strict=True)),
+                header,
+                estimator,
+                self.report.level,
+                self.digits,
+            )
             yield self._statistics(same_columns, header, keys)
             yield self._bounded(list(zip(keys, same_columns, strict=True)), header)
-
-    def _long(
-        self,
-        results: Sequence[tuple[Sequence[str], Result]],
-        header: Sequence[str],
-        estimator: Estimator[Any],
-    ) -> Grid:
-        """A row for each parameter."""
-        entries = [entry for _, result in results for entry in result.parameters.values()]
-        first_order = any(entry["correction"] == "first-order" for entry in entries)
-        has_counts = _has_counts(results[0][1])
-        level, divisors = percent(self.report.level), _divisors(estimator, results[0][1])
-        rows = []
-        for keys, result in results:
-            for place, (name, entry) in enumerate(result.parameters.items()):
-                estimate, unbiased, *spread = (
-                    "" if entry[field] is None else rounded(entry[field], self.digits)
-                    for field in ("estimate", "unbiased", "std_error", "lower", "upper")
-                )
-                shown_keys = [""] * len(keys) if place else keys
-                count = exact(entry["count"]) if has_counts else ""
-                unbiased = (
-                    ""
-                    if has_counts
-                    else unbiased or "NA" * (name in divisors and not estimator.penalty)
-                )
-                rows.append([*shown_keys, name, count, estimate or "NA", unbiased, *spread])
-                if name in divisors:
-                    ml, corrected = (f"÷ {each}" for each in divisors[name])
-                    rows.append(
-                        [*[""] * (len(keys) + 2), ml, corrected if unbiased else "", "", "", ""]
-                    )
-        titles = [
-            "",
-            "count",
-            "penalised\nestimate" if estimator.penalty else "maximum\nlikelihood",
-            "first-order\ncorrected" if first_order else "unbiased",
-            "standard\nerror",
-            f"{level}\nlower",
-            f"{level}\nupper",
-        ]
-        return Grid([*header, *titles], rows, len(header) + 1).without_empty_columns()
 
     def _wide(
         self, results: Sequence[Result], names: Sequence[str], estimator: Estimator[Any]
@@ -134,7 +126,7 @@ class _FitPage:
             shown = (
                 [(name, "estimate")]
                 if estimator.penalty
-                else _fields_to_show(name, entries, _divisors(estimator, results[0]))
+                else _fields_to_show(name, entries, divisors_of(estimator, results[0]))
             )
             columns += [(name, *each) for each in shown]
         titles = [title for _, title, _ in columns]
@@ -231,26 +223,6 @@ def row_keys(results: Sequence[Result]) -> tuple[str, list[str], list[list[str]]
     return counted(len(set(names)), "column") + by, ["column", *groups], keys
 
 
-def _indexed_statistics(pairs: Sequence[tuple[str, str]]) -> Iterator[Part]:
-    """Those with two indices, such as a confusion's, make a matrix."""
-    cells: dict[str, dict[tuple[str, ...], str]] = {}
-    for name, value in pairs:
-        stem, indices = split_name(name)
-        cells.setdefault(stem, {})[indices] = value
-    singles = [
-        (indexed(stem, *at), value)
-        for stem in cells
-        for at, value in cells[stem].items()
-        if len(at) == 1
-    ]
-    yield Facts(singles)
-    for stem, matrix in cells.items():
-        if len(next(iter(matrix))) == 2:
-            rows, columns = (list(dict.fromkeys(each)) for each in zip(*matrix, strict=True))
-            body = [[row, *(matrix.get((row, column), "") for column in columns)] for row in rows]
-            yield Grid([_CORNERS.get(stem, stem), *columns], body)
-
-
 def described(result: Result) -> str:
     shown_inputs = ", ".join(result.columns[:6]) + ", …" * (len(result.columns) > 6)
     return (
@@ -258,18 +230,8 @@ def described(result: Result) -> str:
     )
 
 
-def _has_counts(result: Result) -> bool:
-    return "count" in next(iter(result.parameters.values()), {})
-
-
 def _size_cells(result: Result) -> list[str]:
     return [exact(result.n), exact(result.missing) if result.missing else ""]
-
-
-def _divisors(estimator: Estimator[Any], result: Result) -> Mapping[str, tuple[str, str]]:
-    """Several targets pool their squares, so each divisor is that many times as large."""
-    times = str(len(result.targets)) if len(result.targets) > 1 else ""
-    return {name: (times + ml, times + rest) for name, (ml, rest) in estimator.divisors.items()}
 
 
 def _fields_to_show(
@@ -294,7 +256,10 @@ def _notes(results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Par
             f"These estimates are penalised by {estimator.penalty}, so they are not the"
             " maximum-likelihood ones and have no intervals."
         )
-    methods = {entry.get("interval") for result in results for entry in result.parameters.values()}
+    parts = [apart_from_matrices(result.parameters) for result in results]
+    if any(matrices for _, matrices in parts):
+        yield Note("-f csv gives each entry of a matrix with its error and interval.")
+    methods = {entry.get("interval") for single, _ in parts for entry in single.values()}
     if used := [words for method, words in _METHODS.items() if method in methods]:
         yield Note(f"Intervals are {', or '.join(['exact'] * ('exact' in methods) + used)}.")
     subjects: dict[str, list[str]] = {}

@@ -1,0 +1,62 @@
+"""Messages reworded for Python, where a flag is a keyword."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from mlfit.catalogue import INTERVAL_METHODS, MODELS
+from mlfit.errors import MlfitError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_SHORT = {
+    "c": "columns", "d": "delimiter", "g": "group_by", "j": "jobs", "k": "components", "m": "model",
+    "n": "n", "p": "parameters", "w": "weights", "x": "inputs", "y": "target",
+}  # fmt: skip
+_WHOLE = {
+    "--header": "header=True", "--no-header": "header=False", "--no-intercept": "no_intercept=True",
+    "--skip-bad": "skip_bad=True", "--ranges": "ranges=True", "--counts": "counts=True",
+    "--from": "from_=", "--save": ".save()", "--get": ".get()", "--plot": ".plot()",
+}  # fmt: skip
+_WORDS = "|".join(
+    sorted([*MODELS, *INTERVAL_METHODS, "csv", "space", "tab"], key=len, reverse=True)
+)
+_QUOTED = r"'(?:'\\''|[^'])*'"
+_NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
+# What is quoted is matched first, so that a flag inside a user's text is left alone.
+_FLAG = re.compile(
+    rf"(?<!\w){_QUOTED}|`[^`]*`"
+    rf"|(?<![^\s(])(?P<flag>--[a-z][a-z-]*[a-z]|-[{''.join(_SHORT)}])(?![\w-])"
+    rf"(?: (?:(?P<quoted>{_QUOTED})|(?P<number>{_NUMBER})(?![\w.]\S)"
+    rf"|(?P<word>(?:{_WORDS})\b|\w+=[^\s:;]*[^\s:;,.]|[.,;|](?= |$))))?"
+)
+
+
+def as_keywords(message: str) -> str:
+    return _FLAG.sub(_keyword, message)
+
+
+def naming_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    @wraps(function)
+    def reworded(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except MlfitError as error:
+            error.args = (*error.args[:-1], as_keywords(str(error)))
+            raise
+
+    return reworded
+
+
+def _keyword(found: re.Match[str]) -> str:
+    if (flag := found["flag"]) is None:
+        return found[0]
+    if flag in _WHOLE:
+        return _WHOLE[flag] + found[0].removeprefix(flag)
+    text = found["quoted"][1:-1].replace("'\\''", "'") if found["quoted"] else found["word"]
+    value = found["number"] or ("" if text is None else repr(text))
+    return f"{_SHORT.get(flag[1:]) or flag[2:].replace('-', '_')}={value}"
