@@ -79,6 +79,7 @@ class Document:
         table = long_table(self._report)
         return pd.DataFrame(list(rows_of(table)), columns=table.names)
 
+    @naming_keywords
     def plot(self, view: str = "fit") -> Figure:
         """The picture of `--plot`, as a matplotlib figure. It reads and fits the data again."""
         view = choice(view, VIEWS, "view")
@@ -91,7 +92,9 @@ class Document:
     @quietly
     def _panels(self, view: str) -> Sequence[Panel]:
         command = self._report.command
-        if command in ("score", "loss") or (command in ("simulate", "check") and view != "fit"):
+        if command in ("score", "loss") or (
+            command in ("simulate", "check", "diff") and view != "fit"
+        ):
             raise UsageError(f"{command} has no picture for view={view!r}")
         if self._again:
             report = self._again(Settings(panels=True, view=view))
@@ -100,7 +103,7 @@ class Document:
             return report.panels
         from mlfit.plots.saved import saved_panels
 
-        is_drawable = view == "fit" and command not in ("simulate", "check")
+        is_drawable = view == "fit" and command not in ("simulate", "check", "diff")
         if panels := is_drawable and saved_panels(Saved(self._report, "the model")):
             return panels
         raise UsageError(
@@ -157,7 +160,7 @@ def _documented(
         if name == "simulate":
             kwargs["seed"] = report.results[0].statistics["seed"]
         is_spent = name == "merge" or _is_read_once(
-            [call.arguments.get(each) for each in ("data", "from_")]
+            [call.arguments.get(each) for each in ("data", "from_", "old", "new")]
         )
         return Document(report, None if is_spent else run)
 
