@@ -192,5 +192,5 @@ def test_faults_are_named(cli, rows, options, status, words):
 
 def test_an_offset_in_python_is_a_formula():
     frame = pd.DataFrame({"t": [1.0, 3], "y": [2, 4]})
-    with pytest.raises(mlfit.MlfitError, match="--offset takes text"):
+    with pytest.raises(mlfit.MlfitError, match="offset= takes text"):
         mlfit.regress(frame, target="y", model="poisson", offset=np.log(frame.t))

@@ -54,7 +54,7 @@ def test_a_value_outside_the_domain_is_a_bad_cell(read, refusal):
 @pytest.mark.parametrize(
     ("spec", "status", "says"),
     [
-        ("unit-price", 3, "no column 'unit-price'"),
+        ("units-price", 3, "no column 'units-price'"),
         ("the price", 3, "no column 'the price'"),
         ("1+2", 3, "no column '1+2'"),
         ("log(prise)", 3, "Did you mean 'price'"),
