@@ -151,3 +151,17 @@ def test_conditions_in_python():
     assert mlfit.fit(frame, censored={"failed": False}, **options).get("rate") == approx(0.25)
     with pytest.raises(mlfit.MlfitError, match="in a column"):
         mlfit.fit(frame, censored=~frame.failed, **options)
+
+
+def test_several_codes_of_one_column_mean_censored(cli):
+    line = "fit -c t -m exponential --censored why=lost --censored why=alive --get rate"
+    assert cli(line, "t,why\n1,died\n2,lost\n3,alive\n4,died\n").values == approx([0.2])
+
+
+def test_the_profile_of_a_quantile_beside_an_edge(fitted):
+    result = fitted("fit -m pareto --derive 'q=quantile(0.5)' --interval profile", HOURS)
+    x, minimums = np.array(HOURS.split()[1:], float), np.linspace(1, 3, 201)[:, None]
+    for end in ends(result["parameters"]["q"]):
+        heights = stats.pareto.logpdf(x, np.log(2) / np.log(end / minimums), 0, minimums)
+        fall = result["statistics"]["log_likelihood"] - heights.sum(axis=1).max()
+        assert 2 * fall == approx(stats.chi2.ppf(0.95, 1), rel=1e-3)

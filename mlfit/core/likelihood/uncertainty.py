@@ -312,7 +312,10 @@ class Uncertainty:
             return np.minimum(lower, value), np.maximum(upper, value)
 
         wald = Interval("robust" if self.method == "robust" else "wald", cache(bounds))
-        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.smoothed
+        # A profile needs a smooth way to move the quantity, and no corner to catch on.
+        kinds = {each.name: each.kind for each in self.fitted.map.estimated}
+        can_move = "corner" not in kinds.values() and any(kinds[each] != "edge" for each in moving)
+        is_smooth = len(moving) > 1 and can_move and not quantity.smoothed
         return self._profile_or(name, wald) if is_smooth else wald
 
     @lazy

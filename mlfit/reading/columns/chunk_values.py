@@ -147,12 +147,15 @@ class ChunkValues:
 
     def _all_hold(self, tests: Sequence[Column], bounds: Bounds, end: Array) -> Array:
         """1, 0 or NaN. An ordering of a range cell is one of the `end` that censoring keeps."""
-        outcome = np.full(self._cells.rows, float(bool(tests)))
+        outcomes: dict[Column, Array] = {}
         for each in tests:
             test = self._plan.tests[each]
             is_own = bounds.has_range_cells and test.column.index == bounds.column.index
-            outcome *= self._tested(each, test, end if is_own else None)
-        return outcome
+            # A cell cannot equal two values, so those are alternatives.
+            key = test.column if test.condition.operator == "=" else each
+            outcome = self._tested(each, test, end if is_own else None)
+            outcomes[key] = np.maximum(outcomes.get(key, 0), outcome)
+        return reduce(np.multiply, outcomes.values(), np.full(self._cells.rows, float(bool(tests))))
 
     def _ends(self, bounds: Bounds) -> tuple[Array, Array]:
         column = bounds.column
