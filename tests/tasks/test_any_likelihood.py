@@ -159,9 +159,15 @@ def test_several_codes_of_one_column_mean_censored(cli):
 
 
 def test_the_profile_of_a_quantile_beside_an_edge(fitted):
-    result = fitted("fit -m pareto --derive 'q=quantile(0.5)' --interval profile", HOURS)
+    result = fitted("fit -m pareto --derive 'q=quantile(0.9)' --interval profile", HOURS)
     x, minimums = np.array(HOURS.split()[1:], float), np.linspace(1, 3, 201)[:, None]
     for end in ends(result["parameters"]["q"]):
-        heights = stats.pareto.logpdf(x, np.log(2) / np.log(end / minimums), 0, minimums)
+        heights = stats.pareto.logpdf(x, np.log(10) / np.log(end / minimums), 0, minimums)
         fall = result["statistics"]["log_likelihood"] - heights.sum(axis=1).max()
         assert 2 * fall == approx(stats.chi2.ppf(0.95, 1), rel=1e-3)
+
+
+def test_quantiles_beside_an_edge_are_covered(cli):
+    line = "simulate -m pareto -n 30 --trials 200 --seed 1 --derive 'a=quantile(0.01)'"
+    ran = cli(f"{line} --derive 'b=quantile(0.9)' --get a.coverage --get b.coverage")
+    assert min(ran.values) > 0.9

@@ -41,7 +41,7 @@ def profile_curve(
     if coordinate is None:
         if (
             not names
-            or quantity.is_stepped
+            or quantity.smoothed
             or (name in uncertainty.derived and len(parameters.rough))
         ):
             return None

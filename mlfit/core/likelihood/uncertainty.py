@@ -316,7 +316,20 @@ class Uncertainty:
         kinds = {each.name: each.kind for each in self.fitted.map.estimated}
         can_move = "corner" not in kinds.values() and any(kinds[each] != "edge" for each in moving)
         is_smooth = len(moving) > 1 and can_move and not quantity.smoothed
-        return self._profile_or(name, wald) if is_smooth else wald
+        if not is_smooth:
+            return wald
+        profiled = self._profile_or(name, wald)
+
+        def with_edges(level: float) -> tuple[Array, Array]:
+            """A profile leaves an edge where it is, so its own interval may reach further."""
+            lower, upper = profiled(level)
+            for edge in (each for each in moving if kinds[each] == "edge"):
+                if reach := self._own[edge].interval:
+                    least, most = image(quantity, self.fitted.values, edge, reach(level))
+                    lower, upper = np.minimum(lower, least), np.maximum(upper, most)
+            return lower, upper
+
+        return Interval(profiled.method, with_edges)
 
     @lazy
     def _profiled(self) -> Array:
