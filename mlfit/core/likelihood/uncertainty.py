@@ -312,8 +312,24 @@ class Uncertainty:
             return np.minimum(lower, value), np.maximum(upper, value)
 
         wald = Interval("robust" if self.method == "robust" else "wald", cache(bounds))
-        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.smoothed
-        return self._profile_or(name, wald) if is_smooth else wald
+        # A profile needs a smooth way to move the quantity, and no corner to catch on.
+        kinds = {each.name: each.kind for each in self.fitted.map.estimated}
+        can_move = "corner" not in kinds.values() and any(kinds[each] != "edge" for each in moving)
+        is_smooth = len(moving) > 1 and can_move and not quantity.smoothed
+        if not is_smooth:
+            return wald
+        profiled = self._profile_or(name, wald)
+
+        def with_edges(level: float) -> tuple[Array, Array]:
+            """A profile leaves an edge where it is, so its own interval may reach further."""
+            lower, upper = profiled(level)
+            for edge in (each for each in moving if kinds[each] == "edge"):
+                if reach := self._own[edge].interval:
+                    least, most = image(quantity, self.fitted.values, edge, reach(level))
+                    lower, upper = np.minimum(lower, least), np.maximum(upper, most)
+            return lower, upper
+
+        return Interval(profiled.method, with_edges)
 
     @lazy
     def _profiled(self) -> Array:
