@@ -3,22 +3,43 @@
 pyarrow's own (`to_numpy`, `pa.array`, `pa.scalar`) import pandas, which costs more than most runs.
 """
 
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
 from mlfit.core.numerics.arrays import Array
 
 Arrow: TypeAlias = Any  # a pyarrow array; the package ships no types
 
 
+def library() -> Any:
+    """pyarrow, which input that the kernel reads never needs to wait for."""
+    import pyarrow
+
+    return pyarrow
+
+
 def compute() -> Any:
     """`pyarrow.compute`, which clean numeric input never needs to wait for."""
+    library()  # importing a submodule does not wait while another thread imports its package
     import pyarrow.compute
 
     return pyarrow.compute
+
+
+def release_unused() -> None:
+    if "pyarrow" in sys.modules:
+        library().default_memory_pool().release_unused()
+
+
+def is_float(column: Arrow) -> bool:
+    return bool(column.type == library().float64())
+
+
+def is_dictionary(column: Arrow) -> bool:
+    return bool(library().types.is_dictionary(column.type))
 
 
 def whole(column: Any) -> Arrow:
@@ -44,10 +65,12 @@ def to_mask(array: Arrow) -> Array:
 
 
 def from_mask(mask: Array) -> Arrow:
+    pa = library()
     return pa.Array.from_buffers(pa.bool_(), len(mask), [None, _packed(mask)])
 
 
 def from_numbers(values: Array, valid: Array | None = None) -> Arrow:
+    pa = library()
     buffers = [
         None if valid is None else _packed(valid),
         pa.py_buffer(np.ascontiguousarray(values)),
@@ -62,6 +85,7 @@ def from_strings(texts: Sequence[str]) -> Arrow:
 
 def from_bytes(data: bytes, offsets: Array) -> Arrow:
     """The strings that lie between consecutive `offsets` of UTF-8 `data`."""
+    pa = library()
     buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
@@ -91,11 +115,13 @@ def _bits(array: Arrow, buffer: int) -> Array:
 
 
 def _packed(mask: Array) -> Any:
-    return pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return library().py_buffer(np.packbits(mask, bitorder="little"))
 
 
-def has_infinity(column: Arrow) -> bool:
-    """Parsers read `inf` and `1e999` as floats, but they are bad cells."""
-    if column.type != pa.float64() or not np.isinf(view(column, np.float64)).any():
+def has_infinity(column: Arrow, or_nan: bool = False) -> bool:
+    """Parsers read `inf` and `1e999` as floats, but they are bad cells. So is `nan(1)` in text."""
+    if not is_float(column):
         return False
-    return bool(np.isinf(to_floats(column)).any())
+    values = view(column, np.float64)
+    found = ~np.isfinite(values) if or_nan else np.isinf(values)
+    return bool(found.any() and (not column.null_count or (_bits(column, 0) & found).any()))

@@ -16,6 +16,7 @@ import click
 from mlfit.cli.console import say
 from mlfit.cli.help import CONTEXT, Examples
 from mlfit.errors import MlfitError, UsageError, quoted, suggestion
+from mlfit.kernel import kernel
 from mlfit.version import __version__
 
 COMMANDS = (
@@ -62,7 +63,10 @@ class _Commands(Examples, click.Group):
     mlfit simulate
     """,
 )
-@click.version_option(__version__, message="mlfit %(version)s")
+@click.version_option(
+    f"{__version__} ({'with' if kernel() else 'without'} the compiled fast path)",
+    message="mlfit %(version)s",
+)
 def cli() -> None:
     """Maximum-likelihood estimates from CSV, each beside its unbiased form and its uncertainty.
 

@@ -10,13 +10,13 @@ from itertools import count
 from threading import Event
 from typing import Any, TypeVar
 
-import pyarrow as pa
-
+from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted, suggestion
+from mlfit.reading.cells.parsed import as_arrow
 from mlfit.reading.column_forms import names_inside
 from mlfit.reading.column_names import Names
 from mlfit.reading.columns.chunk_values import ChunkValues
@@ -188,7 +188,7 @@ class Dataset:
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
         readers: list[_SourceReader] = []
-        pa.default_memory_pool().release_unused()  # other threads cannot reuse what judging took
+        arrow.release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
             indices, turn = count(), Event()
@@ -358,7 +358,7 @@ class _SourceReader:
             request.groups.ids(grouping) if grouping else None,
             len(request.groups),
             weights,
-            [decoded.cells.columns[place] for place in self._copied],
+            [as_arrow(decoded.cells.columns[place]) for place in self._copied],
             self.source,
             decoded.place,
         )

@@ -33,6 +33,7 @@ def write_all(folder, rows):
         pl.when(pl.Series(random.random(rows) >= 0.01)).then(name).alias(name) for name in "abc"
     ]
     clean.with_columns(gaps).write_csv(folder / "gaps.csv", float_scientific=False)
+    write_awkward(folder, clean)
     pl.DataFrame({"x": random.beta(2, 5, rows // 10).round(9)}).write_csv(folder / "shares.csv")
     for count in 1_000, 5_000, 10_000, 100_000, 1_000_000:
         some = clean.head(rows // 5)
@@ -44,6 +45,25 @@ def write_all(folder, rows):
             folder / f"columns{count}.csv"
         )
     write_many_results(folder, random, clean.head(rows // 10))
+
+
+def write_awkward(folder, clean):
+    """The same table with stray cells, and in the forms that are harder to parse."""
+    random = np.random.default_rng(1)
+    for name, word in ("words", "n/a"), ("strays", "error"):
+        cells = [
+            pl.when(pl.Series(random.random(len(clean)) >= 0.01)).then(each).alias(each)
+            for each in "abc"
+        ]
+        clean.with_columns(cells).write_csv(
+            folder / f"{name}.csv", null_value=word, float_scientific=False
+        )
+    clean.with_columns(pl.col("a", "b", "c") / 7).write_csv(folder / "digits17.csv")
+    clean.write_csv(folder / "quoted.csv", quote_style="always", float_scientific=False)
+    clean.cast({pl.Float64: pl.Float32}).write_parquet(folder / "float32.parquet")
+    coded = clean.with_columns(code=pl.col("g").str.slice(4).cast(int))
+    coded.write_ndjson(folder / "flat.jsonl")
+    coded.select("g", "code", m=pl.struct("a", "b", "c")).write_ndjson(folder / "nested.jsonl")
 
 
 def write_many_results(folder, random, some):

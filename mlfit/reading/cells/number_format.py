@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from math import log10
 
 import numpy as np
-import pyarrow as pa
 
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
@@ -24,6 +23,7 @@ from mlfit.reading.cells.kinds import (
     is_missing_number,
     number_pattern,
 )
+from mlfit.reading.cells.parsed import Parsed, Want, as_arrow, as_numbers
 from mlfit.reading.cells.units import ratio, scaled, split_unit
 
 PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
@@ -45,8 +45,39 @@ class NumberFormat:
     units: tuple[str, ...] = ()  # a cell is converted to the one that measures what its own does
     unit_inferred: bool = False  # then every cell must carry that very unit
 
-    def read(self, strings: Arrow, na: Collection[str]) -> tuple[Array, Array]:
+    @property
+    def point(self) -> Want | None:
+        """The decimal mark with which a parser reads a plain cell rightly, if there is one."""
+        if self.unit_inferred or (self.typed and self.decimal == ","):
+            return None
+        return "," if self.decimal == "," else "."
+
+    def read(self, column: Parsed, na: Collection[str]) -> tuple[Array, Array]:
         """The values, NaN where missing or bad, and the rows of the bad cells."""
+        numbers = as_numbers(column, self.point)
+        if numbers is None:
+            values = self._of_strings(as_arrow(column), na)
+            bad = np.flatnonzero(np.isinf(values))
+        elif len(numbers.odd_rows):
+            odd = self._of_odd(numbers.odd.texts, na)[numbers.odd.indices]
+            values, bad = numbers.values.copy(), numbers.odd_rows[np.isinf(odd)]
+            values[numbers.odd_rows] = odd
+        else:
+            return numbers.values, numbers.odd_rows
+        values[bad] = np.nan
+        return values, bad
+
+    def _of_odd(self, cells: list[str], na: Collection[str]) -> Array:
+        if any(map(str.isdigit, "".join(cells))):
+            return self._of_strings(arrow.from_strings(cells), na)
+        return self._of_each(map(str.strip, cells), na)  # which spares importing pyarrow
+
+    def _of_each(self, cells: Iterable[str], na: Collection[str]) -> Array:
+        read = (np.nan if is_missing_number(cell, na) else self.quantity(cell) for cell in cells)
+        return np.fromiter(read, float)
+
+    def _of_strings(self, strings: Arrow, na: Collection[str]) -> Array:
+        """NaN stands for a missing cell, and infinity for a bad one."""
         pc = arrow.compute()
         text = pc.utf8_trim_whitespace(strings)
         amounts, eligible = self._amounts(text, na)
@@ -60,19 +91,14 @@ class NumberFormat:
             for mark, plain in _marks(grouping).items():
                 if mark.encode() in present:
                     digits = pc.replace_substring(digits, mark, plain)
-            values[valid] = arrow.to_floats(digits.cast(pa.float64()))
+            values[valid] = arrow.to_floats(digits.cast("float64"))
 
-        # Each distinct cell that is left is read by itself. Infinity stands for a bad one.
+        # Each distinct cell that is left is read by itself.
         rest = np.isnan(values)
         others = text.filter(arrow.from_mask(rest)).dictionary_encode()
-        read = [
-            np.nan if is_missing_number(cell, na) else self.quantity(cell)
-            for cell in others.dictionary.to_pylist()
-        ]
-        values[rest] = np.array(read, float)[arrow.view(others.indices, np.int32)]
-        bad = np.isinf(values)
-        values[bad] = np.nan
-        return values, np.flatnonzero(bad)
+        read = self._of_each(others.dictionary.to_pylist(), na)
+        values[rest] = read[arrow.view(others.indices, np.int32)]
+        return values
 
     def value(self, cell: str) -> str | None:
         """One cell in Python's spelling, or None if it is no number."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from mlfit import arrow_numpy as arrow
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import MISSING_WORDS, Kind, column_kind, tally
 from mlfit.reading.cells.lookalikes import are_addresses_or_versions
 from mlfit.reading.cells.number_format import PLAIN_NUMBER, NumberFormat, detect_format
+from mlfit.reading.cells.parsed import Parsed, as_arrow, spelt_out, strings
 from mlfit.reading.cells.range_cells import with_ranges_as_ends
 from mlfit.reading.columns.dress import Dress, undressed
 from mlfit.reading.formats.table import Table
@@ -46,11 +46,11 @@ class Profile:
         return self.kind in ("number", "units") or self.dotted or self.labelled
 
 
-def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: int) -> Profile:
+def profile_column(column: Parsed, options: ReadOptions, table: Table, index: int) -> Profile:
     most = _CELLS_JUDGED_IF_WIDE if len(table.names) > _WIDE_TABLE else _CELLS_JUDGED
-    cells, data = strings.slice(0, most).to_pylist(), arrow.text_bytes(strings)
+    cells, data = strings(column, most), spelt_out(column)
     if not (plain := not options.na and _are_plain(cells)):
-        cells = _first_values(strings, options, most)
+        cells = _first_values(column, options, most)
         cells = with_ranges_as_ends(cells) if options.ranges else cells
         plain = _are_plain(cells)
     kind: Kind = "number" if plain else column_kind(tally(cells, options.na))
@@ -59,9 +59,10 @@ def profile_column(strings: Arrow, options: ReadOptions, table: Table, index: in
     if may_be_dotted and are_addresses_or_versions(cells):
         return Profile("text", NumberFormat(), sample, dotted=True)
     evidence = cells
-    if len(strings) > len(cells) and (b"," in data or (b"." in data and "." not in "".join(cells))):
+    if len(column) > len(cells) and (b"," in data or (b"." in data and "." not in "".join(cells))):
         # Marks may first show further down, as in a sorted column.
-        marked = strings.filter(arrow.compute().match_substring_regex(strings, "[.,]"))
+        every = as_arrow(column)
+        marked = every.filter(arrow.compute().match_substring_regex(every, "[.,]"))
         evidence = cells + _first_values(marked.unique(), options, 20 * _CELLS_JUDGED)
         evidence = with_ranges_as_ends(evidence) if options.ranges else evidence
     is_simple, typed = plain and evidence is cells, table.has_typed_numbers(index)
@@ -102,7 +103,7 @@ def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) ->
     profiles = {
         index: profile_column(columns[index], options, table, index)
         for index in indices
-        if b"." in (data := arrow.text_bytes(columns[index])) and b"," not in data
+        if b"." in (data := spelt_out(columns[index])) and b"," not in data
     }
     return {
         index: profile
@@ -141,12 +142,11 @@ def _are_plain(cells: list[str]) -> bool:
     return bool(_PLAIN.fullmatch("\n".join(cells) + "\n"))
 
 
-def _first_values(strings: Arrow, options: ReadOptions, most: int) -> list[str]:
-    missing = MISSING_WORDS | {each.lower() for each in options.na}
-    values: list[str] = []
-    for start in range(0, len(strings), most):
-        cells = map(str.strip, strings.slice(start, most).to_pylist())
-        values += [cell for cell in cells if cell.lower() not in missing]
-        if len(values) >= most:
-            break
-    return values[:most]
+def _first_values(column: Parsed, options: ReadOptions, most: int) -> list[str]:
+    missing, rows = MISSING_WORDS | {each.lower() for each in options.na}, most + most // 4
+    while True:
+        cells = map(str.strip, strings(column, rows))
+        values = [cell for cell in cells if cell.lower() not in missing]
+        if len(values) >= most or rows >= len(column):
+            return values[:most]
+        rows *= 4

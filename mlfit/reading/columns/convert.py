@@ -6,15 +6,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
-from mlfit import arrow_numpy as arrow
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import is_unit
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.cells.parsed import Parsed, Texts, as_coded, cells_at, kept
 from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
@@ -114,13 +112,13 @@ class Decoder:
             return
         needed = sorted({*needed, *filtered})
         head = self.table.head(needed)
-        empty = Cells(dict.fromkeys(needed, arrow.blanks(0)), 0, ())
+        empty = Cells(dict.fromkeys(needed, Texts(b"", 0)), 0, ())
         cells = head.cells(dict.fromkeys(needed, "text")) if head else empty
 
         def judged(index: int, keep: Array | None = None) -> Profile:
             strings = cells.columns[index]
             if keep is not None and keep.any():
-                strings = strings.filter(arrow.from_mask(keep))
+                strings = kept(strings, keep)
             return profile_column(strings, self.options, self.table, index)
 
         self.profiles |= {index: judged(index) for index, _ in self._filters}
@@ -137,10 +135,12 @@ class Decoder:
     ) -> dict[int, Want]:
         """How to ask for each column. Raises if a needed column's numbers have two readings."""
         numbers = {*numbers, *(index for index, each in self._filters if each.orders)}
-        labels = {*labels, *(index for index, each in self._filters if not each.orders)}
+        equated = {each: index for index, each in self._filters if not each.orders}
         exact = {index for index, each in self._filters if each.needs_digits}
-        self.profile(numbers | labels)
+        self.profile({*numbers, *labels, *equated.values()})
+        labels = {*labels, *equated.values()}
         wants: dict[int, Want] = dict.fromkeys(labels, "labels")
+        wants |= {at: "text" for each, at in equated.items() if self.equalities[each].by_numbers}
         for index in numbers:
             written = self.profiles[index].format
             if written.ambiguous:
@@ -155,8 +155,7 @@ class Decoder:
                 self.long_places.add(index)
             grouped = any(mark in sample for mark in written.thousands)
             as_text = grouped or written.unit_inferred or index in labels or index in exact
-            has_commas = written.decimal == "," and not written.typed
-            wants[index] = "text" if as_text else "," if has_commas else "."
+            wants[index] = "text" if as_text else written.point or "."
         return (
             dict.fromkeys(range(len(self.table.names)), "text")
             if text
@@ -190,8 +189,7 @@ class Decoder:
                     values, cells.columns[index], self.profiles[index].format
                 )
             else:
-                local = self.labels(cells.columns[index])
-                holds = self.equalities[condition].holds(local.texts)[local.indices]
+                holds = self.equalities[condition].holds_in(cells.columns[index])
             keep = holds if keep is None else keep & holds
         return keep
 
@@ -199,13 +197,10 @@ class Decoder:
         self, cells: Cells, index: int, keep: Array | None, skipped: list[Skipped]
     ) -> Array:
         column, written, na = cells.columns[index], self.profiles[index].format, self.options.na
-        if column.type == pa.float64():
-            values = arrow.to_floats(column)
-        else:
-            values, bad = written.read(column, na)
-            bad = bad if keep is None else bad[keep[bad]]
-            if len(bad):
-                skipped.append(self._skipped(cells, index, bad))
+        values, bad = written.read(column, na)
+        bad = bad if keep is None else bad[keep[bad]]
+        if len(bad):
+            skipped.append(self._skipped(cells, index, bad))
         for sentinel in filter(
             None, (written.value(each) or NumberFormat().value(each) for each in na)
         ):
@@ -215,11 +210,9 @@ class Decoder:
     def _skipped(self, cells: Cells, index: int, bad: Array) -> Skipped:
         """Raises, unless --skip-bad covers them. It does not cover cells that --unit would read."""
         profile, name = self.profiles[index], self.name(index)
-        coded = cells.columns[index].take(arrow.from_numbers(bad)).dictionary_encode()
-        firsts = np.unique(arrow.view(coded.indices, np.int32), return_index=True)[1]
-        texts = dict(
-            zip(bad[firsts].tolist(), map(str.strip, coded.dictionary.to_pylist()), strict=True)
-        )
+        coded = cells_at(cells.columns[index], bad)
+        distinct, firsts = coded.texts, np.sort(np.unique(coded.indices, return_index=True)[1])
+        texts = {int(bad[at]): distinct[coded.indices[at]].strip() for at in firsts}
         ranges = [row for row, text in texts.items() if is_range(text)]
         # A range is named first, since the advice for another cell would drop it too.
         faults = [] if self.options.skip_bad else [*ranges, *texts]
@@ -232,10 +225,6 @@ class Decoder:
             raise InputError(f"{place}, column {quoted(name)}: {quoted(text)} {fault}")
         return Skipped(name, len(bad), place, text, bool(ranges), index, bad)
 
-    def labels(self, column: Arrow) -> LocalLabels:
-        if not pa.types.is_dictionary(column.type):
-            column = column.dictionary_encode()
-        origin = f"{type(self.table).__name__} {self.table.row_word}"
-        return LocalLabels(
-            column.dictionary.to_pylist(), arrow.view(column.indices, np.int32), origin
-        )
+    def labels(self, column: Parsed) -> LocalLabels:
+        coded, origin = as_coded(column), f"{type(self.table).__name__} {self.table.row_word}"
+        return LocalLabels(coded.texts, coded.indices, origin)

@@ -5,26 +5,34 @@ from __future__ import annotations
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
 
 from mlfit import arrow_numpy as arrow
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.reading.cells.kinds import is_missing_number
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.cells.parsed import Numbers, Parsed, as_arrow, as_coded, as_numbers
 from mlfit.reading.cells.range_cells import split_range
 
 
 def take_ranges(
-    cells: Arrow, written: NumberFormat, na: Collection[str], whole: bool
-) -> tuple[Arrow, Array, Array]:
+    column: Parsed, written: NumberFormat, na: Collection[str], whole: bool
+) -> tuple[Parsed, Array, Array]:
     """The cells with their ranges emptied, the rows of those, and their (2, rows) ends.
 
     A range with an end that cannot be read leaves that end behind, to be found as a bad cell.
     """
-    if cells.type == pa.float64():
-        return cells, np.zeros(0, np.intp), np.zeros((2, 0))
-    pc = arrow.compute()
+    if (numbers := as_numbers(column)) is not None:
+        odd = numbers.odd
+        if not len(odd):
+            return numbers, numbers.odd_rows, np.zeros((2, 0))
+        texts = as_arrow(odd.distinct).take(arrow.from_numbers(odd.indices))
+        rest, rows, ends = take_ranges(texts, written, na, whole)
+        return (
+            Numbers(numbers.values, numbers.odd_rows, as_coded(rest)),
+            numbers.odd_rows[rows],
+            ends,
+        )
+    pc, cells = arrow.compute(), as_arrow(column)
     marked = pc.match_substring_regex(cells, r"[<>≤≥]|\.\.")
     coded = cells.filter(marked).dictionary_encode()
     left = [cell.strip() for cell in coded.dictionary.to_pylist()]

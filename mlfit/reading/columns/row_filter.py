@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import UsageError, listed, quoted, suggestion
 from mlfit.reading.cells.kinds import is_missing_number, is_number, normal_label
 from mlfit.reading.cells.label_values import label_value
 from mlfit.reading.cells.number_format import NumberFormat
+from mlfit.reading.cells.parsed import Parsed, as_coded, cells_at
 from mlfit.reading.columns.column_types import Profile
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -29,6 +30,7 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _CONDITION = re.compile(r"\s*(`[^`]+`|.+?)\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
 _ZERO_PADDED = re.compile(r"0\d")
+_FEW_CELLS = 64
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,17 @@ class Condition:
         """Whether a double could take another whole number for the limit."""
         return self.orders and 2**53 <= abs(float(self._limit)) < np.inf
 
-    def on_numbers(self, values: Array, cells: Arrow | None, written: NumberFormat) -> Array:
+    def on_numbers(self, values: Array, cells: Parsed | None, written: NumberFormat) -> Array:
         compare = ORDERINGS[self.operator]
         holds = np.asarray(compare(values, float(self._limit)))
-        if (
-            self.needs_digits and cells is not None
-        ):  # rounding keeps the order, so only ties are in doubt
-            for row in np.flatnonzero(values == float(self._limit)).tolist():
-                if digits := written.value(str(cells[row].as_py()).strip()):
-                    holds[row] = compare(Decimal(digits), Decimal(self._limit))
+        if self.needs_digits and cells is not None:
+            ties = np.flatnonzero(values == float(self._limit))  # rounding keeps all other orders
+            coded = cells_at(cells, ties)
+            for code, cell in enumerate(coded.texts):
+                if digits := written.value(cell.strip()):
+                    holds[ties[coded.indices == code]] = compare(
+                        Decimal(digits), Decimal(self._limit)
+                    )
         return holds
 
     @property
@@ -96,6 +100,29 @@ class Equality:
         self._value = self._meaning(self._wanted)
         self._as_typed: bool | None = False if self._by_value else None
         self._seen: set[str] = set()  # the spellings of the wanted value
+
+    @lazy
+    def by_numbers(self) -> bool:
+        """Whether the column has too many distinct cells to look at each, as measurements do."""
+        cells, written = self._profile.cells, self._profile.format
+        return (
+            self._profile.kind == "number"
+            and isinstance(self._value, Decimal)
+            and written.value(self._condition.value) in (None, self._wanted)
+            and len(set(cells)) > max(_FEW_CELLS, len(cells) // 2)
+        )
+
+    def holds_in(self, column: Parsed) -> Array:
+        if not self.by_numbers:
+            coded = as_coded(column)
+            return self.holds(coded.texts).take(coded.indices)
+        # A cell that is read as another number cannot be equal, in any spelling.
+        values, _ = self._profile.format.read(column, self._na)
+        rows = np.flatnonzero((values == float(self._value)) | np.isnan(values))
+        coded = cells_at(column, rows)
+        holds = np.full(len(values), self._condition.operator == "!=")
+        holds[rows] = self.holds(coded.texts).take(coded.indices)
+        return holds
 
     def holds(self, cells: list[str]) -> Array:
         typed, written = self._condition.value, self._profile.format

@@ -1,7 +1,7 @@
 """Parsing a chunk of comma-, tab- or otherwise separated records.
 
-A chunk is first parsed straight into typed columns. Only one that fails is tidied record by
-record, which is also how rows get their line numbers.
+A chunk is first parsed straight into typed columns, by the kernel or else by pyarrow. Only one
+that fails is tidied record by record, which is also how rows get their line numbers.
 """
 
 from __future__ import annotations
@@ -11,8 +11,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
 
 from mlfit import arrow_numpy as arrow
 from mlfit import limits
@@ -20,15 +18,15 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
+from mlfit.reading.cells.parsed import Parsed, spelt_out, split
 from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Records
 
-_COMMON_MISSING = ["", "NA", "N/A", "#N/A", "null", "NULL", "None"]  # NaN parses as a float
+_COMMON_MISSING = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "nan", "NaN", "-nan")
 # Holds any record. Larger blocks of a wide table cost more memory and time.
 _BLOCK_BYTES = limits.RECORD_BYTES + (1 << 20)
-_TYPES = {"text": pa.string(), "labels": pa.dictionary(pa.int32(), pa.string())}
 
 
 @dataclass(frozen=True)
@@ -48,17 +46,26 @@ class SeparatedChunk:
         """For records that all have one width, perhaps with empty cells left off or added."""
         data, expected = self.span.data, len(self.layout.names)
         first = data[: data.index(b"\n") + 1]
-        widths = Records(Span(first, 0, 1), self._delimiter).widths
-        width = int(widths[0]) if len(widths) and first != b"\n" else expected
+        widths = (
+            Records(Span(first, 0, 1), self._delimiter).widths.tolist()
+            if b'"' in first
+            else [first.count(self._delimiter.encode()) + 1]
+        )
+        width = widths[0] if widths and first != b"\n" else expected
         required = expected - self.layout.optional_last
         if not required <= width <= 2 * expected + 16:
             return None
         spare: dict[int, Want] = dict.fromkeys(range(required, width), "text")
         present = {index: want for index, want in wants.items() if index < width} | spare
-        columns = self._parse(data, width, present) if present else None
-        if columns is None or any(arrow.text_bytes(columns[index]) for index in spare):
+        if not present:
             return None
-        if expected > 1 and all(map(_has_empty, columns.values())) and self._has_bare_row():
+        if found := self._split(data, self.span.lines, width, present):
+            columns, has_bare_row = found
+        elif columns := self._parse(data, width, present):
+            has_bare_row = all(map(_has_empty, columns.values())) and self._has_bare_row()
+        if not columns or any(spelt_out(columns[index]).strip(b"\n") for index in spare):
+            return None
+        if expected > 1 and has_bare_row:
             return None
         rows = len(next(iter(columns.values())))
         columns |= {index: arrow.blanks(rows) for index in wants if index >= width}
@@ -70,25 +77,35 @@ class SeparatedChunk:
         (data, tidy), width = self._tidy, len(self.layout.names)
         if not tidy.rows:
             return replace(tidy, columns=dict.fromkeys(wants, arrow.blanks(0)))
-        columns = self._parse(data, width, wants) if data is not self.span.data else None
-        if columns is None:
+        columns = {}
+        if data is not self.span.data:
+            found = self._split(data, tidy.rows, width, wants)
+            columns = found[0] if found else self._parse(data, width, wants)
+        if not columns:
             as_text: dict[int, Want] = {
                 i: "labels" if w == "labels" else "text" for i, w in wants.items()
             }
             columns = self._parse(data, width, as_text)
-        if columns is None or any(len(each) != tidy.rows for each in columns.values()):
+        if (wants and not columns) or any(len(each) != tidy.rows for each in columns.values()):
             raise InputError(
                 f"the rows from line {self.span.line} on do not split into {width} cells"
             )
         return replace(tidy, columns=columns)
 
-    def _parse(self, data: bytes, width: int, wants: Mapping[int, Want]) -> dict[int, Arrow] | None:
-        """None if a row has another width, or a cell wanted as a number is not plainly one."""
+    def _split(
+        self, data: bytes, rows: int, width: int, wants: Mapping[int, Want]
+    ) -> tuple[dict[int, Parsed], bool] | None:
+        return split(data, rows, width, wants, self._delimiter, self.span.has_quotes)
+
+    def _parse(self, data: bytes, width: int, wants: Mapping[int, Want]) -> dict[int, Parsed]:
+        """Nothing if a row has another width, or a cell wanted as a number is not plainly one."""
+        pa = arrow.library()
+        from pyarrow import csv
+
         decimal = "," if "," in wants.values() else "."
-        types = {
-            str(index): pa.float64() if want == decimal else _TYPES.get(want, pa.string())
-            for index, want in wants.items()
-        }
+        by_want = {decimal: pa.float64(), "labels": pa.dictionary(pa.int32(), pa.string())}
+        types = {str(index): by_want.get(want, pa.string()) for index, want in wants.items()}
+        header = self.layout.header.cells if self.layout.header else []  # a repeat must show
         has_quotes = self.span.has_quotes
         try:
             table = csv.read_csv(
@@ -108,14 +125,15 @@ class SeparatedChunk:
                     check_utf8=False,
                     column_types=types,
                     include_columns=list(types),
-                    null_values=_COMMON_MISSING,
+                    null_values=["", *(each for each in _COMMON_MISSING if each not in header)],
                     decimal_point=decimal,
                 ),
             )
         except pa.ArrowInvalid:
-            return None
+            return {}
         columns = dict(zip(wants, map(arrow.whole, table.columns), strict=True))
-        return None if any(map(arrow.has_infinity, columns.values())) else columns
+        is_clean = not any(arrow.has_infinity(each, or_nan=True) for each in columns.values())
+        return columns if is_clean else {}
 
     @property
     def _delimiter(self) -> str:
@@ -168,9 +186,15 @@ class SeparatedChunk:
         if not (kept & (widths == width)).all():
             padding = np.where(broken, width - 1, short)
             stops = np.where(broken, starts, cuts)
-            rows = zip(*(each[kept].tolist() for each in (starts, stops, padding)), strict=True)
+            # A run of records that need nothing is copied as one.
+            runs_on = kept & (widths == width) & np.append(kept[1:] & ~broken[1:], False)
+            opens, closes = kept & ~np.append(False, runs_on[:-1]), kept & ~runs_on
+            runs = zip(
+                *(each.tolist() for each in (starts[opens], stops[closes], padding[closes])),
+                strict=True,
+            )
             data = b"".join(
-                [data[start:stop] + mark * marks + b"\n" for start, stop, marks in rows]
+                [data[start:stop] + mark * marks + b"\n" for start, stop, marks in runs]
             )
         first_short, first_full = (
             int(lines[m.argmax()]) if m.any() else None for m in (short, full)
@@ -180,7 +204,7 @@ class SeparatedChunk:
 
 
 def _has_empty(column: Arrow) -> bool:
-    if pa.types.is_dictionary(column.type):
+    if arrow.is_dictionary(column):
         column = column.dictionary
         return len(column) > 1000 or not all(map(str.strip, column.to_pylist()))
-    return bool(column.null_count) or pa.types.is_string(column.type)
+    return bool(column.null_count) or not arrow.is_float(column)

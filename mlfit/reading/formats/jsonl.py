@@ -5,23 +5,22 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any, cast
-
-import pyarrow as pa
-import pyarrow.json
 
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
 from mlfit.reading.cells.kinds import POINT_NUMBER, normal_label
+from mlfit.reading.formats.json_columns import as_wanted, read_keys
 from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
 from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_MINUS_ZERO = re.compile(rb"-0[\s,}]")
 
 
 class JsonLinesTable(Table):
@@ -51,8 +50,9 @@ class JsonLinesTable(Table):
 
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
         guessed = frozenset(at for at in columns if _prove_comma(self._first_cells(at)))
+        kinds = {at: _kind(self._first_cells(at)) for at in columns}
         for chunk in super().chunks(columns):
-            yield replace(cast(_JsonChunk, chunk), guessed=guessed) if guessed else chunk
+            yield replace(cast(_JsonChunk, chunk), guessed=guessed, kinds=kinds)
 
     def adopt(self, name: str) -> int | None:
         if not self._goes_on:
@@ -79,6 +79,7 @@ class _JsonChunk:
     options: ReadOptions
     row_word: str
     guessed: frozenset[int] = frozenset()  # columns that start with decimal commas, as text
+    kinds: Mapping[int, str] = field(default_factory=dict)  # what columns start with, in Arrow
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._quickly(wants) or self._carefully(wants)
@@ -110,31 +111,23 @@ class _JsonChunk:
         return objects
 
     def _quickly(self, wants: Mapping[int, Want]) -> Cells | None:
-        types = {
-            self.keys[i]: pa.float64() if want in ".," else pa.string() for i, want in wants.items()
-        }
-        if any("." in key or _name(key) != key for key in types):
-            return None
+        data, rows = self.span.data, self.span.lines
         # Some releases of pyarrow crash on a line that is a bare null.
-        if self.span.data.startswith(b"{") + self.span.data.count(b"\n{") != self.span.lines:
+        if data.startswith(b"{") + data.count(b"\n{") != rows:
             return None
-        try:
-            table = pyarrow.json.read_json(
-                pa.py_buffer(self.span.data),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=len(self.span.data) + 1),
-                pyarrow.json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore"),
-            )
-        except pa.ArrowInvalid:
-            return None
-        columns = {index: arrow.whole(table[self.keys[index]]) for index in wants}
-        if table.num_rows != self.span.lines or any(map(arrow.has_infinity, columns.values())):
-            return None
-        columns |= {
-            i: arrow.filled(each) for i, each in columns.items() if each.type == pa.string()
+        kinds = {
+            self.keys[at]: "float64" if want in ".," else self.kinds.get(at, "string")
+            for at, want in wants.items()
         }
-        return Cells(
-            columns, table.num_rows, range(self.span.line, self.span.line + table.num_rows)
-        )
+        if any(_name(key) != key for key in kinds):
+            return None
+        if "int64" in kinds.values() and _MINUS_ZERO.search(data):  # which would lose its sign
+            return None
+        found = read_keys(data, rows, kinds)
+        if found is None or any(map(arrow.has_infinity, found.values())):
+            return None
+        columns = {at: as_wanted(found[self.keys[at]], want) for at, want in wants.items()}
+        return Cells(columns, rows, range(self.span.line, self.span.line + rows))
 
     def _carefully(self, wants: Mapping[int, Want]) -> Cells:
         rows = [row or {} for row in self.objects.values()]
@@ -165,6 +158,14 @@ class _JsonChunk:
 def _name(key: str) -> str:
     """JSON can spell half of a surrogate pair, which no output could hold."""
     return normal_label(key.encode(errors="replace").decode())
+
+
+def _kind(cells: list[Any]) -> str:
+    """The type that holds these cells without losing how they were spelt."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {Numeral} and all(cell is None or cell.lstrip("-").isdigit() for cell in cells):
+        return "int64"
+    return "bool" if kinds == {bool} else "string"
 
 
 def _prove_comma(cells: list[Any]) -> bool:

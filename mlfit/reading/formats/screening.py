@@ -10,15 +10,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
-from mlfit import arrow_numpy as arrow
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.parsed import kept
 from mlfit.reading.formats.csv import SeparatedChunk
 from mlfit.reading.formats.space_aligned import AlignedChunk
+from mlfit.reading.formats.stray_words import has_letters, rules_out_headers
 from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.later_headers import repeated_headers
@@ -55,9 +54,9 @@ class ScreenedChunk:
             cells = self._parsed(screened.span, wants)
         if len(self.layout.names) == 1 and screened.emptied:  # where a blank line is a value
             lines = np.array([cells.lines[row] for row in range(cells.rows)])
-            kept = ~np.isin(lines, screened.emptied)
-            columns = {at: each.filter(arrow.from_mask(kept)) for at, each in cells.columns.items()}
-            cells = replace(cells, columns=columns, rows=int(kept.sum()), lines=lines[kept])
+            stays = ~np.isin(lines, screened.emptied)
+            columns = {at: kept(each, stays) for at, each in cells.columns.items()}
+            cells = replace(cells, columns=columns, rows=int(stays.sum()), lines=lines[stays])
         return replace(cells, remarks=screened.remarks)
 
     def _parsed(self, span: Span, wants: Mapping[int, Want]) -> Cells:
@@ -81,7 +80,7 @@ class ScreenedChunk:
         return frozenset(
             at
             for at, name in enumerate(names)
-            if at in numeric and (not self.layout.header or _has_letters(name.encode()))
+            if at in numeric and (not self.layout.header or has_letters(name.encode()))
         )
 
     def _holds_no_header(self, cells: Cells) -> bool:
@@ -92,8 +91,8 @@ class ScreenedChunk:
         if header and self._may_hold_totals and f"\n{header.text}\n".encode() in self.before.data:
             return False  # that header bounds what a total sums
         if self._witnesses:
-            columns = (each for at, each in cells.columns.items() if at in self._witnesses)
-            return any(map(_is_wordless, columns))
+            columns = [each for at, each in cells.columns.items() if at in self._witnesses]
+            return rules_out_headers(columns, self.span, self.layout)
         is_lone_label = len(self.layout.names) == 1 and not self.layout.numeric
         return name is None or is_lone_label or name not in self.span.data
 
@@ -136,13 +135,3 @@ class ScreenedChunk:
                 remarks.append(Notice("summary-row", message))
         span = window.blanked(dropped) if dropped else self.span
         return _Screened(span, [window.row(at).line for at in dropped], tuple(remarks))
-
-
-def _is_wordless(column: Arrow) -> bool:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary
-    return column.type == pa.float64() or not _has_letters(arrow.text_bytes(column))
-
-
-def _has_letters(text: bytes) -> bool:
-    return int(np.frombuffer(text, np.uint8).max(initial=0)) >= ord("A")

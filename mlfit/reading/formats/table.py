@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from mlfit import limits
-from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
+from mlfit.reading.cells.parsed import Parsed
+from mlfit.reading.cells.parsed import Want as Want
 from mlfit.reading.column_names import Names
-
-# How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.
-Want = Literal["text", "labels", ".", ","]
 
 
 class EmptySourceError(InputError):
@@ -34,7 +32,7 @@ class Lines(Protocol):
 class Cells:
     """A chunk's columns. One that is not clean enough to come as wanted comes as strings."""
 
-    columns: Mapping[int, Arrow]
+    columns: Mapping[int, Parsed]
     rows: int
     lines: Lines
     broken: tuple[int, ...] = ()  # the lines of the rows that --skip-bad has emptied

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
-import pyarrow as pa
-
+from mlfit import arrow_numpy as arrow
 from mlfit.errors import InputError
 
 _MAGIC_BYTES = 4096
@@ -62,7 +61,7 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (OSError, EOFError, UnicodeDecodeError, pa.ArrowException) as error:
+    except (OSError, EOFError, UnicodeDecodeError, arrow.library().ArrowException) as error:
         reason = getattr(error, "strerror", None) or f"the data is cut short or damaged ({error})"
         raise InputError(f"{name}: {reason}") from None
 
@@ -99,6 +98,7 @@ def decompressed(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
             continue
         else:
             return stream, magic
+        pa = arrow.library()
         inflated = pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
         stream = _rewound(inflated, b"")
     raise InputError("the data is compressed over and over; decompress it first")

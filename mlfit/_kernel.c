@@ -1,0 +1,390 @@
+/* Splits a chunk of plainly clean separated text into columns, or gives up.
+ *
+ * pyarrow's parser is the definition: whatever comes out of here must be what it would give, to
+ * the bit. The bytes are untrusted. tests/fuzz holds the harness that runs them under sanitisers.
+ */
+
+#ifndef WITHOUT_PYTHON
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+#endif
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#if !defined(__SIZEOF_INT128__) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || \
+    FLT_EVAL_METHOD == 2 || defined(__FAST_MATH__)
+#error "The kernel needs GCC or Clang, 64 little-endian bits, and doubles that round as IEEE says."
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define NO_POINT 256 /* equals no byte */
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define MOST_PROBES 64 /* so that labels made to collide cannot take quadratic time */
+
+enum { SKIP = '-', TEXT = 't', LABELS = 'l' }; /* any other kind is the numbers' decimal mark */
+
+typedef struct {
+    char *data;
+    size_t size, room;
+} Buffer;
+
+typedef struct {
+    uint64_t hash;
+    uint32_t start, size; /* in the column's texts; `size` counts the line end, so 0 is a vacancy */
+    int32_t code;
+} Slot;
+
+typedef struct {
+    char kind;
+    void *values; /* the caller's: a double for each number, or an int32 code for each label */
+    Buffer texts; /* each with a line end: every cell of TEXT, or else each distinct one */
+    Buffer odd;   /* the int32 row and code of each cell that is not plainly a number */
+    Slot *slots;
+    size_t slot_count;
+    int32_t distinct;
+} Column;
+
+typedef struct {
+    const char *data, *limit;
+    char delimiter;
+    bool has_quotes;
+} Chunk;
+
+/* A bare row has nothing but separators, blanks and quotes. */
+typedef enum { GAVE_UP, CLEAN, HAS_BARE_ROW } Outcome;
+
+/* Eight bytes, with zeros for those past the limit. */
+INLINE uint64_t load(const char *at, const char *limit) {
+    uint64_t word = 0;
+    if (LIKELY(limit - at >= 8))
+        memcpy(&word, at, 8);
+    else
+        for (int place = 0; place < limit - at; place++)
+            word |= (uint64_t)(unsigned char)at[place] << 8 * place;
+    return word;
+}
+
+/* Numbers */
+
+static const double POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+/* Appends a run of digits to `whole`, and returns where the run ends. */
+INLINE const char *take_digits(const char *at, uint64_t *whole) {
+    for (uint64_t digit; (digit = (uint64_t)(unsigned char)*at - '0') < 10; at++)
+        *whole = *whole * 10 + digit;
+    return at;
+}
+
+/* whole / 10^places, rounded once, where doubles cannot hold the two. 10^k is 5^k 2^k. */
+static double long_quotient(uint64_t whole, int places) {
+    uint64_t fives = 1;
+    for (uint64_t power = 5, left = (uint64_t)places; left; left >>= 1, power *= power)
+        fives *= left & 1 ? power : 1;
+    int shift = 62 + __builtin_clzll(whole) - __builtin_clzll(fives); /* leaves 62 or 63 bits */
+    __uint128_t scaled = (__uint128_t)whole << shift;
+    uint64_t quotient = (uint64_t)(scaled / fives);
+    quotient |= quotient * fives != (uint64_t)scaled; /* a remainder breaks what seems a tie */
+    return ldexp((double)(int64_t)quotient, -shift - places);
+}
+
+/* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it. */
+INLINE const char *read_number(const char *at, int point, double *value) {
+    /* A branch on the sign would be mispredicted half of the time. */
+    static const double SIGNS[] = {1, -1};
+    const bool negative = *at == '-';
+    const char *first = at + negative;
+    uint64_t whole = 0;
+    int64_t exponent = 0;
+    at = take_digits(first, &whole);
+    int64_t digits = at - first;
+    if (*at == point) {
+        const char *fraction = at + 1;
+        at = take_digits(fraction, &whole);
+        exponent = fraction - at;
+        digits -= exponent;
+    }
+    if (LIKELY(digits >= 1 && digits <= 15 && (*at | 0x20) != 'e')) {
+        *value = (double)(int64_t)whole / POWERS_OF_TEN[-exponent] * SIGNS[negative];
+        return at;
+    }
+    if (!digits) return NULL;
+    for (; digits > 19; first++) { /* more would overflow, unless they are leading zeros */
+        if (*first != '0' && *first != point) return NULL;
+        digits -= *first == '0';
+    }
+    if ((*at | 0x20) == 'e') {
+        const char sign = at[1], *start = at + 1 + (sign == '-' || sign == '+');
+        uint64_t power = 0;
+        at = take_digits(start, &power);
+        if (at == start || at - start > 4) return NULL;
+        exponent += sign == '-' ? -(int64_t)power : (int64_t)power;
+    }
+    if (whole <= UINT64_C(1) << 53 && exponent >= -22 && exponent <= 22) /* both are exact */
+        *value = exponent > 0 ? (double)whole * POWERS_OF_TEN[exponent]
+                              : (double)whole / POWERS_OF_TEN[-exponent];
+    else if (whole && exponent >= -27 && exponent <= 0)
+        *value = long_quotient(whole, (int)-exponent);
+    else
+        return NULL;
+    *value *= SIGNS[negative];
+    return at;
+}
+
+/* Texts */
+
+/* Room for `size` more bytes, or NULL. */
+INLINE char *extend(Buffer *buffer, size_t size) {
+    if (buffer->size + size > buffer->room) {
+        size_t room = 2 * (buffer->size + size) + 64;
+        char *data = realloc(buffer->data, room);
+        if (!data) return NULL;
+        buffer->data = data;
+        buffer->room = room;
+    }
+    buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+INLINE bool add_text(Column *column, const char *cell, size_t size) {
+    char *copy = extend(&column->texts, size + 1);
+    if (!copy) return false;
+    memcpy(copy, cell, size);
+    copy[size] = '\n';
+    return true;
+}
+
+static bool grow_slots(Column *column) {
+    size_t count = column->slot_count ? 4 * column->slot_count : 16;
+    Slot *slots = calloc(count, sizeof(Slot));
+    if (!slots) return false;
+    for (size_t old = 0; old < column->slot_count; old++) {
+        if (!column->slots[old].size) continue;
+        size_t at = column->slots[old].hash;
+        while (slots[at & (count - 1)].size) at++;
+        slots[at & (count - 1)] = column->slots[old];
+    }
+    free(column->slots);
+    column->slots = slots;
+    column->slot_count = count;
+    return true;
+}
+
+/* Each step can be undone, so distinct words have distinct hashes. */
+INLINE uint64_t mixed(uint64_t word) {
+    word = (word ^ word >> 32) * UINT64_C(0x9E3779B97F4A7C15);
+    word = (word ^ word >> 29) * UINT64_C(0xD1342543DE82EF95);
+    return word ^ word >> 32;
+}
+
+/* The cell's place among the column's distinct texts, in order of appearance; or -1. */
+INLINE int32_t code_of(Column *column, const char *cell, size_t size, const char *limit) {
+    /* A small table is kept emptier, since each collision is a mispredicted branch. */
+    size_t needed = (size_t)column->distinct * (column->distinct < 256 ? 16 : 4);
+    if (needed >= column->slot_count && !grow_slots(column)) return -1;
+    uint64_t hash = 0;
+    size_t done = 0;
+    for (; size - done >= 8; done += 8) hash = mixed(hash ^ load(cell + done, limit));
+    hash = mixed(hash ^ (load(cell + done, limit) & ((UINT64_C(1) << 8 * (size - done)) - 1)));
+    for (size_t probe = 0; probe < MOST_PROBES; probe++) {
+        Slot *slot = &column->slots[(hash + probe) & (column->slot_count - 1)];
+        if (slot->hash == hash && slot->size == size + 1 &&
+            (size <= 8 || !memcmp(column->texts.data + slot->start, cell, size)))
+            return slot->code;
+        if (!slot->size) {
+            *slot = (Slot){hash, (uint32_t)column->texts.size, (uint32_t)size + 1, column->distinct};
+            return add_text(column, cell, size) ? column->distinct++ : -1;
+        }
+    }
+    return -1;
+}
+
+/* Cells */
+
+/* A number that blanks or quotes surround, an empty cell, or one to set aside for Python's rules.
+ * With many distinct ones of those, pyarrow is the quicker. */
+static bool add_other(Column *column, int32_t row, const char *cell, const char *end,
+                      const char *limit) {
+    double *value = (double *)column->values + row;
+    const char *start = cell, *stop = end;
+    while (start < stop && *start == ' ') start++;
+    while (start < stop && stop[-1] == ' ') stop--;
+    if (start < stop && *start == '+' && start[1] != '-') start++;
+    if (start < stop && read_number(start, column->kind, value) == stop) return true;
+    *value = NAN;
+    if (cell == end) return true;
+    int32_t pair[] = {row, code_of(column, cell, (size_t)(end - cell), limit)};
+    char *copy = extend(&column->odd, sizeof pair);
+    if (!copy || pair[1] < 0 || column->distinct > 64 + row / 16) return false;
+    memcpy(copy, pair, sizeof pair);
+    return true;
+}
+
+/* The next delimiter or line end. */
+INLINE const char *cell_end(const char *at, const char *limit, char delimiter) {
+#ifdef __SSE2__
+    for (; limit - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+        int ends = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter)) |
+                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')));
+        if (ends) return at + __builtin_ctz((unsigned)ends);
+    }
+#endif
+    for (;; at += 8) { /* only the lowest bit of `zeros` is sure to mark a zero byte */
+        uint64_t word = load(at, limit);
+        uint64_t a = word ^ EACH_BYTE((unsigned char)delimiter), b = word ^ EACH_BYTE('\n');
+        uint64_t zeros = (((a - EACH_BYTE(1)) & ~a) | ((b - EACH_BYTE(1)) & ~b)) & EACH_BYTE(0x80);
+        if (zeros) return at + (__builtin_ctzll(zeros) >> 3);
+    }
+}
+
+/* The quote that closes a cell on its own line, or NULL. Only a skipped cell may double one. */
+INLINE const char *closing_quote(const char *at, const char *limit, bool is_skipped) {
+    for (;; at += 2) {
+        at = cell_end(at, limit, '"');
+        if (*at == '\n') return NULL;
+        if (!is_skipped || at[1] != '"') return at;
+    }
+}
+
+/* Adds the cell that starts here to its column. Returns the place just after it, or NULL. */
+INLINE const char *add_cell(Column *column, int32_t row, const char *cell, const Chunk chunk) {
+    const char kind = column->kind, *end;
+    if (kind == '.' || kind == ',') {
+        end = read_number(cell, kind == chunk.delimiter ? NO_POINT : kind,
+                          (double *)column->values + row);
+        if (LIKELY(end && (*end == chunk.delimiter || *end == '\n'))) return end;
+    }
+    const bool is_quoted = chunk.has_quotes && *cell == '"';
+    end = is_quoted ? closing_quote(++cell, chunk.limit, kind == SKIP)
+                    : cell_end(cell, chunk.limit, chunk.delimiter);
+    if (!end) return NULL;
+    if (kind == LABELS) {
+        int32_t code = code_of(column, cell, (size_t)(end - cell), chunk.limit);
+        if (code < 0) return NULL;
+        ((int32_t *)column->values)[row] = code;
+    } else if (kind == TEXT) {
+        if (!add_text(column, cell, (size_t)(end - cell))) return NULL;
+    } else if (kind != SKIP && !add_other(column, row, cell, end, chunk.limit)) {
+        return NULL;
+    }
+    return end + is_quoted;
+}
+
+INLINE bool is_bare(const char *at, char delimiter) {
+    if (LIKELY(*at > '"' && *at != delimiter)) return false;
+    while (*at != '\n' && (*at == delimiter || *at == ' ' || *at == '\t' || *at == '"')) at++;
+    return *at == '\n';
+}
+
+/* Fills the columns, if the chunk is exactly `rows` lines of `width` cells. No loop passes a line
+ * end, and the chunk's last byte is one: that is what keeps them all within it. */
+static Outcome scan(const Chunk chunk, Column *columns, size_t width, int32_t rows) {
+    const char *at = chunk.data, *const limit = chunk.limit;
+    if (!width || at == limit || limit[-1] != '\n' || limit - at > INT32_MAX) return GAVE_UP;
+    if (strchr("0123456789+-eE\"", chunk.delimiter)) return GAVE_UP;
+    if (limit - at > 3 && !memcmp(at, "\xEF\xBB\xBF", 3)) return GAVE_UP; /* pyarrow drops this */
+    Outcome outcome = CLEAN;
+    for (int32_t row = 0; row < rows; row++) {
+        if (at == limit) return GAVE_UP;
+        if (is_bare(at, chunk.delimiter)) outcome = HAS_BARE_ROW;
+        for (Column *column = columns, *last = columns + width - 1;; column++) {
+            if (!(at = add_cell(column, row, at, chunk))) return GAVE_UP;
+            const char separator = *at++;
+            if (separator == '\n' && column == last) break;
+            if (separator == '\n' || column == last || separator != chunk.delimiter) return GAVE_UP;
+        }
+    }
+    return at == limit ? outcome : GAVE_UP;
+}
+
+static void release(Column *columns, size_t width) {
+    for (size_t at = 0; at < width; at++) {
+        free(columns[at].texts.data);
+        free(columns[at].odd.data);
+        free(columns[at].slots);
+    }
+    free(columns);
+}
+
+static size_t value_size(char kind) {
+    return kind == SKIP || kind == TEXT ? 0 : kind == LABELS ? sizeof(int32_t) : sizeof(double);
+}
+
+/* Python */
+
+#ifndef WITHOUT_PYTHON
+
+/* A list with a bytearray for each column's values, which `columns` is made to point into. */
+static PyObject *allocated(Column *columns, const char *kinds, Py_ssize_t width, int rows) {
+    PyObject *list = PyList_New(width);
+    for (Py_ssize_t at = 0; list && at < width; at++) {
+        Py_ssize_t size = (Py_ssize_t)value_size(kinds[at]) * rows;
+        PyObject *values = PyByteArray_FromStringAndSize(NULL, size);
+        if (!values || PyList_SetItem(list, at, values))
+            Py_CLEAR(list);
+        else
+            columns[at] = (Column){.kind = kinds[at], .values = PyByteArray_AsString(values)};
+    }
+    return list;
+}
+
+/* Turns each of the list's values into (values, texts, odd). */
+static bool completed(PyObject *list, const Column *columns, Py_ssize_t width) {
+    for (Py_ssize_t at = 0; at < width; at++) {
+        const Buffer *texts = &columns[at].texts, *odd = &columns[at].odd;
+        PyObject *parts = Py_BuildValue("Oy#y#", PyList_GetItem(list, at),
+                                        texts->data ? texts->data : "", (Py_ssize_t)texts->size,
+                                        odd->data ? odd->data : "", (Py_ssize_t)odd->size);
+        if (!parts || PyList_SetItem(list, at, parts)) return false;
+    }
+    return true;
+}
+
+/* split(data, rows, kinds, delimiter, has_quotes) gives (columns, whether a row is bare), or None. */
+static PyObject *split(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data, *kinds;
+    Py_ssize_t size, width;
+    int rows, has_quotes;
+    char delimiter;
+    if (!PyArg_ParseTuple(arguments, "y#iy#cp", &data, &size, &rows, &kinds, &width, &delimiter,
+                          &has_quotes))
+        return NULL;
+    /* Each cell takes a byte, so this also bounds the memory by the size of the input. */
+    if (rows <= 0 || !width || rows > size / width) Py_RETURN_NONE;
+    Column *columns = calloc((size_t)width, sizeof(Column));
+    if (!columns) return PyErr_NoMemory();
+    PyObject *list = allocated(columns, kinds, width, rows), *result = NULL;
+    if (list) {
+        Chunk chunk = {data, data + size, delimiter, has_quotes};
+        PyThreadState *state = PyEval_SaveThread();
+        Outcome outcome = scan(chunk, columns, (size_t)width, rows);
+        PyEval_RestoreThread(state);
+        if (outcome == GAVE_UP)
+            result = Py_NewRef(Py_None);
+        else if (completed(list, columns, width))
+            result = Py_BuildValue("OO", list, outcome == HAS_BARE_ROW ? Py_True : Py_False);
+        Py_DECREF(list);
+    }
+    release(columns, (size_t)width);
+    return result;
+}
+
+static PyMethodDef functions[] = {{"split", split, METH_VARARGS, NULL}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__kernel(void) { return PyModuleDef_Init(&definition); }
+
+#endif

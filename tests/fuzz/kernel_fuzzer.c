@@ -1,0 +1,86 @@
+/* Feeds the kernel any bytes. What it accepts is split again naively, and numbers go to strtod.
+ *
+ * An input is the delimiter, a byte of flags, a byte that gives four columns their kinds, and text.
+ */
+
+#define WITHOUT_PYTHON
+#include "../../mlfit/_kernel.c"
+
+#include <assert.h>
+
+/* Copies the cell without its quotes, and returns the place of the separator after it. */
+static const char *next_cell(const char *at, Chunk chunk, char *cell, size_t *size) {
+    bool is_quoted = chunk.has_quotes && *at == '"';
+    for (at += is_quoted, *size = 0; is_quoted || (*at != chunk.delimiter && *at != '\n'); at++) {
+        if (is_quoted && *at == '"' && at[1] != '"') {
+            is_quoted = false;
+            continue;
+        }
+        at += is_quoted && *at == '"';
+        cell[(*size)++] = *at;
+    }
+    cell[*size] = 0;
+    return at;
+}
+
+static void check_text(const Column *column, int32_t place, const char *cell, size_t size) {
+    const char *text = column->texts.data, *limit = text + column->texts.size;
+    while (place--) text = (const char *)memchr(text, '\n', (size_t)(limit - text)) + 1;
+    assert(!memcmp(text, cell, size) && text[size] == '\n');
+}
+
+static void check_number(const Column *column, int32_t row, char *cell, size_t size) {
+    double value = ((double *)column->values)[row];
+    if (isnan(value)) {
+        const int32_t *odd = (const int32_t *)column->odd.data;
+        size_t at = 0, count = column->odd.size / sizeof *odd;
+        while (at < count && odd[at] != row) at += 2;
+        assert((at < count) == (size > 0));
+        if (size) check_text(column, odd[at + 1], cell, size);
+        return;
+    }
+    assert(strspn(cell, column->kind == '.' ? " +-0123456789eE." : " +-0123456789eE,") == size);
+    char *end = strchr(cell, ',');
+    if (end) *end = '.';
+    double expected = strtod(cell, &end);
+    assert(end > cell && !end[strspn(end, " ")] && !memcmp(&value, &expected, sizeof value));
+}
+
+static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows) {
+    const char *at = chunk.data;
+    char *cell = malloc((size_t)(chunk.limit - at) + 1);
+    for (int32_t row = 0; row < rows; row++) {
+        for (const Column *column = columns; column < columns + width; column++) {
+            size_t size;
+            at = next_cell(at, chunk, cell, &size);
+            assert(*at++ == (column == columns + width - 1 ? '\n' : chunk.delimiter));
+            if (column->kind == TEXT)
+                check_text(column, row, cell, size);
+            else if (column->kind == LABELS)
+                check_text(column, ((int32_t *)column->values)[row], cell, size);
+            else if (column->kind != SKIP)
+                check_number(column, row, cell, size);
+        }
+    }
+    assert(at == chunk.limit);
+    free(cell);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
+    if (size < 3) return 0;
+    const uint8_t flags = input[1];
+    const size_t width = 1 + (flags & 3);
+    Chunk chunk = {(const char *)input + 3, (const char *)input + size, (char)input[0], flags & 4};
+    int32_t rows = flags & 16 ? 1 : 0; /* the caller may be wrong about this */
+    for (const char *at = chunk.data; at < chunk.limit; at++) rows += *at == '\n';
+    rows -= flags & 32 && rows;
+    Column *columns = calloc(width, sizeof *columns);
+    for (size_t at = 0; at < width; at++) {
+        char kind = (flags & 8 ? ",lt-" : ".lt-")[input[2] >> 2 * at & 3];
+        columns[at] = (Column){.kind = kind, .values = malloc(value_size(kind) * (size_t)rows)};
+    }
+    if (scan(chunk, columns, width, rows) != GAVE_UP) check(chunk, columns, width, rows);
+    for (size_t at = 0; at < width; at++) free(columns[at].values);
+    release(columns, width);
+    return 0;
+}
