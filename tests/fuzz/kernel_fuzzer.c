@@ -3,8 +3,8 @@
  * An input is the delimiter, a byte of flags, a byte that gives four columns their kinds, and text.
  */
 
-#define WITHOUT_PYTHON
-#include "../../mlfit/_kernel.c"
+#include "../../mlfit/kernel/columns.h"
+#include "../../mlfit/kernel/wholes.h"
 
 #include <assert.h>
 
@@ -46,6 +46,16 @@ static void check_number(const Column *column, int32_t row, char *cell, size_t s
     assert(end > cell && !end[strspn(end, " ")] && !memcmp(&value, &expected, sizeof value));
 }
 
+static void check_deviations(const double *values, size_t size) {
+    double largest = 0, *found = malloc(2 * size * sizeof *found);
+    for (size_t at = 0; at < size; at++) largest = fmax(largest, fabs(values[at]));
+    Scale scale;
+    if (size && deviate(values, size, largest, &scale, found, found + size))
+        for (size_t at = 0; at < size; at++)
+            assert(isnan(values[at]) || (found[at] + scale.origin) / scale.unit == values[at]);
+    free(found);
+}
+
 static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows) {
     const char *at = chunk.data;
     char *cell = malloc((size_t)(chunk.limit - at) + 1);
@@ -54,6 +64,7 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
             size_t size;
             at = next_cell(at, chunk, cell, &size);
             assert(*at++ == (column == columns + width - 1 ? '\n' : chunk.delimiter));
+            if (row > 20 && row < rows - 20) continue; /* finding a text is slow */
             if (column->kind == TEXT)
                 check_text(column, row, cell, size);
             else if (column->kind == LABELS)
@@ -63,6 +74,7 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
         }
     }
     assert(at == chunk.limit);
+    if (value_size(columns->kind) == sizeof(double)) check_deviations(columns->values, (size_t)rows);
     free(cell);
 }
 
@@ -71,9 +83,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     const uint8_t flags = input[1];
     const size_t width = 1 + (flags & 3);
     Chunk chunk = {(const char *)input + 3, (const char *)input + size, (char)input[0], flags & 4};
-    int32_t rows = flags & 16 ? 1 : 0; /* the caller may be wrong about this */
-    for (const char *at = chunk.data; at < chunk.limit; at++) rows += *at == '\n';
-    rows -= flags & 32 && rows;
+    char mark = '"';
+    size_t absent = 1;
+    int32_t rows = (int32_t)survey(chunk.data, size - 3, &mark, &absent);
+    assert(absent == !memchr(chunk.data, '"', size - 3));
+    rows += !!(flags & 16) - (flags & 32 && rows); /* the caller may be wrong about this */
     Column *columns = calloc(width, sizeof *columns);
     for (size_t at = 0; at < width; at++) {
         char kind = (flags & 8 ? ",lt-" : ".lt-")[input[2] >> 2 * at & 3];

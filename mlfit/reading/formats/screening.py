@@ -101,7 +101,7 @@ class ScreenedChunk:
         layout = self.layout
         if self.options.skip_footer == 0 or layout.dialect.counted_lines:
             return False
-        return len(layout.names) > 1 and bool(layout.numeric and len(stem_offsets(self.span.data)))
+        return len(layout.names) > 1 and bool(layout.numeric and len(stem_offsets(self.span)))
 
     @lazy
     def _without_totals(self) -> _Screened:

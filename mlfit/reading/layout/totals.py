@@ -15,6 +15,7 @@ from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, cell_kind
 from mlfit.reading.column_names import folded
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.window import Window, literal
+from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
 
 Verdict = Literal["summary", "data", "unknown"]
@@ -39,12 +40,12 @@ _NEAR_ROWS = 1_000
 _COLUMNS_JUDGED = 12
 
 
-def stem_offsets(data: bytes) -> Array:
+def stem_offsets(span: Span) -> Array:
     """Where a label of a total or average may be. A letter that is absent costs one `memchr`."""
-    codes, found = np.frombuffer(data, np.uint8), [np.zeros(0, np.intp)]
+    codes, found = span.codes, [np.zeros(0, np.intp)]
     for letter, stems in _STEMS.items():
         for code in (ord(letter), ord(letter.upper())):
-            if code not in data:
+            if not span.holds(code):
                 continue
             hits = np.flatnonzero(codes == code)
             for stem in stems:
@@ -101,7 +102,7 @@ class Totals:
     @lazy
     def _suspects(self) -> list[int]:
         window, dialect = self._window, self._layout.dialect
-        places = window.at_offsets(stem_offsets(window.span.data))
+        places = window.at_offsets(stem_offsets(window.span))
         sampled = [window.row(at) for at in places[:: len(places) // _ROWS_SAMPLED + 1]]
         if len(places) <= _ROWS_SAMPLED or all(map(self._label_of, sampled)):
             return places

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
+import numpy as np
+
 from mlfit.errors import quoted
 
 _DETECTED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -33,7 +35,7 @@ def in_utf8(stream: IO[bytes], size: int, encoding: str | None) -> Iterator[byte
 
     reads = iter(read, b"")
     for data in reads:
-        if encoding or not data.isascii() or b"\0" in data:
+        if encoding or np.frombuffer(data, np.int8).min() <= 0:  # a NUL, or past ASCII
             rest = chain([data], reads)
             yield from _decoded(rest, encoding) if encoding else _as_detected(data, rest)
             return

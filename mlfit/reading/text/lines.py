@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import IO
 
@@ -13,6 +13,7 @@ from mlfit import limits
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
+from mlfit.kernel import kernel
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.decoding import NotTextError, in_utf8
 
@@ -22,6 +23,7 @@ _MOST_HELD_BYTES = 32 << 20
 _START_LINES = 32
 _MOST_START_SPANS = 16
 NEWLINE = ord("\n")
+_OFTEN_SOUGHT = b'"oOmMvV'  # a quote, and the letters by which totals are found
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,12 @@ class Span:
     data: bytes
     line: int
     lines: int
+    absent: bytes = field(default=b"", compare=False)  # some bytes that it is known to lack
 
     @staticmethod
     def of(data: bytes, line: int) -> Span:
+        if compiled := kernel():
+            return Span(data, line, *compiled.survey(data, _OFTEN_SOUGHT))
         return Span(data, line, int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE)))
 
     @staticmethod
@@ -47,9 +52,12 @@ class Span:
     def codes(self) -> Array:
         return np.frombuffer(self.data, np.uint8)
 
+    def holds(self, code: int) -> bool:
+        return code not in self.absent and code in self.data
+
     @lazy
     def has_quotes(self) -> bool:
-        return b'"' in self.data
+        return self.holds(ord('"'))
 
     def line_ends(self) -> Array:
         return np.flatnonzero(self.codes == NEWLINE)

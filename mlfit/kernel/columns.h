@@ -4,12 +4,7 @@
  * the bit. The bytes are untrusted. tests/fuzz holds the harness that runs them under sanitisers.
  */
 
-#ifndef WITHOUT_PYTHON
-#define PY_SSIZE_T_CLEAN
-#define Py_LIMITED_API 0x030A0000
-#include <Python.h>
-#endif
-
+#pragma once
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
@@ -322,69 +317,21 @@ static size_t value_size(char kind) {
     return kind == SKIP || kind == TEXT ? 0 : kind == LABELS ? sizeof(int32_t) : sizeof(double);
 }
 
-/* Python */
-
-#ifndef WITHOUT_PYTHON
-
-/* A list with a bytearray for each column's values, which `columns` is made to point into. */
-static PyObject *allocated(Column *columns, const char *kinds, Py_ssize_t width, int rows) {
-    PyObject *list = PyList_New(width);
-    for (Py_ssize_t at = 0; list && at < width; at++) {
-        Py_ssize_t size = (Py_ssize_t)value_size(kinds[at]) * rows;
-        PyObject *values = PyByteArray_FromStringAndSize(NULL, size);
-        if (!values || PyList_SetItem(list, at, values))
-            Py_CLEAR(list);
-        else
-            columns[at] = (Column){.kind = kinds[at], .values = PyByteArray_AsString(values)};
+/* Counts the line ends, and strikes from `marks` those that occur. Taking the data a cacheful at
+ * a time, it is read from memory once, however many marks there are. */
+INLINE size_t survey(const char *data, size_t size, char *marks, size_t *mark_count) {
+    size_t lines = 0;
+    for (size_t start = 0; start < size; start += 8192) {
+        const size_t stop = size - start > 8192 ? start + 8192 : size;
+        size_t at = start;
+        unsigned char lanes[64] = {0};
+        for (; stop - at >= 64; at += 64)
+            for (size_t lane = 0; lane < 64; lane++)
+                lanes[lane] = (unsigned char)(lanes[lane] + (data[at + lane] == '\n'));
+        for (size_t lane = 0; lane < 64; lane++) lines += lanes[lane];
+        for (; at < stop; at++) lines += data[at] == '\n';
+        for (size_t mark = *mark_count; mark--;)
+            if (memchr(data + start, marks[mark], stop - start)) marks[mark] = marks[--*mark_count];
     }
-    return list;
+    return lines;
 }
-
-/* Turns each of the list's values into (values, texts, odd). */
-static bool completed(PyObject *list, const Column *columns, Py_ssize_t width) {
-    for (Py_ssize_t at = 0; at < width; at++) {
-        const Buffer *texts = &columns[at].texts, *odd = &columns[at].odd;
-        PyObject *parts = Py_BuildValue("Oy#y#", PyList_GetItem(list, at),
-                                        texts->data ? texts->data : "", (Py_ssize_t)texts->size,
-                                        odd->data ? odd->data : "", (Py_ssize_t)odd->size);
-        if (!parts || PyList_SetItem(list, at, parts)) return false;
-    }
-    return true;
-}
-
-/* split(data, rows, kinds, delimiter, has_quotes) gives (columns, whether a row is bare), or None. */
-static PyObject *split(PyObject *module, PyObject *arguments) {
-    (void)module;
-    const char *data, *kinds;
-    Py_ssize_t size, width;
-    int rows, has_quotes;
-    char delimiter;
-    if (!PyArg_ParseTuple(arguments, "y#iy#cp", &data, &size, &rows, &kinds, &width, &delimiter,
-                          &has_quotes))
-        return NULL;
-    /* Each cell takes a byte, so this also bounds the memory by the size of the input. */
-    if (rows <= 0 || !width || rows > size / width) Py_RETURN_NONE;
-    Column *columns = calloc((size_t)width, sizeof(Column));
-    if (!columns) return PyErr_NoMemory();
-    PyObject *list = allocated(columns, kinds, width, rows), *result = NULL;
-    if (list) {
-        Chunk chunk = {data, data + size, delimiter, has_quotes};
-        PyThreadState *state = PyEval_SaveThread();
-        Outcome outcome = scan(chunk, columns, (size_t)width, rows);
-        PyEval_RestoreThread(state);
-        if (outcome == GAVE_UP)
-            result = Py_NewRef(Py_None);
-        else if (completed(list, columns, width))
-            result = Py_BuildValue("OO", list, outcome == HAS_BARE_ROW ? Py_True : Py_False);
-        Py_DECREF(list);
-    }
-    release(columns, (size_t)width);
-    return result;
-}
-
-static PyMethodDef functions[] = {{"split", split, METH_VARARGS, NULL}, {0}};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_kernel", .m_methods = functions};
-
-PyMODINIT_FUNC PyInit__kernel(void) { return PyModuleDef_Init(&definition); }
-
-#endif

@@ -1,0 +1,122 @@
+/* The kernel's functions for Python, against the stable ABI. Each releases the GIL. */
+
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include "columns.h"
+#include "wholes.h"
+
+/* A list with a bytearray for each column's values, which `columns` is made to point into. */
+static PyObject *allocated(Column *columns, const char *kinds, Py_ssize_t width, int rows) {
+    PyObject *list = PyList_New(width);
+    for (Py_ssize_t at = 0; list && at < width; at++) {
+        Py_ssize_t size = (Py_ssize_t)value_size(kinds[at]) * rows;
+        PyObject *values = PyByteArray_FromStringAndSize(NULL, size);
+        if (!values || PyList_SetItem(list, at, values))
+            Py_CLEAR(list);
+        else
+            columns[at] = (Column){.kind = kinds[at], .values = PyByteArray_AsString(values)};
+    }
+    return list;
+}
+
+/* Turns each of the list's values into (values, texts, odd). */
+static bool completed(PyObject *list, const Column *columns, Py_ssize_t width) {
+    for (Py_ssize_t at = 0; at < width; at++) {
+        const Buffer *texts = &columns[at].texts, *odd = &columns[at].odd;
+        PyObject *parts = Py_BuildValue("Oy#y#", PyList_GetItem(list, at),
+                                        texts->data ? texts->data : "", (Py_ssize_t)texts->size,
+                                        odd->data ? odd->data : "", (Py_ssize_t)odd->size);
+        if (!parts || PyList_SetItem(list, at, parts)) return false;
+    }
+    return true;
+}
+
+/* split(data, rows, kinds, delimiter, has_quotes) gives (columns, whether a row is bare), or None. */
+static PyObject *py_split(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data, *kinds;
+    Py_ssize_t size, width;
+    int rows, has_quotes;
+    char delimiter;
+    if (!PyArg_ParseTuple(arguments, "y#iy#cp", &data, &size, &rows, &kinds, &width, &delimiter,
+                          &has_quotes))
+        return NULL;
+    /* Each cell takes a byte, so this also bounds the memory by the size of the input. */
+    if (rows <= 0 || !width || rows > size / width) Py_RETURN_NONE;
+    Column *columns = calloc((size_t)width, sizeof(Column));
+    if (!columns) return PyErr_NoMemory();
+    PyObject *list = allocated(columns, kinds, width, rows), *result = NULL;
+    if (list) {
+        Chunk chunk = {data, data + size, delimiter, has_quotes};
+        PyThreadState *state = PyEval_SaveThread();
+        Outcome outcome = scan(chunk, columns, (size_t)width, rows);
+        PyEval_RestoreThread(state);
+        if (outcome == GAVE_UP)
+            result = Py_NewRef(Py_None);
+        else if (completed(list, columns, width))
+            result = Py_BuildValue("OO", list, outcome == HAS_BARE_ROW ? Py_True : Py_False);
+        Py_DECREF(list);
+    }
+    release(columns, (size_t)width);
+    return result;
+}
+
+/* survey(data, marks) gives the number of line ends, and the marks that the data lacks. */
+static PyObject *py_survey(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data, *given;
+    Py_ssize_t size, given_count;
+    if (!PyArg_ParseTuple(arguments, "y#y#", &data, &size, &given, &given_count)) return NULL;
+    char marks[32];
+    size_t count = (size_t)given_count < sizeof marks ? (size_t)given_count : sizeof marks;
+    memcpy(marks, given, count);
+    PyThreadState *state = PyEval_SaveThread();
+    size_t lines = survey(data, (size_t)size, marks, &count);
+    PyEval_RestoreThread(state);
+    return Py_BuildValue("ny#", (Py_ssize_t)lines, marks, (Py_ssize_t)count);
+}
+
+/* deviate(values, counts, largest) takes arrays of doubles, the last two with one for each run of
+ * values. It gives doubles too: every deviation, every square, and each run's scale; or None. */
+static PyObject *py_deviate(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data[3];
+    Py_ssize_t bytes[3];
+    if (!PyArg_ParseTuple(arguments, "y#y#y#", data, bytes, data + 1, bytes + 1, data + 2, bytes + 2))
+        return NULL;
+    if (bytes[1] != bytes[2] || ((uintptr_t)data[0] | (uintptr_t)data[1] | (uintptr_t)data[2]) % 8)
+        Py_RETURN_NONE;
+    const double *values = (const void *)data[0], *counts = (const void *)data[1],
+                 *largest = (const void *)data[2];
+    const size_t size = (size_t)bytes[0] / 8, runs = (size_t)bytes[1] / 8;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(16 * (size + runs)));
+    if (!result) return NULL;
+    double *deviations = (void *)PyByteArray_AsString(result), *squares = deviations + size;
+    Scale *scales = (void *)(squares + size);
+    size_t run = 0, at = 0;
+    PyThreadState *state = PyEval_SaveThread();
+    for (; run < runs && counts[run] >= 0 && counts[run] <= (double)(size - at); run++) {
+        const size_t count = (size_t)counts[run];
+        scales[run] = (Scale){0, 0};
+        if (count &&
+            !deviate(values + at, count, largest[run], scales + run, deviations + at, squares + at))
+            break;
+        at += count;
+    }
+    PyEval_RestoreThread(state);
+    if (run == runs && at == size) return result;
+    Py_DECREF(result);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"split", py_split, METH_VARARGS, NULL},
+    {"survey", py_survey, METH_VARARGS, NULL},
+    {"deviate", py_deviate, METH_VARARGS, NULL},
+    {0},
+};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__compiled(void) { return PyModuleDef_Init(&definition); }
