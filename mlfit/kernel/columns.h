@@ -87,11 +87,11 @@ static double long_quotient(uint64_t whole, int places) {
     uint64_t fives = 1;
     for (uint64_t power = 5, left = (uint64_t)places; left; left >>= 1, power *= power)
         fives *= left & 1 ? power : 1;
-    int shift = 62 + __builtin_clzll(whole) - __builtin_clzll(fives); /* leaves 62 or 63 bits */
+    int shift = 63 + __builtin_clzll(whole) - __builtin_clzll(fives); /* leaves 63 or 64 bits */
     __uint128_t scaled = (__uint128_t)whole << shift;
     uint64_t quotient = (uint64_t)(scaled / fives);
     quotient |= quotient * fives != (uint64_t)scaled; /* a remainder breaks what seems a tie */
-    return ldexp((double)(int64_t)quotient, -shift - places);
+    return ldexp((double)quotient, -shift - places);
 }
 
 /* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it. */
@@ -315,23 +315,4 @@ static void release(Column *columns, size_t width) {
 
 static size_t value_size(char kind) {
     return kind == SKIP || kind == TEXT ? 0 : kind == LABELS ? sizeof(int32_t) : sizeof(double);
-}
-
-/* Counts the line ends, and strikes from `marks` those that occur. Taking the data a cacheful at
- * a time, it is read from memory once, however many marks there are. */
-INLINE size_t survey(const char *data, size_t size, char *marks, size_t *mark_count) {
-    size_t lines = 0;
-    for (size_t start = 0; start < size; start += 8192) {
-        const size_t stop = size - start > 8192 ? start + 8192 : size;
-        size_t at = start;
-        unsigned char lanes[64] = {0};
-        for (; stop - at >= 64; at += 64)
-            for (size_t lane = 0; lane < 64; lane++)
-                lanes[lane] = (unsigned char)(lanes[lane] + (data[at + lane] == '\n'));
-        for (size_t lane = 0; lane < 64; lane++) lines += lanes[lane];
-        for (; at < stop; at++) lines += data[at] == '\n';
-        for (size_t mark = *mark_count; mark--;)
-            if (memchr(data + start, marks[mark], stop - start)) marks[mark] = marks[--*mark_count];
-    }
-    return lines;
 }

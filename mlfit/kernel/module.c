@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include "columns.h"
+#include "search.h"
 #include "wholes.h"
 
 /* A list with a bytearray for each column's values, which `columns` is made to point into. */
@@ -78,45 +79,49 @@ static PyObject *py_survey(PyObject *module, PyObject *arguments) {
     return Py_BuildValue("ny#", (Py_ssize_t)lines, marks, (Py_ssize_t)count);
 }
 
-/* deviate(values, counts, largest) takes arrays of doubles, the last two with one for each run of
- * values. It gives doubles too: every deviation, every square, and each run's scale; or None. */
-static PyObject *py_deviate(PyObject *module, PyObject *arguments) {
+/* holds_word(data, word) */
+static PyObject *py_holds_word(PyObject *module, PyObject *arguments) {
     (void)module;
-    const char *data[3];
-    Py_ssize_t bytes[3];
-    if (!PyArg_ParseTuple(arguments, "y#y#y#", data, bytes, data + 1, bytes + 1, data + 2, bytes + 2))
-        return NULL;
-    if (bytes[1] != bytes[2] || ((uintptr_t)data[0] | (uintptr_t)data[1] | (uintptr_t)data[2]) % 8)
-        Py_RETURN_NONE;
-    const double *values = (const void *)data[0], *counts = (const void *)data[1],
-                 *largest = (const void *)data[2];
-    const size_t size = (size_t)bytes[0] / 8, runs = (size_t)bytes[1] / 8;
-    PyObject *result = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(16 * (size + runs)));
+    const char *data, *word;
+    Py_ssize_t size, length;
+    if (!PyArg_ParseTuple(arguments, "y#y#", &data, &size, &word, &length)) return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    bool is_held = holds_word(data, (size_t)size, word, (size_t)length);
+    PyEval_RestoreThread(state);
+    return PyBool_FromLong(is_held);
+}
+
+/* decimal_units(values, runs) takes aligned doubles: `runs` has each one's count and largest size.
+ * It gives doubles too: each run's unit, and then every value in its unit. */
+static PyObject *py_decimal_units(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const double *values, *runs;
+    Py_ssize_t value_bytes, run_bytes;
+    if (!PyArg_ParseTuple(arguments, "y#y#", &values, &value_bytes, &runs, &run_bytes)) return NULL;
+    const size_t size = (size_t)value_bytes / 8, run_count = (size_t)run_bytes / 16;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(8 * (run_count + size)));
     if (!result) return NULL;
-    double *deviations = (void *)PyByteArray_AsString(result), *squares = deviations + size;
-    Scale *scales = (void *)(squares + size);
+    double *units = (void *)PyByteArray_AsString(result), *wholes = units + run_count;
     size_t run = 0, at = 0;
     PyThreadState *state = PyEval_SaveThread();
-    for (; run < runs && counts[run] >= 0 && counts[run] <= (double)(size - at); run++) {
-        const size_t count = (size_t)counts[run];
-        scales[run] = (Scale){0, 0};
-        if (count &&
-            !deviate(values + at, count, largest[run], scales + run, deviations + at, squares + at))
-            break;
+    for (; run < run_count && runs[2 * run] >= 0 && runs[2 * run] <= (double)(size - at); run++) {
+        const size_t count = (size_t)runs[2 * run];
+        units[run] = decimal_unit(values + at, count, runs[2 * run + 1], wholes + at);
         at += count;
     }
     PyEval_RestoreThread(state);
-    if (run == runs && at == size) return result;
+    if (run == run_count && at == size) return result;
     Py_DECREF(result);
-    Py_RETURN_NONE;
+    return PyErr_Format(PyExc_ValueError, "the runs do not add up to the values");
 }
 
 static PyMethodDef functions[] = {
     {"split", py_split, METH_VARARGS, NULL},
     {"survey", py_survey, METH_VARARGS, NULL},
-    {"deviate", py_deviate, METH_VARARGS, NULL},
+    {"holds_word", py_holds_word, METH_VARARGS, NULL},
+    {"decimal_units", py_decimal_units, METH_VARARGS, NULL},
     {0},
 };
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_methods = functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_compiled", .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__compiled(void) { return PyModuleDef_Init(&definition); }

@@ -19,10 +19,9 @@ def python(code):
     return f"python -c {shlex.quote(code)}"
 
 
-def polars(query, source="'clean.csv'"):
+def polars(query, source="'clean.csv'", scan="scan_csv"):
     return python(
-        "import sys, polars as pl;"
-        f" print(pl.scan_csv({source}).{query}.collect(engine='streaming'))"
+        f"import sys, polars as pl; print(pl.{scan}({source}).{query}.collect(engine='streaming'))"
     )
 
 
@@ -34,6 +33,7 @@ def pandas(code, source="'clean.csv'", columns=None, imports=""):
 
 TOOLS = {"datamash": "datamash", "Miller": "mlr"}
 GET = "--get mean --get variance.unbiased"
+ONE = f"mlfit fit -c a {GET}"
 THREE = f"mlfit fit -c a,b,c {GET}"
 THREE_POLARS = "select(pl.col('a', 'b', 'c').mean().name.suffix('m'), pl.col('a', 'b', 'c').var())"
 THREE_PANDAS = "print(d.mean(), d.var())"
@@ -79,7 +79,7 @@ def tenfold(noun, template, sizes):
 SUITES = {
     "start": [
         Race(
-            "100 rows, --get", "mlfit fit small.csv -c a --get variance.unbiased", ONE_LINER, 0.65
+            "100 rows, --get", "mlfit fit small.csv -c a --get variance.unbiased", ONE_LINER, 0.45
         ),
         Race("100 rows, the table", "mlfit fit small.csv -c a", ONE_LINER, 1.0),
         Race("--help", "mlfit --help", ONE_LINER, 0.25),
@@ -109,8 +109,8 @@ SUITES = {
                 "datamash": "datamash -t, -H mean 1-3 svar 1-3 <clean.csv",
                 "Miller": "mlr --icsv --opprint stats1 -a mean,var -f a,b,c clean.csv",
             },
-            1.6,
-            200,
+            0.9,
+            150,
             TOOLS,
         ),
         Race(
@@ -122,8 +122,8 @@ SUITES = {
                     "cat clean.csv | " + pandas(THREE_PANDAS, "sys.stdin.buffer", list("abc"))
                 ),
             },
-            1.0,
-            200,
+            0.85,
+            150,
         ),
         Race(
             "one column by group",
@@ -134,8 +134,8 @@ SUITES = {
                     "print(d.groupby('g').a.agg(['mean', 'var']))", columns=list("ag")
                 ),
             },
-            1.8,
-            200,
+            1.1,
+            150,
         ),
         Race(
             "label counts",
@@ -144,8 +144,8 @@ SUITES = {
                 "polars": polars("group_by('g').len()"),
                 "pandas": pandas("print(d.g.value_counts())", columns=["g"]),
             },
-            1.8,
-            200,
+            1.1,
+            150,
         ),
     ],
     "dialects": [
@@ -154,9 +154,42 @@ SUITES = {
             f"{THREE} semicolons.csv",
             {"clean": f"{THREE} clean.csv"},
             2.0,
-            200,
+            150,
         ),
-        Race("1% missing cells", f"{THREE} gaps.csv", {"clean": f"{THREE} clean.csv"}, 1.3, 200),
+        Race("1% missing cells", f"{THREE} gaps.csv", {"clean": f"{THREE} clean.csv"}, 1.3, 150),
+        *(
+            Race(job, f"{THREE} {arguments}", {"clean": f"{THREE} clean.csv"}, 1.5, 150)
+            for job, arguments in [
+                ("1% n/a", "words.csv"),
+                ("1% of an --na", "strays.csv --na error"),
+                ("1% bad cells, --skip-bad", "strays.csv --skip-bad"),
+            ]
+        ),
+        Race(
+            "--where 'a!=100'",
+            f"{ONE} clean.csv --where 'a!=100'",
+            {"--where 'a>0'": f"{ONE} clean.csv --where 'a>0'"},
+            1.5,
+            150,
+        ),
+    ],
+    "formats": [
+        *(
+            Race(job, f"{THREE} {name}", {"polars": polars(THREE_POLARS, repr(name), scan)})
+            for job, name, scan in [
+                ("floats of 17 digits", "digits17.csv", "scan_csv"),
+                ("every cell quoted", "quoted.csv", "scan_csv"),
+                ("Parquet's float32", "float32.parquet", "scan_parquet"),
+            ]
+        ),
+        *(
+            Race(job, f"mlfit fit {arguments} {GET}", {"flat": f"{ONE} flat.jsonl"}, 2.0, 150)
+            for job, arguments in [
+                ("nested JSON keys", "nested.jsonl -c m.a"),
+                ("-g on a JSON whole number", "flat.jsonl -c a -g code"),
+                ("--where on a JSON whole number", "flat.jsonl -c a --where code=3"),
+            ]
+        ),
     ],
     "scale": [
         Race(
@@ -164,7 +197,7 @@ SUITES = {
             f"{TEN_TIMES} | {THREE}",
             {"once": f"cat clean.csv | {THREE}"},
             None,
-            200,
+            150,
         ),
         *tenfold("groups", f"mlfit fit labels{{}}.csv -c a -g g {GET}", (1_000, 10_000, 100_000)),
         *tenfold(
@@ -224,8 +257,8 @@ SUITES = {
                     imports="import statsmodels.api as sm; ",
                 )
             },
-            0.4,
-            250,
+            0.33,
+            150,
         ),
         Race(
             "classify (qda), 20 classes",

@@ -4,9 +4,11 @@
  */
 
 #include "../../mlfit/kernel/columns.h"
+#include "../../mlfit/kernel/search.h"
 #include "../../mlfit/kernel/wholes.h"
 
 #include <assert.h>
+#include <strings.h>
 
 /* Copies the cell without its quotes, and returns the place of the separator after it. */
 static const char *next_cell(const char *at, Chunk chunk, char *cell, size_t *size) {
@@ -46,14 +48,14 @@ static void check_number(const Column *column, int32_t row, char *cell, size_t s
     assert(end > cell && !end[strspn(end, " ")] && !memcmp(&value, &expected, sizeof value));
 }
 
-static void check_deviations(const double *values, size_t size) {
-    double largest = 0, *found = malloc(2 * size * sizeof *found);
+static void check_wholes(const double *values, size_t size) {
+    double largest = 0, *wholes = malloc(size * sizeof *wholes);
     for (size_t at = 0; at < size; at++) largest = fmax(largest, fabs(values[at]));
-    Scale scale;
-    if (size && deviate(values, size, largest, &scale, found, found + size))
-        for (size_t at = 0; at < size; at++)
-            assert(isnan(values[at]) || (found[at] + scale.origin) / scale.unit == values[at]);
-    free(found);
+    double unit = decimal_unit(values, size, largest, wholes);
+    for (size_t at = 0; unit && at < size; at++)
+        assert(isnan(values[at]) ||
+               (wholes[at] == rint(wholes[at]) && wholes[at] / unit == values[at]));
+    free(wholes);
 }
 
 static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows) {
@@ -74,7 +76,7 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
         }
     }
     assert(at == chunk.limit);
-    if (value_size(columns->kind) == sizeof(double)) check_deviations(columns->values, (size_t)rows);
+    if (value_size(columns->kind) == sizeof(double)) check_wholes(columns->values, (size_t)rows);
     free(cell);
 }
 
@@ -87,6 +89,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     size_t absent = 1;
     int32_t rows = (int32_t)survey(chunk.data, size - 3, &mark, &absent);
     assert(absent == !memchr(chunk.data, '"', size - 3));
+    bool is_held = false;
+    for (const char *at = chunk.data; chunk.limit - at >= 4 && !is_held; at++)
+        is_held = (*at | 32) == 'm' && !strncasecmp(at, "mean", 4);
+    assert(holds_word(chunk.data, size - 3, "mean", 4) == is_held);
     rows += !!(flags & 16) - (flags & 32 && rows); /* the caller may be wrong about this */
     Column *columns = calloc(width, sizeof *columns);
     for (size_t at = 0; at < width; at++) {

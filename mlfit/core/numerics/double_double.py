@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.kernel import kernel
 
 _SPLITTER = 2.0**27 + 1
 _LARGEST_WHOLE = 1e15  # below this, distinct decimals are distinct doubles
@@ -85,6 +86,11 @@ def decimal_units(values: Array, counts: Array, largest: Array) -> tuple[Array, 
     This recovers the decimals that were typed, which conversion to binary had rounded. The runs
     have `counts` values, none beyond `largest`.
     """
+    if compiled := kernel():
+        sizes = np.empty((len(counts), 2))
+        sizes[:, 0], sizes[:, 1] = counts, largest
+        found = np.frombuffer(compiled.decimal_units(np.require(values, float, "CA"), sizes))
+        return found[: len(counts)], found[len(counts) :]
     starts, units = np.cumsum(counts) - counts, np.zeros(len(counts))
     runs, whole = np.flatnonzero(counts), values
     # A few witnesses propose a unit. A value that it fails on is the next witness.

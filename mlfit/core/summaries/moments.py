@@ -11,7 +11,6 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.double_double import Wide, decimal_units
 from mlfit.core.summaries.base import Batched
-from mlfit.kernel import kernel
 
 _SAFE_EXPONENT = 150  # within 2^±150, fourth powers of deviations neither overflow nor vanish
 
@@ -42,15 +41,25 @@ class Moments(Batched):
         """Summarise `block.x[0]`. `brief` computes only the range, the mean and `m2`."""
         values, segments, n = block.x[0], block.segments, block.n
         low, high = segments.min(values), segments.max(values)
-        divisor = np.where(n > 0, n, 1.0)
-        compiled = None if brief else _compiled_deviations(block, low, high)
-        deviations, squares, unit, origin = compiled or _deviations(block, low, high, brief)
+        largest = np.maximum(-low, high)
+        exponent, unit = _exponent(largest), np.zeros(len(n))
+        if not brief:
+            unit, values = decimal_units(values, segments.counts, largest)
         decimal, unit = unit > 0, np.maximum(unit, 1)
+        if exponent.any():
+            values = np.ldexp(values, -segments.spread(exponent))
+        divisor = np.where(n > 0, n, 1.0)
+        origin = block.total(values) / divisor
+        origin = np.where(decimal, np.rint(origin), origin)
+        origin = np.where(low == high, segments.first(values), origin)
+        spare = values if not brief and decimal.any() and (decimal | (n == 0)).all() else None
+        deviations = np.subtract(values, segments.spread(origin), out=spare)
+        squares = deviations * deviations
         s1, s2 = block.total(deviations), block.total(squares)
         offset = Wide.of(s1) / divisor
         centre = (offset + origin) / unit
         if not brief and block.weights is None and (binary := ~decimal & (n > 0)).any():
-            exact = _exact_sum(values, segments, np.maximum(-low, high)) / divisor
+            exact = _exact_sum(values, segments, np.ldexp(largest, -exponent)) / divisor
             centre[binary] = exact[binary]
         m2 = (offset * -s1 + s2) / unit / unit
 
@@ -113,6 +122,13 @@ class Moments(Batched):
     def _spread(self) -> Array:
         return np.where(self.constant, np.nan, self.m2)
 
+    def merge(self, later: Moments) -> Moments:
+        if not len(self.n) == len(later.n) == 1:
+            return super().merge(later)
+        # The same arithmetic takes a third of the time on scalars, and every chunk needs it.
+        a, b = (Moments(*[one[0] for one in each._arrays().values()]) for each in (self, later))
+        return Moments(*np.array([*a._combine(b)._arrays().values()], float)[:, None])
+
     def _combine(self, later: Moments) -> Moments:
         """The pairwise update of Chan, Golub and LeVeque, about the joint mean."""
         has_a, has_b = self.n > 0, later.n > 0
@@ -167,40 +183,6 @@ class Moments(Batched):
         )
 
 
-def _deviations(block: Block, low: Array, high: Array, brief: bool) -> tuple[Array, ...]:
-    """Each row's deviation and its square; each dataset's decimal unit, or 0, and its origin."""
-    values, segments, n = block.x[0], block.segments, block.n
-    largest = np.maximum(-low, high)
-    exponent, unit = _exponent(largest), np.zeros(len(n))
-    if not brief:
-        unit, values = decimal_units(values, segments.counts, largest)
-    decimal = unit > 0
-    if exponent.any():
-        values = np.ldexp(values, -segments.spread(exponent))
-    origin = block.total(values) / np.where(n > 0, n, 1.0)
-    origin = np.where(decimal, np.rint(origin), origin)
-    origin = np.where(low == high, segments.first(values), origin)
-    spare = values if decimal.any() and (decimal | (n == 0)).all() else None
-    deviations = np.subtract(values, segments.spread(origin), out=spare)
-    return deviations, deviations * deviations, unit, origin
-
-
-def _compiled_deviations(block: Block, low: Array, high: Array) -> tuple[Array, ...] | None:
-    """The same from the kernel, where every dataset is of short decimals."""
-    if block.weights is not None or not (compiled := kernel()):
-        return None
-    values = np.ascontiguousarray(block.x[0], float)
-    if not (found := compiled.deviate(values, block.n, np.maximum(-low, high, dtype=float))):
-        return None
-    doubles, size = np.frombuffer(found), len(values)
-    return (
-        doubles[:size],
-        doubles[size : 2 * size],
-        doubles[2 * size :: 2],
-        doubles[2 * size + 1 :: 2],
-    )
-
-
 def _exponent(largest: Array) -> Array:
     exponent = np.frexp(largest)[1]
     return np.where(np.abs(exponent) > _SAFE_EXPONENT, exponent, 0)
@@ -208,8 +190,6 @@ def _exponent(largest: Array) -> Array:
 
 def _exact_sum(values: Array, segments: Segments, largest: Array) -> Wide:
     """Split values on a grid so coarse that the upper parts add without rounding."""
-    if (exponent := _exponent(largest)).any():
-        values, largest = np.ldexp(values, -segments.spread(exponent)), np.ldexp(largest, -exponent)
     grid = segments.spread(np.ldexp(1.0, np.frexp(largest * segments.counts)[1] + 1))
     upper = (values + grid) - grid
     return Wide.of(segments.sum(upper)) + segments.sum(values - upper)

@@ -64,7 +64,8 @@ class NumberFormat:
             values[numbers.odd_rows] = odd
         else:
             return numbers.values, numbers.odd_rows
-        values[bad] = np.nan
+        if len(bad):
+            values[bad] = np.nan
         return values, bad
 
     def _of_odd(self, cells: list[str], na: Collection[str]) -> Array:
@@ -78,6 +79,8 @@ class NumberFormat:
 
     def _of_strings(self, strings: Arrow, na: Collection[str]) -> Array:
         """NaN stands for a missing cell, and infinity for a bad one."""
+        if self.point == "." and (floats := _plainly_floats(strings)) is not None:
+            return floats
         pc = arrow.compute()
         text = pc.utf8_trim_whitespace(strings)
         amounts, eligible = self._amounts(text, na)
@@ -140,6 +143,15 @@ class NumberFormat:
                 ending = rf"\1e{power}" if power else r"\1"
                 amounts = pc.replace_substring_regex(amounts, rf"([0-9]) ?\Q{unit}\E$", ending)
         return amounts, arrow.to_mask(pc.not_equal(amounts, text)) | (not self.unit_inferred)
+
+
+def _plainly_floats(strings: Arrow) -> Array | None:
+    try:
+        strings.slice(0, _CELLS_SEEN).cast("float64")  # each cell that fails is slow
+        values = arrow.to_floats(strings.cast("float64"))
+    except arrow.library().ArrowInvalid:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def _marks(grouping: str) -> dict[str, str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import repeat
+from operator import not_
 
 import numpy as np
 
@@ -20,8 +22,11 @@ from mlfit.reading.cells.parsed import (
     spelt_out,
 )
 from mlfit.reading.layout.detect import Layout
+from mlfit.reading.layout.later_headers import may_be_header
 from mlfit.reading.text.lines import Span
+from mlfit.reading.text.records import Records
 
+_ROWS_BELOW = 4  # that a header is judged by, which the next chunk may hold
 # For both `re` and RE2. Of a number's marks, only the exponent's is a letter.
 _NUMBER = r"[ \t]*[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?[ \t]*"
 
@@ -40,7 +45,15 @@ def rules_out_headers(columns: Sequence[Parsed], span: Span, layout: Layout) -> 
     rows = np.concatenate(found)
     for numbers in filter(None, map(as_numbers, columns)):
         rows = rows[np.isnan(numbers.values[rows])]
-    return not len(rows) or _all_hold_numbers(rows, span, layout.dialect.delimiter)
+    if not len(rows):
+        return True
+    bounds = np.append(0, span.line_ends() + 1)
+    rows = _without_numbers(np.unique(rows), bounds, span, layout.dialect.delimiter)
+    if not len(rows) or rows[-1] >= span.lines - _ROWS_BELOW:
+        return not len(rows)
+    lines = dict.fromkeys(span.data[bounds[row] : bounds[row + 1]] for row in rows.tolist())
+    records = Records(Span.of(b"".join(lines), span.line), layout.dialect.delimiter)
+    return not any(may_be_header(records.row(at), layout) for at in range(len(lines)))
 
 
 def has_letters(text: bytes) -> bool:
@@ -69,9 +82,10 @@ def _without_most_numbers(column: Parsed) -> tuple[Array, Coded]:
     return np.flatnonzero(others), spelt_cells(kept(column, others))[1]
 
 
-def _all_hold_numbers(rows: Array, span: Span, delimiter: str) -> bool:
+def _without_numbers(rows: Array, starts: Array, span: Span, delimiter: str) -> Array:
     mark = re.escape(delimiter)
     before = rf'(?:(?:[^"{mark}\n]*|"[^"\n]*"){mark})*?'
-    number = re.compile(rf"{before}-?[0-9]+(?:[.,][0-9]+)?[{mark}\n]".encode())
-    starts = np.append(0, span.line_ends() + 1)[rows].tolist()
-    return all(number.match(span.data, start) for start in starts)
+    plain = "-?[0-9]+(?:[.,][0-9]+)?"
+    number = re.compile(rf'{before}(?:{plain}|"{plain}")[{mark}\n]'.encode())
+    found = map(number.match, repeat(span.data), starts[rows].tolist())
+    return rows.compress(np.fromiter(map(not_, found), bool, len(rows)))

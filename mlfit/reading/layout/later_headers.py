@@ -35,6 +35,15 @@ def repeated_headers(window: Window, layout: Layout) -> dict[int, list[int]]:
     return repeats
 
 
+def may_be_header(row: Row, layout: Layout) -> bool:
+    """From the row alone, where the rows below it are as wide as the table."""
+    if layout.header and sorted(_names(row)) == sorted(_names(layout.header)):
+        return True
+    words = _distinct_words(row, layout)
+    has_name = any(word in layout.names for word in words)
+    return has_name or (bool(words) and not _is_like_rows_above(row, layout))
+
+
 def _another_table(row: Row, fault: str) -> InputError:
     return InputError(
         f"line {row.line} {fault}: {quoted(row.text.strip())}. Give each table as a file of "
@@ -96,10 +105,7 @@ def _subheads(window: Window, header: int, layout: Layout) -> Iterator[int]:
 def _opens_table(window: Window, at: int, layout: Layout) -> bool:
     """Distinct words above numbers, with something to tell them from a row of bad cells."""
     row = window.row(at)
-    words = [cell for cell in row.cells if cell and cell_kind(cell, ()) != "date"]
-    if len(set(words)) < max(len(words), 2) or row.is_comment:
-        return False
-    if any(cell_kind(word, layout.na) not in ("text", "units") for word in words):
+    if not (words := _distinct_words(row, layout)):
         return False
     following = map(window.row, range(at + 1, min(at + 4, len(window))))
     below = next((each for each in following if any(map(is_number, each.cells))), None)
@@ -121,11 +127,23 @@ def _opens_table(window: Window, at: int, layout: Layout) -> bool:
         return False
     if any(word in layout.names for word in words):
         return True
-    if any(
+    if _is_like_rows_above(row, layout):
+        return False
+    return is_set_apart or (len(over_numbers) > 1 and len(words) == len(row.cells) > 1)
+
+
+def _distinct_words(row: Row, layout: Layout) -> list[str]:
+    """The row's cells, dates aside, if they are two or more words that all differ."""
+    words = [cell for cell in row.cells if cell and cell_kind(cell, ()) != "date"]
+    if len(set(words)) < max(len(words), 2) or row.is_comment:
+        return []
+    return words if all(cell_kind(word, layout.na) in ("text", "units") for word in words) else []
+
+
+def _is_like_rows_above(row: Row, layout: Layout) -> bool:
+    return any(
         a == b != ""
         for each in layout.sample
         if each.line < row.line
         for a, b in zip(each.cells, row.cells, strict=False)
-    ):
-        return False
-    return is_set_apart or (len(over_numbers) > 1 and len(words) == len(row.cells) > 1)
+    )

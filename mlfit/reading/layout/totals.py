@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.kernel import kernel
 from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, cell_kind
 from mlfit.reading.column_names import folded
 from mlfit.reading.layout.detect import Layout
@@ -43,9 +45,11 @@ _COLUMNS_JUDGED = 12
 def stem_offsets(span: Span) -> Array:
     """Where a label of a total or average may be. A letter that is absent costs one `memchr`."""
     codes, found = span.codes, [np.zeros(0, np.intp)]
+    compiled = kernel()
+    may_hold = cache(lambda stem: not compiled or compiled.holds_word(span.data, stem.encode()))
     for letter, stems in _STEMS.items():
         for code in (ord(letter), ord(letter.upper())):
-            if not span.holds(code):
+            if not span.holds(code) or not any(map(may_hold, stems)):
                 continue
             hits = np.flatnonzero(codes == code)
             for stem in stems:
@@ -254,7 +258,8 @@ class Totals:
         readings = [(POINT_NUMBER, "."), (COMMA_NUMBER, ",")]
         for pattern, mark in readings[:: -1 if place in self._with_decimal_commas else 1]:
             if pattern.fullmatch(cell):
-                return re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(mark, ".")
+                plain = re.sub("[dD]", "e", cell.replace("−", "-"))
+                return re.sub(rf"[^-+\deE{mark}]", "", plain).replace(mark, ".")
         return ""
 
 
