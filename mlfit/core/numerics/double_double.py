@@ -89,7 +89,7 @@ def decimal_units(values: Array, counts: Array, largest: Array) -> tuple[Array, 
     if compiled := kernel():
         sizes = np.empty((len(counts), 2))
         sizes[:, 0], sizes[:, 1] = counts, largest
-        found = np.frombuffer(compiled.decimal_units(np.require(values, float, "CA"), sizes))
+        found = np.frombuffer(compiled.decimal_units(np.require(values, float, ["C", "A"]), sizes))
         return found[: len(counts)], found[len(counts) :]
     starts, units = np.cumsum(counts) - counts, np.zeros(len(counts))
     runs, whole = np.flatnonzero(counts), values
