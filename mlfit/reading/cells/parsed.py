@@ -153,6 +153,8 @@ def spelt_cells(column: Parsed) -> tuple[Array, Coded]:
 
 def cells_at(column: Parsed, rows: Array) -> Coded:
     """The texts in these rising rows, which in a column of numbers must be odd ones."""
+    if not len(rows):
+        return Coded(Texts(b"", 0), _NO_ROWS)
     if not isinstance(column, Numbers):
         chosen = np.zeros(len(column), bool)
         chosen[rows] = True
@@ -174,6 +176,7 @@ def kept(column: Parsed, mask: Array) -> Parsed:
         return Numbers(column.values[mask], rows, as_coded(kept(column.odd, stays)))
     if not isinstance(column, Texts):
         return column.filter(arrow.from_mask(mask))
-    sizes = np.diff(column.ends(), prepend=-1)
-    data = np.frombuffer(column.data, np.uint8)[np.repeat(mask, sizes)].tobytes()
-    return Texts(data, int(np.count_nonzero(mask)))
+    bounds, rows = np.append(0, column.ends() + 1), np.flatnonzero(mask)
+    sizes = bounds[rows + 1] - bounds[rows]
+    places = np.arange(sizes.sum()) + np.repeat(bounds[rows + 1] - np.cumsum(sizes), sizes)
+    return Texts(np.frombuffer(column.data, np.uint8).take(places).tobytes(), len(rows))
