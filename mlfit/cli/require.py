@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import re
-from dataclasses import dataclass
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import ABSENT
@@ -13,6 +12,7 @@ from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted
 from mlfit.pipeline.arguments import finite
 from mlfit.reading.columns.row_filter import ORDERINGS
+from mlfit.records import dataclass
 from mlfit.report.text import exact
 
 _OPERATORS = ORDERINGS | {"==": operator.eq, "!=": operator.ne}

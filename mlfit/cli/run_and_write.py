@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from mlfit.modelfile.write import document
 from mlfit.pipeline.arguments import texts, threads
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
+from mlfit.records import dataclass
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import DELIMITERS, Style
 from mlfit.report.pages.terminal import Terminal

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from mlfit.errors import FitError
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.saved_models import GroupKey, Member, Saved
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

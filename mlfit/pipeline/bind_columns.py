@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -21,6 +21,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.reading.columns.column import Column, Ranging
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Rows
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, Protocol, TypeAlias, TypedDict
 
 from mlfit.core.models.estimator import require_option
@@ -15,6 +15,7 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.options import ReadOptions
+from mlfit.records import dataclass
 
 Conditions: TypeAlias = str | Sequence[str] | Mapping[str, object] | None
 

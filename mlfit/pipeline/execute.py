@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, islice
 
 from mlfit import limits
@@ -16,6 +16,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job, Part, Refusal, summarise
 from mlfit.reading.dataset import Rows
+from mlfit.records import dataclass
 
 # So many jobs keep their one column, which fills the cache by itself, and can be drawn.
 _UNBATCHED_JOBS = 16

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.run_settings import Settings
 from mlfit.reading.columns.column import Column
 from mlfit.reading.dataset import Rows
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

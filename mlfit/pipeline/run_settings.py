@@ -1,7 +1,8 @@
 """What a caller wants of a task beyond its options. Not part of the Python API."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 from mlfit.catalogue import CLASSIFIERS, FOR_NUMBERS, UNIVARIATE
@@ -27,6 +27,7 @@ from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.reading.columns.column import Column
 from mlfit.reading.text.streams import Files, blaming, is_path, source_name
+from mlfit.records import dataclass
 
 
 class HasReport(Protocol):

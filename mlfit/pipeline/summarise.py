@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.row_sample import Reservoir
 from mlfit.pipeline.bind_columns import Binding, Selection, SortedRows
 from mlfit.reading.dataset import Rows
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from mlfit.reading.cells.label_values import Spellings
 from mlfit.reading.columns.column import Column
 from mlfit.reading.columns.label_codes import group_order
 from mlfit.reading.columns.row_filter import Condition
+from mlfit.records import dataclass
 
 _BENCHMARK, _SECONDS = "benchmark", "seconds"
 

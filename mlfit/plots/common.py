@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from mlfit.errors import FitError, InputError
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import shown_order
 from mlfit.pipeline.execute import Outcome
+from mlfit.records import dataclass
 
 T = TypeVar("T")
 

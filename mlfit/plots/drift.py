@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Entry, Result, as_float
 from mlfit.plots.common import MOST_CATEGORIES, MOST_SUBJECTS, with_note
+from mlfit.records import dataclass
 
 _UNSEEN: Entry = {"estimate": 0.0, "lower": None, "upper": None}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from mlfit.core.results.parameter_names import indexed
 from mlfit.plots.common import CURVE_POINTS, MOST_TARGETS, Subject, spans_decades, with_note
 from mlfit.plots.quantiles import RANDOMISED
 from mlfit.plots.seen_rows import SeenRows, row_marks
+from mlfit.records import dataclass
 
 _MOST_CURVES = 6
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -14,6 +12,7 @@ from mlfit.core.models.regression.family_model import Regressed
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Series
 from mlfit.core.summaries.row_sample import SAMPLE_SEED
+from mlfit.records import dataclass
 
 _MOST_COPIES = 20_000
 

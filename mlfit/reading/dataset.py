@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import count
 from threading import Event
 from typing import Any, TypeVar
 
-import pyarrow as pa
-
+from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted, suggestion
+from mlfit.reading.cells.parsed import as_arrow
 from mlfit.reading.column_forms import may_be_computed, names_inside
 from mlfit.reading.column_names import Names, find_named
 from mlfit.reading.columns.chunk_values import ChunkValues
@@ -37,6 +37,7 @@ from mlfit.reading.formats.table import Chunk, EmptySourceError
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.sources import Source, expand
 from mlfit.reading.text.streams import Files, blaming, file_size, is_path
+from mlfit.records import dataclass
 
 T = TypeVar("T")
 
@@ -212,7 +213,7 @@ class Dataset:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
         readers: list[_SourceReader] = []
         request = replace(request, tests=self._tests)
-        pa.default_memory_pool().release_unused()  # other threads cannot reuse what judging took
+        arrow.release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
             indices, turn = count(), Event()
@@ -403,7 +404,7 @@ class _SourceReader:
             request.groups.ids(grouping) if grouping else None,
             len(request.groups),
             weights,
-            [decoded.cells.columns[place] for place in self._copied],
+            [as_arrow(decoded.cells.columns[place]) for place in self._copied],
             self.source,
             decoded.place,
             self._file,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError, quoted
 from mlfit.reading.column_names import asked_names, folded, highest_number
+from mlfit.records import dataclass
 
 INPUT_FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "feather", "xlsx")
 _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": ".", "dot": "."}

@@ -7,13 +7,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, listed
 from mlfit.reading.text.streams import blaming, is_open_file, is_path, source_name
 from mlfit.reading.text.urls import Url, find, is_url
+from mlfit.records import dataclass
 
 # Hidden files, Excel's locks, and markers such as Spark's _SUCCESS and _temporary.
 _BOOKKEEPING = re.compile(r"\..*|~\$.*|_[^.=]*|Thumbs\.db|desktop\.ini")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mlfit.core.numerics.arrays import Array
@@ -12,6 +12,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream
 from mlfit.modelfile.write import document, safe_json
+from mlfit.records import dataclass
 from mlfit.report.pages import html, markdown
 from mlfit.report.pages.check import check_parts
 from mlfit.report.pages.compare import ranking_parts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from mlfit.core.inference.drift.bounds import Bounds
@@ -39,6 +39,7 @@ from mlfit.pipeline.saved_models import Member, ModelSource, Saved
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.drift import check_panels
 from mlfit.reading.cells.units import ratio, units_for
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +51,7 @@ from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from mlfit.pipeline.execute import scan
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.pipeline.summarise import Job
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

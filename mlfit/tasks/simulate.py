@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ from mlfit.pipeline.collect import report
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
+from mlfit.records import dataclass
 
 _KEPT = {
     "fix",

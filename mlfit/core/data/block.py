@@ -7,12 +7,13 @@ has the datasets on its leading axis.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.records import dataclass
 
 _PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in cache
 

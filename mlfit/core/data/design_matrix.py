@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Cells, Schema, places
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

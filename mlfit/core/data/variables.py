@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import count, filterfalse
 from typing import Literal, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Segments
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 MISSING = -1  # the code of a missing label
 Cells = Literal["numbers", "labels", "either"]

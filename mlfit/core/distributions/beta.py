@@ -1,7 +1,5 @@
 """The beta: a density in proportion to x^(alpha − 1) (1 − x)^(beta − 1)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -16,6 +14,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import beta_kernel, log_beta_tails
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The binomial: how many of the trials succeed, each with probability p."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from mlfit.core.distributions.family import (
 from mlfit.core.distributions.poisson import LARGEST_DRAWN, at_own_rate, shortfall
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_beta_tails, patched
+from mlfit.records import dataclass
 
 _FEW_TRIALS = 100  # up to here, the plain formula's terms are too small to cancel digits
 

@@ -1,6 +1,5 @@
 """The exponential: P(X > x) = exp(−rate x)."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement, patched
+from mlfit.records import dataclass
 
 
 def _rate_for(mean: Any, _: Values) -> Any:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 # Parameters by name. Each is a float, or an array that broadcasts against the values.
 Values: TypeAlias = Mapping[str, Any]

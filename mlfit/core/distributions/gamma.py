@@ -1,6 +1,5 @@
 """The gamma: a density in proportion to x^(shape − 1) exp(−x / scale)."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mlfit.core.distributions.common import mean_and_deviation, positive
 from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Response, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import gamma_kernel, log_gamma_tails
+from mlfit.records import dataclass
 
 
 def _scale_for(mean: Any, at: Values) -> Any:

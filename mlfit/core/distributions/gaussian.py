@@ -1,7 +1,5 @@
 """The Gaussian: exp(−(x − mean)² / 2 variance) / √(2π variance)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -17,6 +15,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, both_tails
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 z is (x − location) / scale. A shape above 0 is a heavy tail, and 0 is the Gumbel.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from mlfit.core.distributions.family import (
 from mlfit.core.distributions.gumbel import Gumbel
 from mlfit.core.distributions.tail_shape import TAIL_SHAPES, bent, end_of, straightened
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _GUMBEL = Gumbel()
 _STANDARD = {"location": 0.0, "scale": 1.0}

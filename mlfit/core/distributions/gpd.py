@@ -3,7 +3,6 @@
 z is (x − location) / scale. A shape above 0 is a heavy tail, and 0 is the exponential.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.distributions.tail_shape import TAIL_SHAPES, bent, end_of, straightened
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _EXPONENTIAL = Exponential()
 

@@ -1,7 +1,5 @@
 """The Gumbel, for maxima: P(X ≤ x) = exp(−exp(−(x − location) / scale))."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -17,6 +15,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement
+from mlfit.records import dataclass
 
 _ZETA_3 = 1.2020569031595942
 _SCALE_BIAS = 36 * _ZETA_3 / np.pi**4 - 12 / np.pi**2

@@ -1,7 +1,5 @@
 """The Laplace: exp(−|x − location| / scale) / 2 scale."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -18,6 +16,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import both_tails
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

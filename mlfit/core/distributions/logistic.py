@@ -1,7 +1,5 @@
 """The logistic: P(X ≤ x) = 1 / (1 + exp(−(x − location) / scale))."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -16,6 +14,7 @@ from mlfit.core.distributions.family import (
     Values,
 )
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _SCALE_INFORMATION = (np.pi**2 + 3) / 9
 

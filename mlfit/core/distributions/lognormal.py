@@ -1,7 +1,5 @@
 """The lognormal: log x is Gaussian."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -16,6 +14,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.distributions.gaussian import Gaussian
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _OF_LOGS = Gaussian()
 

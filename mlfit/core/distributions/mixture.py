@@ -1,7 +1,6 @@
 """A weighted sum of Gaussians. The weights add up to 1."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,6 +20,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.numerics.arrays import Array, log_sum_exp
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, split_tails
+from mlfit.records import dataclass
 
 STEMS = ("weight", "mean", "variance")
 

@@ -1,6 +1,5 @@
 """The negative binomial, with variance mean + mean²/size. An infinite size is the Poisson."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from mlfit.core.numerics.special_functions import (
     patched,
     stirling_rest,
 )
+from mlfit.records import dataclass
 
 _POISSON = Poisson()
 

@@ -1,6 +1,5 @@
 """The Pareto: P(X > x) = (minimum / x)^shape, from the minimum up."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from mlfit.core.distributions.exponential import Exponential
 from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Values
 from mlfit.core.distributions.ratios import log_quotient
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _OF_LOGS = Exponential()
 

@@ -1,6 +1,5 @@
 """The Poisson: P(x) = rateˣ exp(−rate) / x!"""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from mlfit.core.distributions.family import (
 from mlfit.core.distributions.ratios import log_quotient
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import count_gap, log_gamma_tails, patched, stirling_rest
+from mlfit.records import dataclass
 
 LARGEST_DRAWN = 1e18  # numpy draws 64-bit integers
 _LARGE_COUNT = 1e4  # from here, a count's log density near its rate needs a series

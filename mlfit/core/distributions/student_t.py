@@ -1,6 +1,5 @@
 """Student's t with a location and a scale. An infinite df is the Gaussian."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from mlfit.core.numerics.special_functions import (
     patched,
     stirling_rest,
 )
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

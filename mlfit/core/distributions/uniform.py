@@ -1,6 +1,5 @@
 """The uniform: the same density from low to high, both included."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mlfit.core.distributions.family import REALS, Family, Parameter, Random, Va
 from mlfit.core.distributions.ratios import log_quotient
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import both_tails
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

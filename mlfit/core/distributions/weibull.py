@@ -1,7 +1,5 @@
 """The Weibull: P(X > x) = exp(−(x / scale)^shape)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -10,6 +8,7 @@ from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random,
 from mlfit.core.distributions.ratios import log_quotient
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement, log_ratio, patched
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

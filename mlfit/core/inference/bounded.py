@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

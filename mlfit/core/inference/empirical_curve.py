@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _MOST_ROUNDS, _MOST_WORK = 20_000, 4e7  # work is rounds times rows
 _SETTLED = 1e-9

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Entries, Fits, Flags
 from mlfit.core.results.result import Notice, counts, numbers
+from mlfit.records import dataclass
 
 Correction = Literal["not-needed", "exact", "first-order"]
 

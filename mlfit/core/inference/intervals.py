@@ -4,7 +4,6 @@ scipy is imported inside the functions: it takes longer to load than a small fit
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import ranked
 from mlfit.core.distributions.family import Support
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.intervals import normal_critical
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.records import dataclass
 
 _CELLS_AT_ONCE = 1 << 20
 _MOST_LEFT_OUT = 1_000  # the jackknife of more units is that of a random sample of them

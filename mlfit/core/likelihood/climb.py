@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ from mlfit.core.likelihood.likelihood import Likelihood, Measure
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import diagonal
 from mlfit.core.numerics.optimise import line_maximum, newton_step
+from mlfit.records import dataclass
 
 _MOST_STEPS = 150
 _MOST_REFITS = 12

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from mlfit.core.numerics.differences import stencil
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import diagonal
 from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.records import dataclass
 
 DISTRIBUTION_FUNCTIONS = ("quantile", "cdf")
 _RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")

@@ -9,7 +9,7 @@ so that no unit, offset or correlation costs digits.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from mlfit.core.distributions.family import Family, Values
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.differences import Stencil, derivatives, stencil
+from mlfit.records import dataclass
 
 _CELLS_IN_PIECE = 1 << 16
 

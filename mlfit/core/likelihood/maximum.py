@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import diagonal, inverse_root
 from mlfit.core.results.result import Notice
 from mlfit.errors import listed, quoted
+from mlfit.records import dataclass
 
 _FALL = 1e-3  # of the log-likelihood, at the points that test a peak
 _FAR = 6  # a coordinate that has travelled so many of its units was running away

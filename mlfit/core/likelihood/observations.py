@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array, equal_runs
 from mlfit.core.numerics.special_functions import log_complement
+from mlfit.records import dataclass
 
 _NARROW = 1e-5  # a range with a smaller share of its tail is measured by its density instead
 

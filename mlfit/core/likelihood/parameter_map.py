@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 
@@ -16,6 +15,7 @@ from mlfit.core.likelihood.maximum import Maximum
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.records import dataclass
 
 _MOST_STEPS, _STEPS_IN_REFIT, _MOST_UNSETTLED = 50, 25, 4
 _SURELY_NEVER = 1e5  # standard errors

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mlfit.core.likelihood.profile import Profile, Quantity
 from mlfit.core.likelihood.uncertainty import Uncertainty
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 DEPTH = 2.0  # a curve goes on until it has fallen so many times as far as its cut-off
 POINTS_A_SIDE = 80

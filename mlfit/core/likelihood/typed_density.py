@@ -7,7 +7,6 @@ the line. Gauss–Legendre panels in v then cope with heavy tails and with ends 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from mlfit.core.distributions.family import Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array, equal_runs, log_sum_exp
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.special_functions import both_tails
+from mlfit.records import dataclass
 
 # What the quadrature needs of each dataset. No formula can spell these names.
 ANCHORS = CENTRE, UNIT, FLOOR, CEILING = " centre", " unit", " floor", " ceiling"

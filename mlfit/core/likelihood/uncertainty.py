@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, partial
 from typing import Any
 
@@ -26,6 +26,7 @@ from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Notice, counts
 from mlfit.errors import UsageError, quoted
+from mlfit.records import dataclass
 
 _MOST_PROFILED_ROWS, _MOST_PROFILED_PARAMETERS = 10_000, 20
 

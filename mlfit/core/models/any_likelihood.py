@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import numbers
 from mlfit.core.summaries.all_rows import Held
+from mlfit.records import dataclass
 
 _SURVIVES_OPTIONS = ("min", "max", "skewness", "excess_kurtosis", "lag1")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,6 +26,7 @@ from mlfit.core.results.parameter_names import Names, indexed, split_name
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import quoted
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

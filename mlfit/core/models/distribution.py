@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.models.estimator import Model
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from mlfit.core.likelihood.parameter_map import ParameterMap

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import nan
 from typing import ClassVar
 
@@ -15,6 +14,7 @@ from mlfit.core.inference.estimates import Estimates
 from mlfit.core.models.estimator import Estimator, S, Sampling
 from mlfit.core.results.result import Fit, Result
 from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

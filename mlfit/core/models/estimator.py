@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -17,6 +17,7 @@ from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
 from mlfit.errors import FitError, UsageError
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.inference.estimates import Estimate, covariance_estimate, representable
@@ -12,6 +10,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms, diagonal, inverse
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.summaries.qr_factor import Factor
+from mlfit.records import dataclass
 
 
 def means_and_roots(factor: Factor) -> tuple[Array, Array]:

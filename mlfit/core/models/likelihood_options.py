@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from mlfit.core.models.estimator import require_option
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)

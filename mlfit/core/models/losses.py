@@ -8,7 +8,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.base import Sums
+from mlfit.records import dataclass
 
 INFINITE_LOSS = Notice(
     "infinite-loss",

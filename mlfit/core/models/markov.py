@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from mlfit.core.summaries.label_counts import Counts, pack, unpack
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.core.summaries.transitions import Ends, Transitions, previous_states
 from mlfit.errors import FitError, listed
+from mlfit.records import dataclass
 
 _SMALL_EXPECTED = 5
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from mlfit.core.results.parameter_names import Names, indexed, split_name
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.qr_factor import Factor
 from mlfit.errors import UsageError
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

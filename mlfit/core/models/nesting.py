@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from mlfit.catalogue import FOR_NUMBERS, MODELS
@@ -11,6 +10,7 @@ from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Fit, as_float
+from mlfit.records import dataclass
 
 _FORM = ("formula", "offset", "density")  # what no dropped term or fixed value changes
 _TERMS = ("intercept", "coef")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -27,6 +27,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Notice, counts
+from mlfit.records import dataclass
 
 _MOST_TRIED = 20_000  # rows of one dataset on which starts are tried
 _OTHER_STARTS, _MOST_RESTARTS = 7, 3

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Entry, Notice, Result, number
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _DRAWS_IN_BATCH = 1 << 18
 _TRIALS_IN_BATCH = 1 << 14

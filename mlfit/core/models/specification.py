@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.records import dataclass
 
 _RESERVED = {
     "n",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import UsageError, listed, quoted
+from mlfit.records import dataclass
 
 _FINEST_QUADRATURE = 64
 _FINENESS = " fineness"

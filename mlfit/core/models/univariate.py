@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
@@ -37,6 +37,7 @@ from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Fit, Notice, Result, as_float
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError, UsageError
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from mlfit.core.likelihood.derived import Derivations

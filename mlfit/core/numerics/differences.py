@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

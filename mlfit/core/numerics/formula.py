@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mlfit.core.numerics.formula_syntax import COMPARISONS, Call, Node, Parser, Run, nodes
+from mlfit.records import dataclass
 
 
 def _special(name: str, x: Any) -> Any:

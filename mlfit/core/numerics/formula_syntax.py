@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from mlfit import limits
 from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.records import dataclass
 
 CONSTANTS = {"pi": math.pi}
 COMPARISONS = ("<=", ">=", "==", "!=", "<", ">")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _MOST_STEPS = 200
 _LONGEST_STEP = 2.0  # parameters are standardised or logarithms, so this is a long way

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import ABSENT
 from mlfit.core.results.table import ResultTable
+from mlfit.records import dataclass
 
 
 def failing(direction: str) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -16,6 +16,7 @@ from mlfit.core.numerics.arrays import Array, objects, quietly
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.parameter_names import Names, split_name
 from mlfit.core.results.result import ABSENT, Fit, Notice, Value, numbers
+from mlfit.records import dataclass
 
 Flags = Sequence[tuple[Any, Notice]]  # each notice with a mask of the datasets it is about
 STATISTIC = ""  # the field that holds a statistic's value

@@ -1,10 +1,10 @@
 """The series that a picture is drawn from. Tasks fill them in, and the report draws them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 PALETTE_SIZE = 8
 LINES = ("line", "dashed", "steps")

@@ -6,13 +6,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 _NEEDS_QUOTES = re.compile(r'[,\]"]')
 _INDEX = re.compile(r'("(?:[^"\\]|\\.)*"|[^,\]]*)(,|$)', re.DOTALL)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.results.table import ResultTable
+from mlfit.records import dataclass
 
 # What `check --fail-on` takes, and the codes of the notices that each fails on.
 DATA_GATES = {

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 ABSENT: Any = object()  # for what a result does not have at all, where None is null
 

@@ -1,12 +1,12 @@
 """The answer of a command that gives rows, a block at a time, instead of results."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -16,6 +15,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import ABSENT, Result, flattened
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.records import dataclass
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.fits import STATISTIC, Entries, Fits
 from mlfit.core.results.result import Fit, Notice, Result, flattened
+from mlfit.records import dataclass
 
 _ABOUT = ("model", "columns", "targets", "n", "missing")
 

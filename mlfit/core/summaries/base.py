@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import numbers
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Self

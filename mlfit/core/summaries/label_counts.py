@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.records import dataclass
 
 _BITS = 21  # holds any label's code, and three such fields fit one 64-bit key
 

@@ -7,7 +7,6 @@ two parts merge by adding how far each part's mean lies from the joint one.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +15,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import count_gap, log_gap
 from mlfit.core.summaries.base import Batched
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from typing_extensions import Self

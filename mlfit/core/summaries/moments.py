@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
@@ -11,6 +9,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.double_double import Wide, decimal_units
 from mlfit.core.summaries.base import Batched
+from mlfit.records import dataclass
 
 _SAFE_EXPONENT = 150  # within 2^±150, fourth powers of deviations neither overflow nor vanish
 
@@ -121,6 +120,13 @@ class Moments(Batched):
     @property
     def _spread(self) -> Array:
         return np.where(self.constant, np.nan, self.m2)
+
+    def merge(self, later: Moments) -> Moments:
+        if not len(self.n) == len(later.n) == 1:
+            return super().merge(later)
+        # The same arithmetic takes a third of the time on scalars, and every chunk needs it.
+        a, b = (Moments(*[one[0] for one in each._arrays().values()]) for each in (self, later))
+        return Moments(*np.array([*a._combine(b)._arrays().values()], float)[:, None])
 
     def _combine(self, later: Moments) -> Moments:
         """The pairwise update of Chan, Golub and LeVeque, about the joint mean."""

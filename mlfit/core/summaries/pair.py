@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.base import Batched
+from mlfit.records import dataclass
 
 A = TypeVar("A", bound=Batched)
 B = TypeVar("B", bound=Batched)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
@@ -11,6 +9,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.label_counts import pack, unpack
 from mlfit.core.summaries.qr_factor import Factor, require_few_terms
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

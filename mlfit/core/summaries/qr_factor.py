@@ -6,7 +6,7 @@ The columns are a constant, the powers of each centred number, and an indicator 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -20,6 +20,7 @@ from mlfit.core.numerics.double_double import Wide, as_typed, cross_products
 from mlfit.core.numerics.linear_algebra import from_upper_rows, triangular, upper_rows
 from mlfit.core.results.result import numbers
 from mlfit.errors import InputError
+from mlfit.records import dataclass
 
 # Up to this width, wide cross products are kept too. They let a fit refine its last digits.
 _WIDEST_REFINED = 16

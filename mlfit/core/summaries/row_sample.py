@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.summaries.all_rows import Held
+from mlfit.records import dataclass
 
 SAMPLE_SEED = 0
 _ROWS_IN_DATASET = 20_000

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import MISSING
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

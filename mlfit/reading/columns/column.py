@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, TypeAlias
 
 from mlfit.reading.columns.row_filter import Condition
+from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from mlfit.core.numerics.formula import Formula

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted, typed_as
@@ -12,6 +12,7 @@ from mlfit.reading.cells.kinds import Kind, is_number
 from mlfit.reading.cells.number_format import NumberFormat, with_leading_minus
 from mlfit.reading.cells.units import ratio, split_unit, units_for
 from mlfit.reading.options import ReadOptions
+from mlfit.records import dataclass
 
 
 def undressed(cell: str) -> str:

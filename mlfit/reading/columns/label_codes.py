@@ -6,7 +6,6 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, compress, count, repeat
 
@@ -25,6 +24,7 @@ from mlfit.reading.cells.kinds import (
     tally,
 )
 from mlfit.reading.cells.label_values import Spellings
+from mlfit.records import dataclass
 
 _LABELS_JUDGED = 1_000
 _UNSEEN = -2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.formats.typed_cells import TIME_REWRITES
 from mlfit.reading.options import ReadOptions
+from mlfit.records import dataclass
 
 CHUNK_ROWS = 1 << 16
 TYPED_NUMBERS = {b"mlfit": b"typed numbers"}  # the metadata of a text field made of mixed types

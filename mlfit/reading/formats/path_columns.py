@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.options import Hints
 from mlfit.reading.sources import Source
+from mlfit.records import dataclass
 
 FILE_COLUMN = "@file"
 

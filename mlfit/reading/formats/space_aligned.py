@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mlfit.reading.formats.table import Cells, Want
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.sample import WORDS
 from mlfit.reading.text.lines import Span
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, pairwise
 
 from mlfit import arrow_numpy as arrow
@@ -17,6 +17,7 @@ from mlfit.reading.layout.footer import without_footer
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 from mlfit.reading.text.records import whole_records
+from mlfit.records import dataclass
 
 _HEAD_BYTES = 16 << 20
 # Each column costs a fixed time in each chunk, so a wide table needs larger chunks.

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import IO, Any
 
 from openpyxl.reader.excel import ExcelReader
@@ -22,6 +21,7 @@ from openpyxl.xml.functions import fromstring, iterparse
 
 from mlfit import limits
 from mlfit.errors import InputError
+from mlfit.records import dataclass
 
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _LAST_ROW = 1 << 24  # well past Excel's own

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ from mlfit.reading.formats.typed_cells import are_typed_numbers, spelt
 from mlfit.reading.formats.workbook import Grid, Sheet, Workbook, put
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import line_spans
+from mlfit.records import dataclass
 
 _CELLS_IN_PIECE = 200_000
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
@@ -19,6 +19,7 @@ from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.decoding import STRAY, mixed_encoding
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import RULE, Row, stray_quote
+from mlfit.records import dataclass
 
 SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 18

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from mlfit.core.results.result import Notice
@@ -12,6 +11,7 @@ from mlfit.reading.cells.kinds import cell_kind, is_number, is_unit
 from mlfit.reading.layout.sample import Grid
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.records import Row
+from mlfit.records import dataclass
 
 _YEAR = re.compile(r"(?:18|19|20|21)\d\d")
 _MOST_UNITS_ROWS = 4

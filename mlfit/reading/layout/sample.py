@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from mlfit.reading.cells.kinds import Kind, cell_kind, tally
 from mlfit.reading.cells.range_cells import split_range
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import MOST_CUTS, Records, Row
+from mlfit.records import dataclass
 
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 # Aligned text splits at every space, or only at wide gaps.

@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.kernel import kernel
 from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, cell_kind
 from mlfit.reading.column_names import folded
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.window import Window, literal
+from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
 
 Verdict = Literal["summary", "data", "unknown"]
@@ -39,12 +42,14 @@ _NEAR_ROWS = 1_000
 _COLUMNS_JUDGED = 12
 
 
-def stem_offsets(data: bytes) -> Array:
+def stem_offsets(span: Span) -> Array:
     """Where a label of a total or average may be. A letter that is absent costs one `memchr`."""
-    codes, found = np.frombuffer(data, np.uint8), [np.zeros(0, np.intp)]
+    codes, found = span.codes, [np.zeros(0, np.intp)]
+    compiled = kernel()
+    may_hold = cache(lambda stem: not compiled or compiled.holds_word(span.data, stem.encode()))
     for letter, stems in _STEMS.items():
         for code in (ord(letter), ord(letter.upper())):
-            if code not in data:
+            if not span.holds(code) or not any(map(may_hold, stems)):
                 continue
             hits = np.flatnonzero(codes == code)
             for stem in stems:
@@ -101,7 +106,7 @@ class Totals:
     @lazy
     def _suspects(self) -> list[int]:
         window, dialect = self._window, self._layout.dialect
-        places = window.at_offsets(stem_offsets(window.span.data))
+        places = window.at_offsets(stem_offsets(window.span))
         sampled = [window.row(at) for at in places[:: len(places) // _ROWS_SAMPLED + 1]]
         if len(places) <= _ROWS_SAMPLED or all(map(self._label_of, sampled)):
             return places
@@ -253,7 +258,8 @@ class Totals:
         readings = [(POINT_NUMBER, "."), (COMMA_NUMBER, ",")]
         for pattern, mark in readings[:: -1 if place in self._with_decimal_commas else 1]:
             if pattern.fullmatch(cell):
-                return re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(mark, ".")
+                plain = re.sub("[dD]", "e", cell.replace("−", "-"))
+                return re.sub(rf"[^-+\deE{mark}]", "", plain).replace(mark, ".")
         return ""
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
 from mlfit.reading.text.lines import NEWLINE, Span, too_long
+from mlfit.records import dataclass
 
 QUOTE = ord('"')
 MOST_CUTS = limits.COLUMNS + 100  # enough to see that a row is past the limit

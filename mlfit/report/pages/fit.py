@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -13,6 +13,7 @@ from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted, listed
+from mlfit.records import dataclass
 from mlfit.report.pages.estimates import divisors_of, estimate_grids, has_counts
 from mlfit.report.pages.matrices import apart_from_matrices, parameter_matrices, statistic_matrices
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part

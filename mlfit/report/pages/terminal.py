@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
+from mlfit.records import dataclass
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part, paragraphs
 from mlfit.report.text import shown
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
@@ -15,6 +13,7 @@ from mlfit.core.inference.change.differences import (
 from mlfit.core.inference.change.samples import Samples
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

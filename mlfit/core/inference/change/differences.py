@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 
 from mlfit.core.inference.change.samples import Samples
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 # Autocorrelation measured on a few rows can leave one degree of freedom, and an absurd interval.
 _LEAST_DF = 3

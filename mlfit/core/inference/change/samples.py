@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.block import Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.records import dataclass
 
 _LEAST_TO_TRIM = 10
 _MOST_CORRELATION = 0.95

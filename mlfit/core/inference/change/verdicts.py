@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mlfit.core.results.changes import failing, indices_of
 from mlfit.core.results.fits import Entries, Fits
 from mlfit.core.results.parameter_names import Names, indexed
 from mlfit.core.results.result import Notice
+from mlfit.records import dataclass
 
 ONE_VALUE = Notice(
     "one-value", "one value a side cannot be tested, so the change has no interval", is_note=True

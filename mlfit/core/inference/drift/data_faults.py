@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from mlfit.core.inference.drift.fisher_exact import fisher_tails
 from mlfit.core.inference.drift.p_values import holm
 from mlfit.core.results.result import Notice, Result
+from mlfit.records import dataclass
 
 _PLAIN_RISE = 1 / 3  # in the share of missing cells, which counts however few the rows
 _ENOUGH_FOR_RANGE = 20  # fewer values span too little of what is usual

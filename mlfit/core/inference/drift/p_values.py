@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -18,6 +18,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Result, as_float
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 TOO_FEW_FOR_WELCH = 5
 

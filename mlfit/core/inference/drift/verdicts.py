@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
 
 import numpy as np
@@ -13,6 +13,7 @@ from mlfit.core.inference.drift.p_values import holm
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Entry, Notice, Result, Value, as_float, number
 from mlfit.errors import listed
+from mlfit.records import dataclass
 
 _UNSEEN: Entry = {"estimate": 0.0, "unbiased": 0.0}
 _UNBOUNDED = [np.nan, np.nan]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mlfit.core.results.parameter_names import Names, indexed
 from mlfit.core.results.result import Notice, counts
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import FitError, quoted
+from mlfit.records import dataclass
 
 _CELLS_IN_PIECE = 1 << 17
 

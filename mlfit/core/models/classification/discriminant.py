@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,6 +37,7 @@ from mlfit.core.summaries.label_counts import pack
 from mlfit.core.summaries.qr_by_class import ByClass
 from mlfit.core.summaries.qr_factor import Factor
 from mlfit.errors import FitError, quoted
+from mlfit.records import dataclass
 
 _EPSILON = float(np.finfo(float).eps)
 _FAR = -1e5  # a log density below which rounding shows in the posteriors

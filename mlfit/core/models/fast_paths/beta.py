@@ -7,7 +7,6 @@ Those two are nearly independent however narrow the distribution is.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,6 +33,7 @@ from mlfit.core.numerics.special_functions import (
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.log_gaps import LogGap
 from mlfit.core.summaries.pair import Pair
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from mlfit.core.models.univariate import Univariate, one_row_each
 from mlfit.core.numerics.arrays import Array, times_log
 from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.summaries.base import Sums
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

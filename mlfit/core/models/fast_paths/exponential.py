@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from mlfit.core.models.univariate import SEARCH_SIZES, Univariate, one_row_each
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _ALL_ZERO = Notice("no-spread", "the values are all 0, so the rate has no finite estimate")
 _ONE_VALUE = Notice("one-value", "a single value gives no unbiased rate")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from mlfit.core.numerics.special_functions import (
 )
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.log_gaps import LogGap
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

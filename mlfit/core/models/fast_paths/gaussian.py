@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Fit, Notice, Result, as_float
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _ONE_VALUE = Notice("one-value", "a single value gives no unbiased variance and no intervals")
 _CONSTANT = Notice("constant", "the values are all equal: variance 0, and no finite likelihood")

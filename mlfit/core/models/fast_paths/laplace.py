@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mlfit.core.inference.intervals import wald_interval
 from mlfit.core.models.distribution_fit import Truth
 from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.summaries.all_rows import Held
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.log_gaps import LogGap
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _POISSON_LIMIT = Notice(
     "infinite-limit",

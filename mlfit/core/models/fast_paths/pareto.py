@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from mlfit.core.results.result import Fit
 from mlfit.core.summaries.log_gaps import LogGap
 from mlfit.core.summaries.moments import Moments
 from mlfit.core.summaries.pair import Pair
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.log_gaps import CountGap
 from mlfit.core.summaries.pair import Pair
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -21,6 +21,7 @@ from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, digamma_rest,
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _INFINITE_DF = 1e7
 _SURELY_RISING_DF = 200  # past it, tails no heavier than a Gaussian's only gain from more

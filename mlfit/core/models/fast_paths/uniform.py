@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from mlfit.core.models.univariate import NO_SPREAD, Univariate, one_row_each
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.data.variables import Schema
@@ -13,6 +11,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
 from mlfit.core.numerics.special_functions import log_ratio
 from mlfit.core.summaries.all_rows import Held
+from mlfit.records import dataclass
 
 # The inverse Fisher information of one value, for log shape and for shape × log scale.
 _SHAPE_VARIANCE = 6 / np.pi**2

@@ -7,7 +7,6 @@ highest proper peak that the search finds.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,6 +33,7 @@ from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
+from mlfit.records import dataclass
 
 _COLLAPSED = Notice(
     "collapsed",

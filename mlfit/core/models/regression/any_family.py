@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,7 @@ from mlfit.core.results.result import Fit, Notice, as_float, number, numbers
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import InputError, UsageError, listed
+from mlfit.records import dataclass
 
 _OVERDISPERSED = (
     "the counts vary more than a {} allows, so these intervals and p-values are too narrow; "

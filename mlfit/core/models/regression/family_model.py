@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from mlfit.core.models.distribution import row_likelihoods
 from mlfit.core.models.estimator import Model
 from mlfit.core.models.specification import Specification
 from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
+from mlfit.records import dataclass
 
 _EXACT_FIT = Notice(
     "exact-fit", "the function passes through every row: variance 0, and no finite likelihood"

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
@@ -16,6 +14,7 @@ from mlfit.core.numerics.linear_algebra import (
     triangular,
 )
 from mlfit.core.summaries.qr_factor import Factor
+from mlfit.records import dataclass
 
 _REFINEMENTS = 3
 _SAFE_RANGE = 1e100  # of column norms, within which their cross products keep every digit

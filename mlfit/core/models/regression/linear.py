@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from mlfit.core.results.fits import Fits, Flags
 from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.core.summaries.qr_factor import Factor
+from mlfit.records import dataclass
 
 _NEW_DIRECTION = 1e-10  # the least part of a column that others must leave unexplained
 _REFERENCE_KEPT = Notice(

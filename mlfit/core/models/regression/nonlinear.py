@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from mlfit.core.numerics.linear_algebra import (
 )
 from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.errors import FitError, quoted
+from mlfit.records import dataclass
 
 _MOST_EVALUATIONS, _EVALUATIONS_ELSEWHERE = 5_000, 60
 _POLISHING_STEPS = 50

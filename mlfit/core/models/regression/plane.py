@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms, inverse
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Notice
+from mlfit.records import dataclass
 
 _NO_RESIDUALS = Notice(
     "no-spread", "the function passes through every row, so the likelihood has no maximum"

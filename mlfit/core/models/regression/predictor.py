@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,7 @@ from mlfit.core.results.fits import Flags
 from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from mlfit.errors import InputError, counted, listed
 from mlfit.reading.formats.columnar import ColumnarTable
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
+from mlfit.records import dataclass
 
 NAME, SECONDS, CPU_SECONDS = "benchmark", "seconds", "cpu_seconds"
 Metrics = Mapping[str, float | str | None]

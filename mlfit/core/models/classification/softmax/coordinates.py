@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, product
 
 import numpy as np
@@ -18,6 +17,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import dependence, first_dependent, inverse, triangular
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import FitError
+from mlfit.records import dataclass
 
 _ROWS_FOR_MEDIANS = 10_000
 _FAR = 1e4  # in typical distances from the median

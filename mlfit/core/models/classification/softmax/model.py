@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import FitError, listed, quoted
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True)

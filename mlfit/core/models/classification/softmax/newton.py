@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mlfit.core.data.block import Block
 from mlfit.core.models.classification.classifier import Classes
 from mlfit.core.models.classification.softmax.coordinates import Basis
 from mlfit.core.numerics.arrays import Array, log_softmax
+from mlfit.records import dataclass
 
 _MOST_STEPS = 300
 _MOST_HALVINGS = 60

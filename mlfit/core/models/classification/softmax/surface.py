@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -28,6 +28,7 @@ from mlfit.core.models.classification.softmax.newton import (
 from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.records import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
