@@ -41,15 +41,7 @@ from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, para
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 
-_KEPT = {
-    "fix",
-    "let",
-    "start",
-    "prior",
-    "derive",
-    "components",
-    "group_by",
-}  # of a saved model's options
+_INHERITED = ("fix", "let", "start", "prior", "derive", "components", "group_by")
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
 
 
@@ -119,9 +111,7 @@ def plan(
     else:
         saved = Saved.load(from_)
         origins = _origins(saved)
-        options = {
-            name: value for name, value in saved.report.options.items() if name in _KEPT
-        } | options
+        options = _with_inherited(options, saved, _never_estimated(origins[0].model, true))
     require_taken(
         options.keys() - {"fix", "components", "group_by"} if from_ else options,
         {each.model for each in origins},
@@ -170,15 +160,29 @@ def _origins(saved: Saved) -> list[Result]:
     return origins
 
 
-def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Density[Any]:
-    """The fits are told the true value of a parameter that is never estimated."""
+def _with_inherited(
+    asked: Mapping[str, Any], saved: Saved, known: Mapping[str, float]
+) -> dict[str, Any]:
+    """Name by name, so that one more --fix does not undo the saved fit's own."""
+    options = {name: value for name, value in saved.report.options.items() if name in _INHERITED}
+    for name, value in (*given(fix=known).items(), *asked.items()):
+        options[name] = {**options.get(name, {}), **value} if isinstance(value, Mapping) else value
+    return options
+
+
+def _never_estimated(name: str, true: Mapping[str, float]) -> dict[str, float]:
+    """The true values that the fits must be told."""
     parameters = family_named(name).parameters if name in UNIVARIATE else ()
-    known = {
+    return {
         each.name: true[each.name]
         for each in parameters
         if each.kind == "given" and each.name in true
     }
-    return distribution_fit(name, {**options, **given(fix={**known, **options.get("fix", {})})})
+
+
+def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Density[Any]:
+    fix = {**_never_estimated(name, true), **options.get("fix", {})}
+    return distribution_fit(name, {**options, **given(fix=fix)})
 
 
 def _saved_truth(

@@ -71,3 +71,17 @@ def test_too_few_trials_are_no_evidence_against_bias(cli, options):
     page = " ".join(cli(f"simulate -n 30 --seed 1 {options}").out.split())
     assert "too few trials" in page
     assert "no bias" not in page
+
+
+def test_one_more_fix_keeps_those_of_the_saved_fit(cli, write, random):
+    write(x=30 + random.exponential(2, 100))
+    cli("fit t.csv -m gpd --fix location=30 --interval wald --save m.json")
+    line = "simulate --from m.json --fix shape=0 -p shape=0 --trials 50 --seed 1"
+    true, average = cli(f"{line} --get scale.true --get scale.ml.mean").values
+    assert average == pytest.approx(true, rel=0.06)
+
+
+def test_the_fits_are_told_a_changed_number_of_trials(cli):
+    cli("fit -m binomial --fix trials=20 --save m.json", "5\n7\n" * 50)
+    ran = cli("simulate --from m.json -p trials=10 --trials 50 --seed 1 --get p.ml.mean")
+    assert ran.values == [pytest.approx(0.3, abs=0.01)]
