@@ -133,3 +133,7 @@ def test_a_misspelt_command_or_option_gets_a_hint(cli, line, hint):
     ran = cli(line)
     assert ran.status == 2
     assert hint in ran.err
+
+
+def test_a_parameter_s_name_cannot_fail_a_gate(cli):
+    assert cli("fit --derive drifted=2*mean --get drifted", THREE).values == [4]

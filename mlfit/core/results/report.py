@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlfit.core.numerics.cached_property import lazy
@@ -42,4 +42,5 @@ class Report:
 
     @property
     def drifted(self) -> bool:
-        return bool((self.table.fits.numbers("drifted") > 0).any())
+        statistics = replace(self.table.fits, parameters=())  # a user may name a parameter so
+        return bool((statistics.numbers("drifted") > 0).any())
