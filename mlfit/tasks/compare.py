@@ -96,16 +96,8 @@ def compare(
     with ExitStack() as files:
         models, data = models_or_data(data, files)
         if models:
-            asked = (
-                given(
-                    columns=specs,
-                    model=names,
-                    counts=counts,
-                    **{name: shared.get(name) for name in ROW_OPTIONS},
-                )
-                | options
-            )
-            for name in asked:
+            of_data = {name: shared.get(name) for name in (*ROW_OPTIONS, "level")}
+            for name in given(columns=specs, model=names, counts=counts, **of_data) | options:
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
             require_option(not settings.panels, "--plot is for data; saved models hold no rows")
             return ranked(models)

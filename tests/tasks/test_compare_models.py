@@ -82,3 +82,9 @@ def test_the_fit_of_counts_is_tested(cli, write, random):
 
 def test_a_value_that_the_best_family_never_gives_is_a_poor_fit(cli):
     assert cli("compare -m exponential --get fit_p_value", "x\n0\n1.5\n2\n7\n").values == [1 / 200]
+
+
+def test_saved_intervals_do_not_pass_for_those_of_another_level(cli, ranked):
+    ranked("fit -c y", "fit -c y -m gamma")
+    ran = cli("compare 0.json 1.json --level 0.5")
+    assert ran.status == 2 and "--level is for data" in ran.err
