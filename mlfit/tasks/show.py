@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
+from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
+from mlfit.core.results.result import Result
 from mlfit.pipeline.likelihood_arguments import Formulas, parameter_options
 from mlfit.pipeline.saved_models import ModelSource, Saved
 
@@ -19,12 +22,14 @@ def show(model: ModelSource, derive: Formulas = None) -> Report:
         return report
     from mlfit.core.models.saved_derivations import with_derived
 
-    estimators = {
-        name: build(name, report.options) for name in {each.model for each in report.results}
-    }
-    results = [
-        with_derived(each, estimators[each.model], texts, report.level) if each.parameters else each
-        for each in report.results
-    ]
+    estimators: dict[str, Estimator[Any]] = {}
+
+    def extended(result: Result) -> Result:
+        own = result.state.get("options", report.options)  # a ranked model keeps its own
+        if (key := f"{result.model} {own}") not in estimators:
+            estimators[key] = build(result.model, own)
+        return with_derived(result, estimators[key], texts, report.level)
+
+    results = [extended(each) if each.parameters else each for each in report.results]
     options = {**report.options, "derive": {**report.options.get("derive", {}), **texts}}
     return replace(report, options=options, results=results)

@@ -88,3 +88,13 @@ def test_saved_intervals_do_not_pass_for_those_of_another_level(cli, ranked):
     ranked("fit -c y", "fit -c y -m gamma")
     ran = cli("compare 0.json 1.json --level 0.5")
     assert ran.status == 2 and "--level is for data" in ran.err
+
+
+def test_each_ranked_model_derives_under_its_own_options(cli, ranked):
+    ranked("fit -c y -m gamma --let scale=s^2 --start s=1", "fit -c y")
+    cli("compare 0.json 1.json --save both.json")
+    gamma, gaussian = cli("show both.json --derive q=quantile(0.9) -f json").results
+    shape, s, q = (gamma["parameters"][name]["estimate"] for name in ("shape", "s", "q"))
+    assert q == approx(stats.gamma.ppf(0.9, shape, scale=s**2))
+    mean, variance, q = (each["estimate"] for each in gaussian["parameters"].values())
+    assert q == approx(stats.norm.ppf(0.9, mean, variance**0.5))
