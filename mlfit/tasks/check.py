@@ -202,6 +202,10 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
         if other.report.options.get(name) != saved.report.options.get(name):
             option = "-g or --fix" if name in ("group_by", "fix") else flag(name)
             raise other.refusal(f"its {option} differs from that of {saved.name}")
+    formulas = other.report.options.get("derive", {})
+    for name, formula in saved.report.options.get("derive", {}).items():
+        if "".join(formulas.get(name, formula).split()) != "".join(formula.split()):
+            raise other.refusal(f"its --derive {name} differs from that of {saved.name}")
     found = {
         (*each.columns, each.model, *map(each.group.get, other.group_by)): each
         for each in other.report.results

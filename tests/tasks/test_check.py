@@ -120,3 +120,11 @@ def test_a_parameter_without_a_test_is_not_listed_as_steady(cli):
 def test_options_for_new_data_are_refused_beside_a_saved_fit(cli):
     cli("fit --save m.json", "x\n1\n2\n3\n")
     assert cli("check m.json --from m.json --where x=1").status == 2
+
+
+@pytest.mark.parametrize(("formula", "status"), [("2 * shape", 0), ("2*scale", 3)])
+def test_one_name_for_two_formulas_is_not_drift(cli, formula, status):
+    line = "fit -c ms -m gamma --interval wald --derive"
+    cli(f"{line} k=2*shape --save a.json", timings(1, a=20))
+    cli(f"{line} 'k={formula}' --save b.json", timings(1, a=20))
+    assert cli("check a.json --from b.json").status == status
