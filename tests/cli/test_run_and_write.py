@@ -137,3 +137,9 @@ def test_a_misspelt_command_or_option_gets_a_hint(cli, line, hint):
 
 def test_a_parameter_s_name_cannot_fail_a_gate(cli):
     assert cli("fit --derive drifted=2*mean --get drifted", THREE).values == [4]
+
+
+def test_a_quantile_is_found_by_its_share_in_any_spelling_and_by_no_other(cli):
+    line = "fit --quantiles 0,1e-5 --get"
+    assert cli(f"{line} quantile[1e-5]", THREE).values == [pytest.approx(1.00002)]
+    assert cli(f"{line} quantile[0,5]", THREE).status == 2

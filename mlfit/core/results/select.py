@@ -19,6 +19,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}
+_SHARE = re.compile(r"\d*\.?\d+(?:[eE]-?\d+)?")
 _BY_SHARE = ("quantile", "old", "new", "change")
 _USUAL_NAMES = {
     **dict.fromkeys(("sd", "std", "stdev", "stddev", "sigma"), "sd_sample"),
@@ -91,7 +92,7 @@ class Path:
         yield self.indices
         if self.stem in _SYMMETRIC:
             yield (*self.indices[:-2], *self.indices[:-3:-1])
-        if self.stem.endswith(_BY_SHARE) and re.fullmatch(r"\d*\.?\d+", "".join(self.indices)):
+        if self.stem.endswith(_BY_SHARE) and _SHARE.fullmatch(",".join(self.indices)):
             yield [f"{float(self.indices[0]):.15g}"]
 
     def _suggestion(self, results: Sequence[Result]) -> str:
