@@ -59,6 +59,8 @@ def classify(
         estimator.target_cells(len(y))
         x, effects = chosen_inputs(source, estimator, y, inputs)
         options |= given(effects=effects)
+        if run is not None:
+            options["run"] = source.dataset.select(texts(run))[0].name
         (outcome,) = scan(source, [target_job(source, build(name, options), x, y)], settings)
         table = fitted(source, outcome, settings)
         panels = panels_of(settings, "classify", source, [outcome], [table])

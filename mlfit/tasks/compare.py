@@ -107,7 +107,9 @@ def compare(
         )
         if any(column.is_range for column in chosen):
             options["ranges"] = True
-            candidates = _candidates(names, counts, options)
+        if run is not None:
+            options["run"] = source.dataset.select(texts(run))[0].name
+        candidates = _candidates(names, counts, options)
         source.prepare(chosen)
         if source.dataset.named_files == 2 and "@file" not in reading.group_by:
             source.notices.append(_POOLED)

@@ -63,3 +63,12 @@ def test_the_default_candidates_take_runs(cli, root):
         ["compare", root / "samples/morley.csv", "-c", "Speed", "--run", "Expt", "-f", "json"]
     )
     assert {each["statistics"]["runs"] for each in ranked.results} == {5}
+
+
+@pytest.mark.parametrize(
+    "line", ["compare -c body_mass_g -m gaussian", "classify -y sex -x body_mass_g -m softmax"]
+)
+def test_runs_given_by_number_are_saved_by_name(cli, line):
+    assert (
+        cli(f"{line} samples/penguins.csv --run 2 -f json").document["options"]["run"] == "island"
+    )
