@@ -67,6 +67,7 @@ class Plan:
             self.settings.progress(done, "draws", done / sum(draws))
 
 
+@quietly
 def plan(
     settings: Settings,
     /,

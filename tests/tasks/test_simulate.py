@@ -85,3 +85,7 @@ def test_the_fits_are_told_a_changed_number_of_trials(cli):
     cli("fit -m binomial --fix trials=20 --save m.json", "5\n7\n" * 50)
     ran = cli("simulate --from m.json -p trials=10 --trials 50 --seed 1 --get p.ml.mean")
     assert ran.values == [pytest.approx(0.3, abs=0.01)]
+
+
+def test_a_shape_of_zero_shows_no_warning_of_numpy_s(cli):
+    assert cli("simulate -m gpd -p shape=0 -n 50 --trials 3 --seed 1 --get n").err == ""
