@@ -10,7 +10,7 @@ import numpy as np
 from mlfit.core.inference.drift.verdicts import Comparison
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import split_name
-from mlfit.core.results.result import Entry, Result, as_float
+from mlfit.core.results.result import Entry, Result, as_float, label_text
 from mlfit.plots.common import MOST_CATEGORIES, MOST_SUBJECTS, with_note
 
 _UNSEEN: Entry = {"estimate": 0.0, "lower": None, "upper": None}
@@ -29,7 +29,7 @@ def check_panels(
     """A panel for each column and kind of parameter. What drifted comes first."""
     kinds: dict[tuple[str, str], list[_Tested]] = {}
     for comparison, result in zip(comparisons, results, strict=True):
-        group = ["(none)" if label is None else label for label in result.group.values()]
+        group = list(map(label_text, result.group.values()))
         for name, entry in result.parameters.items():
             stem, indices = split_name(name)
             before, after = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import ABSENT
+from mlfit.core.results.result import ABSENT, label_text
 from mlfit.core.results.table import ResultTable
 
 
@@ -76,8 +76,7 @@ class Changes:
     def labels(self, table: ResultTable) -> tuple[list[str], list[list[str]]]:
         """Titles, and a column under each, for what tells the rows apart."""
         columns = {
-            name: ["(none)" if each is None else each for each in labels[self.owner]]
-            for name, labels in table.groups.items()
+            name: list(map(label_text, labels[self.owner])) for name, labels in table.groups.items()
         }
         titles, cells = list(columns), list(columns.values())
         names = objects(each[0] for each in table.columns)

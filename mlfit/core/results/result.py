@@ -57,17 +57,22 @@ class Result(Fit):
     @property
     def subject(self) -> str:
         """The columns and group, as messages name them."""
-        where = [
-            f"{name}={'(none)' if label is None else label}" for name, label in self.group.items()
-        ]
         names = ", ".join(self.targets or self.columns) or f"n = {self.n}"
-        return f"{names} ({', '.join(where)})" if where else names
+        return f"{names} ({self.group_text})" if self.group else names
+
+    @property
+    def group_text(self) -> str:
+        return ", ".join(f"{name}={label_text(label)}" for name, label in self.group.items())
 
     @property
     def failure(self) -> str:
         """The error as stderr gives it. One that names its file names its column too."""
         assert self.error
         return f"{self.error.source or self.subject}: {self.error.message}"
+
+
+def label_text(label: str | None) -> str:
+    return "(none)" if label is None else label
 
 
 def as_float(value: Any) -> float:

@@ -11,7 +11,7 @@ from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.registry import build
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import Entry, Result
+from mlfit.core.results.result import Entry, Result, label_text
 from mlfit.errors import counted, listed
 from mlfit.report.pages.estimates import divisors_of, estimate_grids, has_counts
 from mlfit.report.pages.matrices import apart_from_matrices, parameter_matrices, statistic_matrices
@@ -212,10 +212,7 @@ def row_keys(results: Sequence[Result]) -> tuple[str, list[str], list[list[str]]
     """A title for what the results share, and a header and cells for what tells them apart."""
     names = [", ".join(result.targets or result.columns) for result in results]
     groups = list(results[0].group)
-    labels = [
-        ["(none)" if each.group[name] is None else str(each.group[name]) for name in groups]
-        for each in results
-    ]
+    labels = [[label_text(each.group[name]) for name in groups] for each in results]
     by = f" by {', '.join(groups)}" if groups else ""
     if len(set(names)) == 1 and groups:
         return names[0] + by, groups, labels

@@ -45,10 +45,10 @@ def odd_row_count(baseline: Result, new: Result) -> Iterator[Notice]:
     """The message names no column, so that it is given once for them all."""
     before, after = baseline.n + baseline.missing, new.n + new.missing
     if not before / 2 <= after <= 2 * before:
-        group = ", ".join(f"{name}={label or '(none)'}" for name, label in new.group.items())
+        group = f" for {new.group_text}" * bool(new.group)
         message = (
             f"the new data has {'under half' if after < before else 'over twice'} the baseline's "
-            f"rows{f' for {group}' * bool(group)}: {after:,.15g} against {before:,.15g}"
+            f"rows{group}: {after:,.15g} against {before:,.15g}"
         )
         yield Notice("row-count", message, is_note=True)
 
