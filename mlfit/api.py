@@ -17,7 +17,7 @@ from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import ABSENT, Notice
+from mlfit.core.results.result import Notice, nulled
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
 from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
@@ -69,7 +69,7 @@ class Document:
         """The value at a path such as `variance.unbiased`; a list, for several results."""
         found, notices = look_up(Path.parse(str(path)), self._report)
         _warn(notices)
-        values = [None if value is ABSENT else value for value in found]
+        values = nulled(found).tolist()
         return values[0] if len(values) == 1 else values
 
     def to_frame(self) -> pd.DataFrame:

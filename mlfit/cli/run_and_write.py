@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import numpy as np
-
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.file_checks import refuse_overwriting, sources
 from mlfit.cli.plotting import drawn, require_drawable
@@ -17,7 +15,7 @@ from mlfit.cli.progress import ProgressBar
 from mlfit.cli.require import Gate
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import ABSENT, Notice
+from mlfit.core.results.result import Notice, nulled
 from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
 from mlfit.errors import UsageError
@@ -96,9 +94,7 @@ class Delivery:
         failures += [f"--fail-on {name}" for name in report.failed_data_gates]
         style = self._style("table")
         if paths:
-            columns = [
-                np.where(found[path][0] == ABSENT, np.array(None), found[path][0]) for path in paths
-            ]
+            columns = [nulled(found[path][0]) for path in paths]
             text, notices = style.values(report, [path.text for path in paths], columns)
         else:
             text, notices = style.whole(report)
@@ -206,11 +202,7 @@ class Delivery:
 
     def _files(self) -> dict[str, str]:
         named = {"-o": self.output, "--save": self.save, "--plot": self.plot}
-        return {
-            option: path
-            for option, path in named.items()
-            if path not in (None, "-") and path is not None
-        }
+        return {option: path for option, path in named.items() if path is not None and path != "-"}
 
     def _refuse_overwriting(self, reads: Sequence[str], replaceable: Sequence[str]) -> None:
         files = self._files()

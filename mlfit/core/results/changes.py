@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import ABSENT, label_text
+from mlfit.core.results.result import label_text, nulled
 from mlfit.core.results.table import ResultTable
 
 
@@ -44,7 +44,7 @@ class Changes:
 
         def cells(stem: str, field: str = "") -> Array:
             found = np.stack([table.fits.found(stem, each, field) for each in every], 1).ravel()
-            return np.where(found == ABSENT, np.array(None), found)
+            return nulled(found)
 
         owners = np.arange(len(table)).repeat(len(every))
         names = np.tile(objects(indexed("change", *each) for each in every), len(table))

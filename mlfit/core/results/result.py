@@ -92,6 +92,11 @@ def numbers(values: Array) -> list[Any]:
     return listed
 
 
+def nulled(values: Array) -> Array:
+    """With None for what is `ABSENT`."""
+    return np.where(values == ABSENT, np.array(None), values)
+
+
 def count(value: Any) -> float:
     """A total of weights: an int unless fractional weights made it otherwise."""
     total = float(value)

@@ -13,7 +13,7 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.numerics.threads import in_order
-from mlfit.core.results.result import ABSENT, Notice
+from mlfit.core.results.result import Notice, nulled
 from mlfit.core.results.row_stream import Copied, Gathered, Stream, StreamColumn
 from mlfit.report.text import exact, shown
 
@@ -60,7 +60,7 @@ class DelimitedWriter:
         """Numbers are spelt as `exact` spells them, and so as `--get` and JSON do."""
         if values.dtype == object:
             is_text = np.array([isinstance(each, str) for each in values], bool)
-            spelt = arrow.from_strings([exact(None if x is ABSENT else x, "") for x in values])
+            spelt = arrow.from_strings([exact(each, "") for each in nulled(values)])
             return _patched(spelt, is_text, self._texts)
         finite, size = np.isfinite(values), np.abs(values)
         unlike = finite & (size > 0) & ((size < 1e-4) | (size >= 1e10))  # Arrow's exponents

@@ -14,7 +14,7 @@ from mlfit.core.results.changes import Changes
 from mlfit.core.results.fits import STATISTIC, Entries
 from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import ABSENT, numbers
+from mlfit.core.results.result import nulled, numbers
 from mlfit.core.results.row_stream import Gathered, Stream, StreamColumn
 
 _AVERAGES = ("mean", "bias", "mc_error", "theory", "mse")
@@ -94,8 +94,7 @@ def rows_of(table: Stream) -> Iterator[tuple[Any, ...]]:
 
     def values(column: StreamColumn) -> Array:
         assert isinstance(column, Gathered)
-        every = objects(chain(*map(numbers, column.parts), [None]))[column.codes]
-        return np.where(every == ABSENT, np.array(None), every)
+        return nulled(objects(chain(*map(numbers, column.parts), [None]))[column.codes])
 
     for block in table.blocks:
         yield from zip(*map(values, block), strict=True)
