@@ -27,9 +27,7 @@ def exact(value: Any, null: str = _NULL) -> str:
 
 def rounded(value: Any, digits: int) -> str:
     """To `digits` significant digits, though whole digits stay. Counts and seeds are ints."""
-    if not isinstance(value, float):
-        return exact(value)
-    if digits >= 17:
+    if not isinstance(value, float) or digits >= 17:
         return exact(value)
     text = f"{value:.{digits}g}"
     return f"{value:.0f}" if "e+" in text and abs(value) < 1e15 else text

@@ -12,6 +12,7 @@ from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted
 from mlfit.report.pages.fit import row_keys, sizes
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
+from mlfit.report.pages.quantities import signed_percent
 from mlfit.report.text import exact, percent, rounded
 
 Line = tuple[Sequence[str], str, Entry]  # a result's keys, a parameter's name, and its fields
@@ -104,7 +105,7 @@ def _grid(header: Sequence[str], digits: int, level: float, lines: Sequence[Line
             name,
             rounded(entry["baseline"], digits),
             rounded(entry["estimate"], digits),
-            _change(entry["change"], min(digits, 3)),
+            signed_percent(entry["change"], min(digits, 3)),
             _interval(entry["change_lower"], entry["change_upper"], min(digits, 3)),
             rounded(entry["p_value"], min(digits, 2)),
         ]
@@ -117,8 +118,4 @@ def _grid(header: Sequence[str], digits: int, level: float, lines: Sequence[Line
 def _interval(lower: float | None, upper: float | None, digits: int) -> str:
     if lower is None and upper is None:
         return ""
-    return f"{_change(lower, digits)} to {_change(upper, digits)}"
-
-
-def _change(share: float | None, digits: int) -> str:
-    return "NA" if share is None else f"{'+' * (share > 0)}{rounded(100 * share, digits)}%"
+    return f"{signed_percent(lower, digits)} to {signed_percent(upper, digits)}"

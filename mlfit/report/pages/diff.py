@@ -16,7 +16,7 @@ from mlfit.core.results.table import ResultTable
 from mlfit.errors import counted
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.quantities import readable, signed_percent, unit_of
-from mlfit.report.text import percent, rounded
+from mlfit.report.text import percent
 
 _DIGITS = 3
 _MOST_FAILURES = 20
@@ -137,7 +137,7 @@ def _method(report: Report, tested: Array, intervals: int) -> Iterator[str]:
     yield f"From {', or '.join(designs)}."
     if paired.any():
         yield "The change is the typical one within a pair."
-    level = f"{rounded(100 * report.level, 10)}%"
+    level = percent(report.level)
     yield (
         f"The intervals hold together at {level}."
         if intervals > 1

@@ -40,8 +40,8 @@ def readable(values: Sequence[float], unit: str, digits: int) -> list[str]:
     return [f"{_significant(value * factor, digits)} {name}" for value in values]
 
 
-def signed_percent(share: float, digits: int) -> str:
-    if math.isnan(share):
+def signed_percent(share: float | None, digits: int) -> str:
+    if share is None or math.isnan(share):
         return "NA"
     return f"{'+' if share > 0 else ''}{rounded(100 * float(share), digits)}%"
 
