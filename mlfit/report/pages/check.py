@@ -10,9 +10,9 @@ from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.report import DATA_GATES, Report
 from mlfit.core.results.result import Entry, Result
 from mlfit.errors import counted
-from mlfit.report.pages.fit import row_keys, sizes
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.quantities import signed_percent
+from mlfit.report.pages.subjects import row_keys, sizes
 from mlfit.report.text import exact, percent, rounded
 
 Line = tuple[Sequence[str], str, Entry]  # a result's keys, a parameter's name, and its fields

@@ -8,8 +8,9 @@ from itertools import groupby
 
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Result
-from mlfit.report.pages.fit import described, fit_parts, has_answer, sizes, unanswered
+from mlfit.report.pages.fit import fit_parts
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
+from mlfit.report.pages.subjects import described, has_answer, sizes, unanswered
 from mlfit.report.text import rounded
 
 _COLUMNS = {

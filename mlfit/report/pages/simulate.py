@@ -9,8 +9,8 @@ from itertools import groupby
 from mlfit.core.models.registry import build
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Entry, Result
-from mlfit.report.pages.fit import unanswered
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
+from mlfit.report.pages.subjects import unanswered
 from mlfit.report.text import exact, percent, rounded
 
 _SIGNIFICANT_ERRORS = 4  # a bias this many Monte Carlo errors from zero is no accident
