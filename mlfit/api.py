@@ -13,12 +13,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 import numpy as np
 
 from mlfit.catalogue import VIEWS
-from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, nulled
-from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
+from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
 from mlfit.errors import InputError, UsageError
 from mlfit.modelfile.write import document
@@ -247,37 +246,12 @@ def sample(model: ModelSource, n: int, *, seed: int | None = None) -> pd.DataFra
     return _frame(_sample.sample(Settings(), model, n, seed))
 
 
-@quietly
 def _frame(stream: Stream) -> pd.DataFrame:
-    import pandas as pd
+    from mlfit.report.tables.dataframe import frame_of
 
-    columns = [_joined(parts) for parts in zip(*stream.blocks, strict=True)]
+    frame = frame_of(stream)
     _warn(stream.warnings)
-    return pd.DataFrame(dict(enumerate(columns))).set_axis(list(stream.names), axis=1)
-
-
-def _joined(parts: Sequence[StreamColumn]) -> Any:
-    def values(part: StreamColumn) -> Any:
-        if isinstance(part, Coded):
-            return np.array([*part.names, None], object)[part.codes]
-        return part.strings.to_numpy(zero_copy_only=False) if isinstance(part, Copied) else part
-
-    column = np.concatenate(list(map(values, parts)))
-    return _as_numbers(column) if isinstance(parts[0], Copied) else column
-
-
-def _as_numbers(cells: Any) -> Any:
-    """Copied cells become numbers if all plainly are. A code such as 007 stays text."""
-    import pandas as pd
-
-    text = pd.Series(cells)
-    if not text.str.fullmatch(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?)?").all():
-        return cells
-    return (
-        text.astype(int)
-        if text.str.fullmatch(r"-?\d+").all()
-        else np.where(cells == "", "nan", cells).astype(float)
-    )
+    return frame
 
 
 def _warn(notices: Iterable[Notice]) -> None:
