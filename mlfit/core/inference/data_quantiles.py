@@ -24,7 +24,11 @@ def with_data_quantiles(
 ) -> Estimates:
     """`rows` are from `distinct`, or None where exact values are not to be had."""
     statistics, intervals, notes = dict(estimates.statistics), dict(estimates.intervals), []
-    fitted = {names: statistics.pop(names) for names in list(statistics)[-len(shares) :]}
+    fitted = {
+        names: statistics.pop(names)
+        for names in estimates.statistics
+        if isinstance(names, Names) and names.stem == "fitted_quantile"
+    }
     unknown = np.full(estimates.size, np.nan)
     for share, (modelled, values) in zip(shares, fitted.items(), strict=True):
         names = Names.every("quantile", *modelled.axes)
