@@ -7,7 +7,9 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from mlfit.core.models.classification.softmax.model import Softmax
 from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.regression.any_family import FamilyRegression
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.table import ResultTable
@@ -82,8 +84,10 @@ def _fault(view: str, command: str, estimator: Estimator[Any]) -> str | None:
         return None
     if estimator.penalty not in (None, "--prior"):
         return f"has no meaning under {estimator.penalty}, whose estimates are not the maximum"
-    if command == "classify" and name != "softmax":
+    if command == "classify" and not isinstance(estimator, Softmax):
         return f"is for -m softmax; {name} does not maximise the likelihood of the classes"
-    if command == "regress" and name == "laplace":
-        return "cannot trace a laplace regression, whose likelihood has corners; try --view qq"
+    if isinstance(estimator, FamilyRegression) and any(
+        each.kind == "corner" for each in estimator.family.parameters
+    ):
+        return f"cannot trace a {name} regression, whose likelihood has corners; try --view qq"
     return None
