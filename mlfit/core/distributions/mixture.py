@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from mlfit.core.distributions.family import (
     Values,
 )
 from mlfit.core.numerics.arrays import Array, log_sum_exp
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, split_tails
 
 STEMS = ("weight", "mean", "variance")
@@ -31,7 +32,7 @@ class Mixture(Family):
 
     components: int = 2
 
-    @cached_property
+    @lazy
     def parameters(self) -> Sequence[Parameter]:  # type: ignore[override]
         """By default equal parts, four deviations apart."""
         k = int(self.components)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
-from mlfit.core.distributions.common import mean_and_deviation, positive
+from mlfit.core.distributions.common import mean_and_deviation, positive, standardised
 from mlfit.core.distributions.family import (
     POSITIVE,
     REALS,
@@ -39,13 +39,13 @@ class StudentT(Family):
     response = Response("location")
 
     def log_density(self, x: Array, at: Values) -> Array:
-        z = (x - at["location"]) / at["scale"]
+        z = standardised(x, at)
         return np.asarray(_standard_log_density(z, at["df"]) - np.log(at["scale"]))
 
     def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         from scipy.special import log_ndtr, stdtr
 
-        z, df = (x - at["location"]) / at["scale"], at["df"]
+        z, df = standardised(x, at), at["df"]
         distance, limit = np.abs(z), np.isinf(df)
         small = np.log(stdtr(np.where(limit, np.nan, df), -distance))
         small = patched(small, (small < LOG_FAR) & (distance < np.inf), _far_tail, distance, df)
