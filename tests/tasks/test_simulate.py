@@ -88,4 +88,5 @@ def test_the_fits_are_told_a_changed_number_of_trials(cli):
 
 
 def test_a_shape_of_zero_shows_no_warning_of_numpy_s(cli):
-    assert cli("simulate -m gpd -p shape=0 -n 50 --trials 3 --seed 1 --get n").err == ""
+    ran = cli("simulate -m gpd -p shape=0 -n 50 --trials 3 --seed 1 --get n")
+    assert ran.values == [50] and "RuntimeWarning" not in ran.err

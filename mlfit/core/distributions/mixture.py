@@ -33,7 +33,7 @@ class Mixture(Family):
     components: int = 2
 
     @lazy
-    def parameters(self) -> Sequence[Parameter]:  # type: ignore[override]
+    def parameters(self) -> Sequence[Parameter]:
         """By default equal parts, four deviations apart."""
         k = int(self.components)
         domains = (UNIT_INTERVAL if k > 1 else POSITIVE, REALS, POSITIVE)
