@@ -239,7 +239,7 @@ def test_python_takes_tables_as_runs():
     ]
     assert repr(found).startswith("Higher")
     assert mlfit.diff([10], [11]).get("change") == pytest.approx(0.1)
-    with pytest.raises(mlfit.MlfitError, match="--by"):
+    with pytest.raises(mlfit.MlfitError, match="by="):
         mlfit.diff(history)
 
 
