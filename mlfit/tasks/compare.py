@@ -97,16 +97,8 @@ def compare(
     with ExitStack() as files:
         models, data = models_or_data(data, files)
         if models:
-            asked = (
-                given(
-                    columns=specs,
-                    model=names,
-                    counts=counts,
-                    **{name: shared.get(name) for name in ROW_OPTIONS},
-                )
-                | options
-            )
-            for name in asked:
+            of_data = {name: shared.get(name) for name in (*ROW_OPTIONS, "level")}
+            for name in given(columns=specs, model=names, counts=counts, **of_data) | options:
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
             require_option(not settings.panels, "--plot is for data; saved models hold no rows")
             return ranked(models)
@@ -116,7 +108,9 @@ def compare(
         )
         if any(column.is_range for column in chosen):
             options["ranges"] = True
-            candidates = _candidates(names, counts, options)
+        if run is not None:
+            options["run"] = source.dataset.select(texts(run))[0].name
+        candidates = _candidates(names, counts, options)
         source.prepare(chosen)
         if source.dataset.named_files == 2 and "@file" not in reading.group_by:
             source.notices.append(_POOLED)

@@ -1,7 +1,7 @@
 """A weighted sum of Gaussians. The weights add up to 1."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from mlfit.core.distributions.family import (
     Values,
 )
 from mlfit.core.numerics.arrays import Array, log_sum_exp
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI, split_tails
 from mlfit.records import dataclass
 
@@ -31,8 +32,8 @@ class Mixture(Family):
 
     components: int = 2
 
-    @cached_property
-    def parameters(self) -> Sequence[Parameter]:  # type: ignore[override]
+    @lazy
+    def parameters(self) -> Sequence[Parameter]:
         """By default equal parts, four deviations apart."""
         k = int(self.components)
         domains = (UNIT_INTERVAL if k > 1 else POSITIVE, REALS, POSITIVE)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import ABSENT
+from mlfit.core.results.result import label_text, nulled
 from mlfit.core.results.table import ResultTable
 from mlfit.records import dataclass
 
@@ -45,7 +45,7 @@ class Changes:
 
         def cells(stem: str, field: str = "") -> Array:
             found = np.stack([table.fits.found(stem, each, field) for each in every], 1).ravel()
-            return np.where(found == ABSENT, np.array(None), found)
+            return nulled(found)
 
         owners = np.arange(len(table)).repeat(len(every))
         names = np.tile(objects(indexed("change", *each) for each in every), len(table))
@@ -77,8 +77,7 @@ class Changes:
     def labels(self, table: ResultTable) -> tuple[list[str], list[list[str]]]:
         """Titles, and a column under each, for what tells the rows apart."""
         columns = {
-            name: ["(none)" if each is None else each for each in labels[self.owner]]
-            for name, labels in table.groups.items()
+            name: list(map(label_text, labels[self.owner])) for name, labels in table.groups.items()
         }
         titles, cells = list(columns), list(columns.values())
         names = objects(each[0] for each in table.columns)

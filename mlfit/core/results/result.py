@@ -58,17 +58,22 @@ class Result(Fit):
     @property
     def subject(self) -> str:
         """The columns and group, as messages name them."""
-        where = [
-            f"{name}={'(none)' if label is None else label}" for name, label in self.group.items()
-        ]
         names = ", ".join(self.targets or self.columns) or f"n = {self.n}"
-        return f"{names} ({', '.join(where)})" if where else names
+        return f"{names} ({self.group_text})" if self.group else names
+
+    @property
+    def group_text(self) -> str:
+        return ", ".join(f"{name}={label_text(label)}" for name, label in self.group.items())
 
     @property
     def failure(self) -> str:
         """The error as stderr gives it. One that names its file names its column too."""
         assert self.error
         return f"{self.error.source or self.subject}: {self.error.message}"
+
+
+def label_text(label: str | None) -> str:
+    return "(none)" if label is None else label
 
 
 def as_float(value: Any) -> float:
@@ -86,6 +91,11 @@ def numbers(values: Array) -> list[Any]:
         values = np.where(np.isfinite(values), values + 0.0, np.array(None))
     listed: list[Any] = values.tolist()
     return listed
+
+
+def nulled(values: Array) -> Array:
+    """With None for what is `ABSENT`."""
+    return np.where(values == ABSENT, np.array(None), values)
 
 
 def count(value: Any) -> float:
