@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from dataclasses import dataclass as dataclass  # noqa: TID251
 else:
 
-    def dataclass(*, frozen, eq=True, **options):
+    def dataclass(cls=None, *, frozen=False, eq=True, **options):
         def decorate(cls):
             cls.__doc__ = cls.__doc__ or cls.__name__  # or else one is made from its signature
             cls = dataclasses.dataclass(cls, repr=False, eq=False, **options)  # noqa: TID251
@@ -21,7 +21,7 @@ else:
                     setattr(cls, name, method)
             return cls
 
-        return decorate
+        return decorate(cls) if cls else decorate
 
     def _methods(cls, eq):
         fields = dataclasses.fields(cls)

@@ -12,6 +12,7 @@ import pytest
 import mlfit
 from mlfit.cli.main import COMMANDS
 from mlfit.report.keywords import as_keywords
+from mlfit.report.pages.quantities import unit_of
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -124,3 +125,10 @@ def test_python_s_errors_and_warnings_name_keywords():
     with pytest.warns(UserWarning, match="weights= takes") as warned:
         mlfit.fit(np.arange(3.0), weights=np.array([0.5, 1, 2]))
     assert warned[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("column", "unit"), [("sales_us", ""), ("latency_us", "us"), ("x (us)", "us")]
+)
+def test_a_name_gives_a_unit_only_where_it_is_one(column, unit):
+    assert unit_of(column, ()) == unit

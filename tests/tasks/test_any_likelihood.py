@@ -171,3 +171,17 @@ def test_quantiles_beside_an_edge_are_covered(cli):
     line = "simulate -m pareto -n 30 --trials 200 --seed 1 --derive 'a=quantile(0.01)'"
     ran = cli(f"{line} --derive 'b=quantile(0.9)' --get a.coverage --get b.coverage")
     assert min(ran.values) > 0.9
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--density exp(-x^n) --start n=1 --truncated 0..",
+        "--density exp(-x*aic) --start aic=1 --truncated 0..",
+        "--derive runs=2*mean --run C",
+        "--let mean=censored*E --start censored=1 --censored NOx>3",
+    ],
+)
+def test_no_parameter_hides_behind_a_statistic(cli, root, options):
+    ran = cli(["fit", root / "samples/ethanol.csv", "-c", "NOx", *options.split()])
+    assert (ran.status, "statistic" in ran.err) == (2, True)

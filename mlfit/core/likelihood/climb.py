@@ -213,10 +213,9 @@ def _measured(
 ) -> tuple[Measure, Array, Array]:
     """The measure, the frame that it used, and a better one. A poor frame is mended on the spot."""
     slots, first = likelihood.slots(moving), len(likelihood.map.coefficients)
-    longest = longest_steps(likelihood, datasets, point)[:, slots]
-    places = np.column_stack(
-        [longest_steps(likelihood, datasets, point)[:, 0] * 100, point[:, first:]]
-    )[:, slots]
+    longest = longest_steps(likelihood, datasets, point)
+    places = np.column_stack([longest[:, 0] * 100, point[:, first:]])[:, slots]
+    longest = longest[:, slots]
     found, due = None, np.arange(len(point))
     used, following = frame.copy(), frame.copy()
     for _ in range(_MOST_REFITS):

@@ -19,7 +19,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.records import dataclass
 
 DISTRIBUTION_FUNCTIONS = ("quantile", "cdf")
-_RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")
+RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Derivations:
         option = f"--derive {name}"
         if name in waiting:
             raise UsageError(f"{option} depends on itself")
-        if name in self.parameters or name in _RESERVED or not name.isidentifier():
+        if name in self.parameters or name in RESERVED or not name.isidentifier():
             raise UsageError(f"--derive needs a new, plain name, which {quoted(name)} is not")
         formula = Formula.parse(self.texts[name], option, DISTRIBUTION_FUNCTIONS)
         of_distribution = not formula.functions.isdisjoint(DISTRIBUTION_FUNCTIONS)

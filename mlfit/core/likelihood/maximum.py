@@ -240,8 +240,9 @@ def _diagnosis(likelihood: Likelihood, at: int, peak: Ascent, start: Array, way:
             f"{'grows' if point[each] > start[each] else 'falls'}"
             for each in runaways[:3]
         )
+        code = "separated" if min(runaways[:3]) < len(parameters.coefficients) else "no-maximum"
         return Notice(
-            "no-maximum", f"the likelihood has no maximum: it keeps rising as {' and '.join(moves)}"
+            code, f"the likelihood has no maximum: it keeps rising as {' and '.join(moves)}"
         )
     if not peak.converged[at] or not names:
         return NOT_CONVERGED

@@ -74,9 +74,10 @@ class Uncertainty:
             name: np.broadcast_to(each.function(self.fitted.values), size)
             for name, each in {**self.derived, **self.statistics}.items()
         }
-        for name in self.derived.keys() & set(map(str, plain.statistics)):
-            raise UsageError(f"--derive needs a new name, and {quoted(name)} is a statistic's")
         runs = {} if self._df is None else {"runs": counts(self._df + 1)}
+        for name in {*plain.by_name, *self.derived} & {*map(str, plain.statistics), *runs}:
+            option = "--derive" if name in self.derived else "--start"
+            raise UsageError(f"{option} needs a new name, and {quoted(name)} is a statistic's")
         statistics = {
             **plain.statistics,
             **runs,

@@ -10,6 +10,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Extra
 from mlfit.core.distributions.family import REALS, Family, Parameter, Values
+from mlfit.core.likelihood.derived import RESERVED
 from mlfit.core.likelihood.likelihood import Prior
 from mlfit.core.likelihood.observations import Observations
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
@@ -21,19 +22,6 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.records import dataclass
-
-_RESERVED = {
-    "n",
-    "missing",
-    "model",
-    "log_likelihood",
-    "aic",
-    "bic",
-    "censored",
-    "sse",
-    "r_squared",
-    "pi",
-}
 
 
 @dataclass(frozen=True)
@@ -94,9 +82,6 @@ class Specification:
                 name for name in given if formula and name in formula.names and name not in own
             ):
                 assert formula
-                require_option(
-                    name not in _RESERVED, f"--start: {quoted(name)} is the name of a statistic"
-                )
                 require_option(name.isidentifier(), f"--start: {quoted(name)} is not a plain name")
                 require_option(
                     kind == "smooth" or name in self.options.fix,
@@ -141,6 +126,8 @@ class Specification:
             for each in dict.fromkeys(every)
         ]
         known = {each.name: each for each in every}
+        for name in known.keys() & {*RESERVED, "pi"}:
+            raise UsageError(f"--start: {quoted(name)} is the name of a statistic")
         for name, value in given.items():
             option = "--start" if name in self.options.start else "--fix"
             if name in known:

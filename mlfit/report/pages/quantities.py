@@ -20,13 +20,15 @@ _NAMED = (
     r"(?!.*(?:\b|_)per[_ ])(?:[\w ]+[_ ])?\(?([nuµm]s|(?:nano|micro|milli)?seconds|bytes)\)?"
     r"|(ns|B)/op"
 )
+_TIMES = r"^us$|time|latency|duration|elapsed|delay|cpu|wall"  # `sales_us` is not one
 
 
 def unit_of(column: str, given: Iterable[str]) -> str:
     """The time or size that a column is in, by --unit or by its name; otherwise empty."""
     units, _ = units_for(column, given)
     if not units and (found := re.fullmatch(_NAMED, column)):
-        units = [found[1] or found[2]]
+        is_country = column.endswith("us") and not re.search(_TIMES, column)
+        units = [] if is_country else [found[1] or found[2]]
     return units[0] if len(units) == 1 and _steps(units[0]) else ""
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from typing import Any
@@ -405,7 +404,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             (
                 mask,
                 replace(each, message=each.message + _RUNAWAY)
-                if re.search("keeps rising as '(coef|intercept)", each.message)
+                if each.code == "separated"
                 else each,
             )
             for mask, each in estimates.errors
