@@ -115,7 +115,8 @@ def _name_given_values(call: BoundArguments) -> None:
     if given and "data" in call.arguments:
         from mlfit.reading.given_columns import with_columns
 
-        options = Reading.of({key: shared[key] for key in shared.keys() - given.keys()}).options
+        others = {key: shared[key] for key in shared.keys() - given.keys()}
+        options = Reading.of(others, takes_ranges=True).options
         call.arguments["data"], names = with_columns(call.arguments["data"], given, options)
         for key, columns in names.items():
             holders[key][key] = columns

@@ -114,6 +114,12 @@ jobs = option(
     section=OTHER,
     help="Threads to use. Never changes a result.",
 )
+dask = option(
+    "--dask",
+    metavar="ADDRESS",
+    section=OTHER,
+    help="Run on this Dask scheduler's workers; local starts some.",
+)
 
 group_by = columns_option("-g", "--group-by", section=ROWS, help="A result for each group of rows.")
 cell_rules = together(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlfit.core.data.variables import Cells, Labels, Variable
 from mlfit.core.numerics.arrays import Array
@@ -22,6 +22,10 @@ from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Dataset, Request
 from mlfit.reading.options import Hints
+from mlfit.reading.text.streams import is_open_file
+
+if TYPE_CHECKING:
+    from mlfit.pipeline.cluster.connection import Cluster
 
 
 class Input:
@@ -34,6 +38,11 @@ class Input:
         named = (*columns, *reading.group_by, *reading.weights)
         hints = Hints(named, several or bool(reading.group_by or reading.weights))
         self.reading = reading
+        if reading.dask is not None:
+            from mlfit.reading.shares import require_shareable
+
+            data = list(data) if isinstance(data, Iterator) and not is_open_file(data) else data
+            require_shareable(data)
         self.dataset = Dataset(data, reading.options, reading.where, hints)
         self.notices: list[Notice] = []
         self.dictionaries: dict[Column, Dictionary] = {}
@@ -44,6 +53,15 @@ class Input:
 
     def __exit__(self, *exception: object) -> None:
         self.dataset.__exit__()
+        if "cluster" in vars(self):
+            self.cluster.close()
+
+    @lazy
+    def cluster(self) -> Cluster:
+        """Joined at first use, so that a misspelt column need not wait for it."""
+        from mlfit.pipeline.cluster.connection import Cluster
+
+        return Cluster(self.reading.dask, self.reading.threads)
 
     @lazy
     def group_by(self) -> list[Column]:

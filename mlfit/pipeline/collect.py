@@ -25,11 +25,7 @@ _ONLY_MISSING = Notice("no-values", "the rows with no group label have no values
 def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) -> ResultTable:
     """The results of one of a job's estimators, in the order of the datasets."""
     binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
-    level = source.reading.level if settings.intervals else None
-    if outcome.job.keeps_rows:
-        fits = estimator.fit_with_rows(part.summaries[which], outcome.rows, binding.schema, level)
-    else:
-        fits = estimator.fit(part.summaries[which], binding.schema, level)
+    fits = outcome.fits(which, source.reading.level if settings.intervals else None)
     labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.
     empty, has_values = part.n == 0, part.n.reshape(-1, binding.width).any(axis=0)

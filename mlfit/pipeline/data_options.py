@@ -44,6 +44,12 @@ class DataOptions(TypedDict, total=False):
     jobs: int | None
 
 
+class ClusterOptions(DataOptions, total=False):
+    """`DataOptions`, for a task that can run on a cluster."""
+
+    dask: Any  # a scheduler's address, "local", or a client
+
+
 @dataclass(frozen=True)
 class Reading:
     """`DataOptions`, checked before anything is opened."""
@@ -55,10 +61,14 @@ class Reading:
     level: float
     threads: int
     seen: Mapping[str, Any]  # the options for ranges and truncation, as they are recorded
+    dask: Any = None
 
     @staticmethod
-    def of(shared: Mapping[str, Any], takes_ranges: bool = False) -> Reading:
-        known = (RowOptions if takes_ranges else DataOptions).__annotations__
+    def of(
+        shared: Mapping[str, Any], takes_ranges: bool = False, takes_dask: bool = False
+    ) -> Reading:
+        plain = ClusterOptions if takes_dask else DataOptions
+        known = (RowOptions if takes_ranges else plain).__annotations__
         for name in shared.keys() - known.keys():
             raise UsageError(f"there is no option {quoted(name)}.{suggestion(name, known)}")
         layout = {
@@ -82,11 +92,12 @@ class Reading:
             share(0.95 if shared.get("level") is None else shared["level"], "--level"),
             threads(shared.get("jobs")),
             _seen(shared),
+            shared.get("dask"),
         )
 
 
-class RowOptions(DataOptions, total=False):
-    """`DataOptions`, with those that say how each row was seen."""
+class RowOptions(ClusterOptions, total=False):
+    """`ClusterOptions`, with those that say how each row was seen."""
 
     ranges: bool
     censored: str | Sequence[str] | None

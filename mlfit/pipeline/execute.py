@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
+
+import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.models.univariate import Univariate
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job, Part, Refusal, summarise
-from mlfit.reading.dataset import Rows
 
 # So many jobs keep their one column, which fills the cache by itself, and can be drawn.
 _UNBATCHED_JOBS = 16
@@ -30,8 +33,19 @@ class Outcome:
     part: Part
     errors: Sequence[Mapping[int, Notice]]  # the part's refusals, in words
 
+    def fits(self, which: int, level: float | None) -> Fits:
+        """Those of one of the job's estimators."""
+        estimator, summary = self.job.estimators[which], self.part.summaries[which]
+        if self.job.keeps_rows:
+            return estimator.fit_with_rows(summary, self._rows, self.job.binding.schema, level)
+        return estimator.fit(summary, self.job.binding.schema, level)
+
+    def from_rows(self, work: Callable[[Block, Array], Array], width: int) -> Array:
+        """(datasets, width): what `work` makes of the rows that were kept, and their datasets."""
+        return work(self._rows, np.arange(len(self.part.n)))
+
     @lazy
-    def rows(self) -> Block:
+    def _rows(self) -> Block:
         assert self.part.rows
         return self.part.rows.gather()
 
@@ -56,6 +70,10 @@ def scan(source: Input, jobs: Sequence[Job], settings: Settings) -> list[Outcome
         replace(job, sampled=settings.panels and at < _UNBATCHED_JOBS)
         for at, job in enumerate(jobs)
     ]
+    if source.reading.dask is not None:
+        from mlfit.pipeline.cluster.scan import scan_on
+
+        return scan_on(source.cluster, source, plan, settings)
     errors: list[list[dict[int, Notice]]] = [[{} for _ in job.estimators] for job in plan]
     merged: list[Part] = []
     read = 0
@@ -65,19 +83,23 @@ def scan(source: Input, jobs: Sequence[Job], settings: Settings) -> list[Outcome
         merged = list(map(Part.merge, merged, parts)) or parts
         for own, part in zip(errors, parts, strict=True):
             for told, refusals in zip(own, part.refusals, strict=True):
-                told |= {at: _worded(refusals[at], rows) for at in refusals.keys() - told.keys()}
+                for at in refusals.keys() - told.keys():
+                    told[at] = worded(refusals[at], rows.place(refusals[at].row), rows.source)
         if sum(part.held_values for part in merged) > limits.HELD_VALUES:
-            raise InputError(
-                f"this needs every value in memory, and they are past the limit of "
-                f"{limits.HELD_VALUES:,}. Fit a sample, or counts with -w"
-            )
+            raise too_many_held()
         read += rows.size
         settings.progress(read, "rows", source.dataset.share_read())
     return list(map(Outcome, plan, merged, errors))
 
 
-def _worded(refusal: Refusal, rows: Rows) -> Notice:
-    row, column, value, reason = refusal
+def too_many_held(whose: str = "", remedy: str = "Fit") -> InputError:
+    return InputError(
+        f"this needs every value in memory, and they are past the limit of "
+        f"{limits.HELD_VALUES:,}{whose}. {remedy} a sample, or counts with -w"
+    )
+
+
+def worded(refusal: Refusal, place: str, source: str) -> Notice:
+    _, column, value, reason = refusal
     text = quoted(value) if isinstance(value, str) else f"{value:.15g}"
-    message = f"{rows.place(row)}, column {quoted(column)}: {text} {reason}"
-    return Notice("outside-support", message, rows.source)
+    return Notice("outside-support", f"{place}, column {quoted(column)}: {text} {reason}", source)

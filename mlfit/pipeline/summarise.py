@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.models.estimator import Estimator, Rejection
 from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.summaries.all_rows import Held
@@ -25,6 +26,11 @@ class Job:
     estimators: Sequence[Estimator[Any]]
     keeps_rows: bool = False  # for statistics that need the rows after the fit
     sampled: bool = False  # for a picture
+    defers: bool = False  # whether the summaries wait, to be made from the rows that are kept
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.keeps_rows or any(each.holds_rows for each in self.estimators)
 
 
 class Refusal(NamedTuple):
@@ -60,6 +66,19 @@ class Part:
             self.held_values + later.held_values,
         )
 
+    def recoded(self, job: Job, recoding: Recoding) -> Part:
+        """For a part with no `rows`."""
+        summaries = zip(job.estimators, self.summaries, strict=not job.defers)
+        return Part(
+            recoding.placed(self.n),
+            recoding.placed(self.missing),
+            [estimator.recoded(summary, recoding) for estimator, summary in summaries],
+            [{recoding.datasets.item(at): own[at] for at in own} for own in self.refusals],
+            None,
+            self.sample and Reservoir(recoding.block(self.sample.keyed)),
+            self.held_values,
+        )
+
 
 def summarise(plan: Sequence[Job], chunk: Rows) -> list[Part]:
     by_group = SortedRows(chunk)
@@ -72,11 +91,12 @@ def _part(job: Job, selection: Selection, chunk: Rows) -> Part:
     for estimator in job.estimators:
         rejections = [each for each in estimator.rejections(block, schema) if each.rows.any()]
         refusals.append(dict(_refusals(rejections, selection, job.binding, chunk.size)))
+        if job.defers:
+            continue
         rejected = np.any([each.rows for each in rejections], axis=0)
         summaries.append(
             estimator.summarise(block.where(~rejected) if rejections else block, schema)
         )
-    holds = job.keeps_rows or any(each.holds_rows for each in job.estimators)
     return Part(
         selection.n,
         selection.missing,
@@ -84,7 +104,7 @@ def _part(job: Job, selection: Selection, chunk: Rows) -> Part:
         refusals,
         Held.of(block) if job.keeps_rows else None,
         Reservoir.of(block, chunk.index) if job.sampled else None,
-        len(block) * len(job.binding.variables) * holds,
+        len(block) * len(job.binding.variables) * job.holds_rows,
     )
 
 

@@ -187,7 +187,7 @@ class Dataset:
 
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
-        readers: list[_SourceReader] = []
+        readers: list[SourceReader] = []
         pa.default_memory_pool().release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
@@ -197,22 +197,32 @@ class Dataset:
                 decoder, name = self._first, source.name
                 if position:
                     self._files.close()
-                    names = tuple(column.name for column in _needed(request))
-                    hints = Hints(names, self._has_several_columns, self._hints.where)
-                    if (opened := self._open(source, hints)) is None:
+                    if (opened := self._open(source, self._later_hints(request))) is None:
                         continue
                     decoder = opened
                 self._position = position
                 with blaming(name):
-                    places = self._places(decoder, request)
+                    places = places_in(
+                        decoder, self._first, request, self.columns if request.text else ()
+                    )
                     copied = [places[column] for column in self.columns] if request.text else []
-                    reader = _SourceReader(name, decoder, request, places, copied)
+                    reader = SourceReader(name, decoder, request, places, copied)
                     readers.append(reader)
                     for chunk in reader.chunks():
                         own_turn, turn = turn, Event()
                         yield partial(reader.rows, chunk, next(indices), own_turn, turn)
 
         yield from in_order(lambda read: work(read()), tasks(), threads)
+        self.conclude(request, readers)
+
+    def opening(
+        self, request: Request
+    ) -> tuple[Sequence[Source], Decoder, Sequence[Condition], tuple[Hints, Hints]]:
+        """What another machine needs, to open the sources as `scan` does."""
+        return self._sources, self._first, self._where, (self._hints, self._later_hints(request))
+
+    def conclude(self, request: Request, readers: Sequence[SourceReader]) -> None:
+        """Say what can be said only once every row is read."""
         for reader in readers:
             self.notices += [replace(notice, source=reader.source) for notice in reader.notices()]
         self._require_rows([reader.ledger for reader in readers])
@@ -250,7 +260,7 @@ class Dataset:
             except EmptySourceError:
                 if not may_be_empty:
                     raise
-                self.notices.append(Notice("empty-file", "passed over an empty file", source.name))
+                self.notices.append(empty_file(source))
                 return None
             if source is self._sources[0]:
                 self._has_several_columns = len(table.names) > 1
@@ -261,13 +271,9 @@ class Dataset:
         name = self.header[index]
         return Column(str(index + 1) if not name or name in self._repeated else name, index)
 
-    def _places(self, decoder: Decoder, request: Request) -> dict[Column, int]:
-        needed = self.columns + _needed(request) if request.text else _needed(request)
-        if decoder is self._first:
-            return {column: column.index for column in needed}
-        places = {column: decoder.find(column.name) for column in needed}
-        decoder.follow(self._first, {place: column.index for column, place in places.items()})
-        return places
+    def _later_hints(self, request: Request) -> Hints:
+        names = tuple(column.name for column in _needed(request))
+        return Hints(names, self._has_several_columns, self._hints.where)
 
     def _require_rows(self, ledgers: Sequence[Ledger]) -> None:
         if any(ledger.rows_kept for ledger in ledgers):
@@ -287,6 +293,21 @@ class Dataset:
         raise InputError(f"{self.source}: no rows pass --where {conditions}.{hint}")
 
 
+def empty_file(source: Source) -> Notice:
+    return Notice("empty-file", "passed over an empty file", source.name)
+
+
+def places_in(
+    decoder: Decoder, first: Decoder, request: Request, copied: Sequence[Column] = ()
+) -> dict[Column, int]:
+    needed = [*copied, *_needed(request)]
+    if decoder is first:
+        return {column: column.index for column in needed}
+    places = {column: decoder.find(column.name) for column in needed}
+    decoder.follow(first, {place: column.index for column, place in places.items()})
+    return places
+
+
 def _parts(columns: Iterable[Column]) -> list[Column]:
     return list(dict.fromkeys(part for column in columns for part in column.parts))
 
@@ -296,7 +317,7 @@ def _needed(request: Request) -> list[Column]:
     return _parts([*request.numbers, *request.labels, *request.group_by, *weights])
 
 
-class _SourceReader:
+class SourceReader:
     """Reads one request from one source."""
 
     def __init__(
@@ -315,6 +336,14 @@ class _SourceReader:
         self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
         self._weights = self._places[request.weights] if request.weights else None
         self._copied = copied
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what it has met is sent back from a worker."""
+        return {**vars(self), "_request": None}
+
+    def absorb(self, later: SourceReader) -> None:
+        self.ledger.absorb(later.ledger)
+        self.plan.absorb(later.plan)
 
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self.plan.wants)

@@ -12,7 +12,7 @@ from mlfit.pipeline.arguments import Specs, choice, finite, given, require_taken
 from mlfit.pipeline.bind_columns import asked_columns
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.data_options import DataOptions, Reading
+from mlfit.pipeline.data_options import ClusterOptions, Reading
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
@@ -40,7 +40,7 @@ def classify(
     interval: str | None = None,
     run: str | int | None = None,
     trials: int | None = None,
-    **shared: Unpack[DataOptions],
+    **shared: Unpack[ClusterOptions],
 ) -> Report:
     """Fit the probability of each class given the inputs: qda (default), lda, naive or softmax."""
     name = choice(model or "qda", CLASSIFIERS, "-m")
@@ -52,7 +52,7 @@ def classify(
     )
     options |= parameter_options(derive=derive) | interval_options(interval, run, trials)
     require_taken(options, [name])
-    reading, estimator = Reading.of(shared), build(name, options)
+    reading, estimator = Reading.of(shared, takes_dask=True), build(name, options)
     with open_with_target(
         reading, data, target, [*texts(inputs), *asked_columns(estimator)]
     ) as source:

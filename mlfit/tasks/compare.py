@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mlfit import limits
 from mlfit.catalogue import FAMILIES, UNIVARIATE
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
+from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
 from mlfit.core.models.estimator import require_option
 from mlfit.core.models.fit_test import fit_p_value
@@ -165,25 +167,26 @@ class _Ranking:
 
 
 def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -> _Ranking:
-    rows = distinct(outcome.rows)
+    candidates = cast(Sequence[Univariate[Any]], outcome.job.estimators)
+    threads = source.reading.threads
 
     def assessed(which: int) -> ResultTable:
-        candidate, table = outcome.job.estimators[which], fitted(source, outcome, settings, which)
-        assert isinstance(candidate, Univariate)
-        fits = table.fits
-        fits = fits.flagged([(fits.fitted & np.isnan(fits.numbers("aic")), _NO_LIKELIHOOD)])
-        found, at = (
-            np.flatnonzero(fits.fitted & candidate.has_plain_rows),
-            candidate.values(fits.numbers),
-        )
-        gaps = np.full((2, len(fits)), np.nan)
-        gaps[:, found] = distances(
-            rows.only(found), candidate.family, {k: at[k][found] for k in at}
-        )
-        fits = fits.with_statistics({"ks": gaps[0], "anderson_darling": gaps[1]}, fits.fitted)
-        return replace(table, fits=fits)
+        table = fitted(source, outcome, settings, which)
+        lacking = table.fits.fitted & np.isnan(table.fits.numbers("aic"))
+        return replace(table, fits=table.fits.flagged([(lacking, _NO_LIKELIHOOD)]))
 
-    tables = list(in_order(assessed, range(len(outcome.job.estimators)), source.reading.threads))
+    tables = list(in_order(assessed, range(len(candidates)), threads))
+    models = [
+        (each.family, table.fits.fitted & each.has_plain_rows, each.values(table.fits.numbers))
+        for each, table in zip(candidates, tables, strict=True)
+    ]
+    work = partial(_measured, models, threads if source.reading.dask is None else 1)
+    measures = outcome.from_rows(work, 1 + 2 * len(models)).T
+    for at, (table, ks, tails) in enumerate(
+        zip(tables, measures[1::2], measures[2::2], strict=True)
+    ):
+        gaps = {"ks": ks, "anderson_darling": tails}
+        tables[at] = replace(table, fits=table.fits.with_statistics(gaps, table.fits.fitted))
     ranked = np.array([each.fits.fitted for each in tables])
     aics = np.where(ranked, [each.fits.numbers("aic") for each in tables], np.inf)
     tables = list(map(_weighed, tables, *akaike_weights(aics)))
@@ -197,14 +200,33 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
             source.notices.append(Notice("candidate-dropped", message))
     ranks = np.argsort(aics, axis=0, kind="stable")
     ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
-    return _Ranking(outcome, tables, datasets, ranks.T[datasets], _whole_columns(outcome, rows))
+    return _Ranking(
+        outcome, tables, datasets, ranks.T[datasets], _whole_columns(outcome, measures[0])
+    )
 
 
-def _whole_columns(outcome: Outcome, rows: Block) -> list[str]:
-    binding, x = outcome.job.binding, rows.x[0]
+def _measured(
+    models: Sequence[tuple[Family, Array, Values]], threads: int, rows: Block, datasets: Array
+) -> Array:
+    """For each dataset, whether any value is no count, and then each fitted family's distances."""
+    rows = distinct(rows)
+
+    def gaps_of(model: tuple[Family, Array, Values]) -> Array:
+        family, is_fitted, at = model
+        found, gaps = np.flatnonzero(is_fitted[datasets]), np.full((2, len(datasets)), np.nan)
+        gaps[:, found] = distances(
+            rows.only(found), family, {k: at[k][datasets[found]] for k in at}
+        )
+        return gaps
+
+    other = rows.segments.max((rows.x[0] < 0) | (rows.x[0] != np.floor(rows.x[0])))
+    return np.vstack([other, *in_order(gaps_of, models, threads)]).T
+
+
+def _whole_columns(outcome: Outcome, has_other: Array) -> list[str]:
+    binding = outcome.job.binding
     filled, other = (
-        each.reshape(-1, binding.width).any(axis=0)
-        for each in (rows.segments.counts, rows.segments.max((x < 0) | (x != np.floor(x))))
+        each.reshape(-1, binding.width).any(axis=0) for each in (outcome.part.n, has_other == 1)
     )
     return [binding.columns[at][0] for at in np.flatnonzero(filled & ~other)]
 

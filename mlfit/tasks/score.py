@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import Schema
 from mlfit.core.models.categorical import Categorical
 from mlfit.core.models.classification.classifier import Posterior
@@ -74,6 +75,11 @@ class _ClassCounter(Categorical):
         if schema.y and schema.y[0].labels is not None:
             return Counts.of(Block(block.segments, block.y))
         return Counts.from_cells(0, [np.zeros(0, np.int64)] * 2, np.zeros(0))
+
+    def recoded(self, summary: Counts, recoding: Recoding) -> Counts:
+        if not len(summary.keys):
+            return summary
+        return summary.recoded(replace(recoding, codes=recoding.codes[-1:]))
 
 
 @dataclass(frozen=True)

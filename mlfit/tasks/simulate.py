@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,16 +64,30 @@ class Plan:
     level: float
     threads: int
     settings: Settings
+    dask: Any = None
 
-    def batches(self, place: int) -> Iterator[Estimates]:
-        draws = [each.n * each.trials for each in self.experiments]
-        experiment, done = self.experiments[place], sum(draws[:place])
-        for estimates in experiment.batches(
-            self.threads, self.level if self.settings.intervals else None
-        ):
-            yield estimates
-            done += len(estimates.failed()) * experiment.n
-            self.settings.progress(done, "draws", done / sum(draws))
+    def batches(self) -> Generator[Iterator[Estimates]]:
+        """Those of each experiment in turn."""
+        level, done = self.level if self.settings.intervals else None, 0
+        draws = sum(each.n * each.trials for each in self.experiments)
+
+        def counted(batches: Iterator[Estimates], size: int) -> Iterator[Estimates]:
+            nonlocal done
+            for estimates in batches:
+                yield estimates
+                done += len(estimates.failed()) * size
+                self.settings.progress(done, "draws", done / draws)
+
+        if self.dask is None:
+            for each in self.experiments:
+                yield counted(each.batches(self.threads, level), each.n)
+            return
+        from mlfit.pipeline.cluster.connection import Cluster
+        from mlfit.pipeline.cluster.simulate import batches_on
+
+        with Cluster(self.dask, self.threads) as cluster:
+            for each in self.experiments:
+                yield counted(batches_on(cluster, each, level), each.n)
 
 
 def plan(
@@ -95,6 +110,7 @@ def plan(
     seed: int | None = None,
     level: float | None = None,
     jobs: int | None = None,
+    dask: Any = None,
 ) -> Plan:
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
     options = parameter_options(fix, let, start, prior, derive) | interval_options(interval)
@@ -155,6 +171,7 @@ def plan(
         level,
         workers,
         settings,
+        dask,
     )
 
 
@@ -197,16 +214,13 @@ def _saved_truth(
 @quietly
 def measure(planned: Plan) -> Report:
     level = planned.level if planned.settings.intervals else None
-    results = [
-        replace(
-            experiment.measure(planned.batches(place), level),
-            columns=origin.columns,
-            group=origin.group,
-        )
-        for place, (experiment, origin) in enumerate(
-            zip(planned.experiments, planned.origins, strict=True)
-        )
-    ]
+    with closing(planned.batches()) as every:
+        results = [
+            replace(experiment.measure(batches, level), columns=origin.columns, group=origin.group)
+            for batches, experiment, origin in zip(
+                every, planned.experiments, planned.origins, strict=True
+            )
+        ]
     panels = []
     if planned.settings.panels:
         from mlfit.plots.simulation import simulation_panels
@@ -237,9 +251,9 @@ def each_dataset(planned: Plan) -> Stream:
     notices: list[Notice] = []
 
     def blocks() -> Iterator[Sequence[StreamColumn]]:
-        for place, experiment in enumerate(planned.experiments):
+        for batches, experiment in zip(planned.batches(), planned.experiments, strict=True):
             done = failures = 0
-            for estimates in planned.batches(place):
+            for estimates in batches:
                 failed = estimates.failed()
                 columns = [np.full(len(failed), experiment.n), done + 1 + np.arange(len(failed))]
                 for name, unbiased in paths:

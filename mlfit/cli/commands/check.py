@@ -39,6 +39,7 @@ from mlfit.errors import UsageError
 @options.plot
 @likelihood.seen
 @options.data
+@options.dask
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """Test whether new data has drifted from a saved model.
 

@@ -38,6 +38,7 @@ from mlfit.cli import options
 @options.report_output
 @options.plot
 @options.data
+@options.dask
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit the probability of each class."""
     from mlfit.cli.run_and_write import deliver

@@ -35,6 +35,7 @@ from mlfit.cli import options
 @options.plot
 @options.view
 @options.data
+@options.dask
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Rank distributions for each column, best first.
 

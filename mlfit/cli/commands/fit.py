@@ -45,6 +45,7 @@ from mlfit.cli.completion import complete_columns
 @options.plot
 @options.view
 @options.data
+@options.dask
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit a distribution to each column.
 

@@ -48,6 +48,7 @@ from mlfit.cli.help import INTERVALS
 @options.plot
 @options.view
 @options.data
+@options.dask
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit a distribution that depends on inputs.
 

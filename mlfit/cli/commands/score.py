@@ -16,6 +16,7 @@ from mlfit.cli import options
 @options.report_output
 @likelihood.seen
 @options.data
+@options.dask
 def command(saved: str, files: tuple[str, ...], **given: Any) -> int:
     """A saved model's loss on new data.
 

@@ -42,6 +42,7 @@ from mlfit.cli.help import OUTPUT
 @options.report_output
 @options.plot
 @options.jobs
+@options.dask
 def command(each: bool, **given: Any) -> int:
     """Measure bias by fitting many simulated datasets."""
     from mlfit.cli.run_and_write import Delivery

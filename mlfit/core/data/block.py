@@ -6,13 +6,17 @@ has the datasets on its leading axis.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+
+T = TypeVar("T")
 
 _PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in cache
 
@@ -146,6 +150,16 @@ class Block:
         if self.weights is None:
             return self.segments.counts.astype(float)
         return self.segments.sum(self.weights)
+
+    def __sizeof__(self) -> int:
+        return sum(each.nbytes for each in (*self.x, *self.y, self.weights) if each is not None)
+
+    def mapped(self, work: Callable[[Block], Block]) -> Block:
+        """As for `Shards`, of which a block is a single one."""
+        return work(self)
+
+    def reduced(self, work: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        return work(self)
 
     def with_values(self, values: Array) -> Block:
         return replace(self, x=(values,))

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, run
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
+from mlfit.core.data.shards import Shards
 from mlfit.core.data.variables import Cells, Coded, Extra, Schema
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.numerics.arrays import Array
@@ -98,6 +100,19 @@ class Estimator(ABC, Generic[S]):
     def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
         """Where the rows were kept for statistics that no summary gives."""
         return self.fit(summary, schema, level)
+
+    def recoded(self, summary: Any, recoding: Recoding) -> Any:
+        """A fixed-size summary of rows that were read with dictionaries of their own."""
+        return summary.recoded(recoding)
+
+    @property
+    def takes_shards(self) -> bool:
+        """Whether it holds rows, but can fit them from sums that are taken where they are."""
+        return False
+
+    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
+        """`summarise` and `fit`, for one dataset."""
+        raise NotImplementedError
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,30 @@ class Experiment:
         starts = range(0, self.trials, size)
         return (self.datasets(start // size, min(size, self.trials - start)) for start in starts)
 
+    @property
+    def starts(self) -> range:
+        """The first trial of each batch."""
+        return range(0, self.trials, self._batch_size)
+
+    @property
+    def is_searched(self) -> bool:
+        return self.estimator.default_trials < 10_000
+
+    def batch(self, level: float | None, start: int) -> Estimates:
+        estimator, schema, size = (
+            self.estimator.for_simulation(),
+            self.truth.schema,
+            self._batch_size,
+        )
+        block = self.datasets(start // size, min(size, self.trials - start))
+        estimates = estimator.inferred(estimator.summarise(block, schema), schema)
+        for each in estimates.by_name.values() if level and self.is_searched else ():
+            assert level
+            _ = each.interval and each.interval(level)  # on this thread, and then remembered
+        return estimates
+
     def batches(self, threads: int, level: float | None = None) -> Iterator[Estimates]:
-        estimator, schema = self.estimator.for_simulation(), self.truth.schema
-        size = self._batch_size
-
-        def run(start: int) -> Estimates:
-            block = self.datasets(start // size, min(size, self.trials - start))
-            estimates = estimator.inferred(estimator.summarise(block, schema), schema)
-            for each in (
-                estimates.by_name.values() if level and estimator.default_trials < 10_000 else ()
-            ):
-                assert level
-                _ = each.interval and each.interval(level)  # on this thread, and then remembered
-            return estimates
-
-        return in_order(run, range(0, self.trials, size), threads)
+        return in_order(partial(self.batch, level), self.starts, threads)
 
     @quietly
     def corrected(self) -> set[str]:

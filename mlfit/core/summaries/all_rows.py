@@ -25,6 +25,14 @@ class Held:
     def merge(self, later: Held) -> Held:
         return Held(max(self.size, later.size), self.pieces + later.pieces)
 
+    @property
+    def counts(self) -> Array:
+        """Of each dataset's rows."""
+        counts = np.zeros(self.size, np.int64)
+        for filled, block in self.pieces:
+            counts[filled] += block.segments.counts
+        return counts
+
     def state(self, index: int) -> dict[str, object]:
         """Nothing: a model file never holds rows."""
         return {}

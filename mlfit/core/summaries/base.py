@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import numbers
@@ -26,6 +27,9 @@ class Batched:
     def merge(self, later: Self) -> Self:
         size = max(len(self.n), len(later.n))
         return self._grown(size)._combine(later._grown(size))
+
+    def recoded(self, recoding: Recoding) -> Self:
+        return type(self)(**{name: recoding.placed(each) for name, each in self._arrays().items()})
 
     def state(self, index: int) -> dict[str, Any]:
         return {name: values[index] for name, values in self._listed.items()}

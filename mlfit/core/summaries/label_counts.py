@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 
@@ -52,6 +53,12 @@ class Counts:
             np.concatenate([self.keys, later.keys]),
             np.concatenate([self.counts, later.counts]),
         )
+
+    def recoded(self, recoding: Recoding) -> Counts:
+        """Its labels are all of the first variable that has any."""
+        datasets, *labels = unpack(self.keys, self.depth + 1)
+        fields = [recoding.datasets[datasets], *(recoding.labels[0][each] for each in labels)]
+        return Counts.from_cells(recoding.size, fields, self.counts)
 
     def field(self, place: int) -> Array:
         """Each cell's dataset (place 0) or label (1 and up)."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.base import Batched
 
@@ -20,6 +21,9 @@ class Pair(Generic[A, B]):
 
     def merge(self, later: Pair[A, B]) -> Pair[A, B]:
         return Pair(self.first.merge(later.first), self.second.merge(later.second))
+
+    def recoded(self, recoding: Recoding) -> Pair[A, B]:
+        return Pair(self.first.recoded(recoding), self.second.recoded(recoding))
 
     def state(self, index: int) -> dict[str, Any]:
         return {"first": self.first.state(index), "second": self.second.state(index)}

@@ -14,6 +14,7 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.double_double import Wide, as_typed, cross_products
@@ -97,6 +98,13 @@ class Factor:
         if a.products and left.products and right.products:
             a.products[changed] = left.products + right.products
         return a
+
+    def recoded(self, recoding: Recoding) -> Factor:
+        labels = recoding.labels
+        indicators = tuple((place, int(labels[place][code])) for place, code in self.indicators)
+        return replace(self, indicators=indicators).placed(
+            recoding.datasets[: len(self.n)], recoding.size, indicators, self.products is not None
+        )
 
     def placed(
         self,

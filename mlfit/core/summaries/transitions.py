@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
@@ -25,6 +26,12 @@ class Ends:
         at = np.searchsorted(self.chains, chains)
         known = np.append(self.chains, -1)[at] == chains
         return np.where(known, np.append(self.last, MISSING)[at], MISSING)
+
+    def recoded(self, recoding: Recoding) -> Ends:
+        (datasets, sequences), (states, *others) = unpack(self.chains, 2), recoding.labels
+        chains = pack([recoding.datasets[datasets], others[0][sequences] if others else sequences])
+        order = np.argsort(chains)
+        return Ends(chains[order], states[self.first[order]], states[self.last[order]])
 
     def merge(self, later: Ends) -> Ends:
         chains = np.union1d(self.chains, later.chains)
@@ -77,4 +84,9 @@ class Transitions:
             self.states.merge(later.states),
             self.steps.merge(later.steps.merge(bridges)),
             self.ends.merge(later.ends),
+        )
+
+    def recoded(self, recoding: Recoding) -> Transitions:
+        return Transitions(
+            self.states.recoded(recoding), self.steps.recoded(recoding), self.ends.recoded(recoding)
         )

@@ -48,8 +48,10 @@ class Place:
     kept: Array | None = None  # which of the chunk's rows passed the filter
 
     def __call__(self, row: int) -> str:
-        at = row if self.kept is None else int(np.flatnonzero(self.kept)[row])
-        return f"{self.word} {self.lines[at]}"
+        return f"{self.word} {self.line(row)}"
+
+    def line(self, row: int) -> int:
+        return int(self.lines[row if self.kept is None else int(np.flatnonzero(self.kept)[row])])
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,17 @@ class Decoder:
                     profile.format, units=lead.units, unit_inferred=lead.unit_inferred
                 )
                 self.profiles[own] = replace(profile, format=written)
+
+    def resume(self, judged: Decoder) -> None:
+        """Read the first source as another machine has `judged` it."""
+        for name in judged.table.names[len(self.table.names) :]:
+            self.table.adopt(name)
+        filtered = {index for index, _ in self._filters}  # judging those sets up the filters
+        self.profiles = {at: each for at, each in judged.profiles.items() if at not in filtered}
+
+    def note_met(self, other: Decoder) -> None:
+        """Count the equalities that were met on another machine."""
+        self._met |= other._met
 
     def profile(self, indices: Collection[int]) -> None:
         """Judge these columns by the first rows that pass the filter."""

@@ -83,6 +83,15 @@ class Dictionary:
             )
         return codes
 
+    def since(self, known: int) -> tuple[int, list[str], str | None]:
+        """What a copy has added to its first `known` labels, for the original to `adopt`."""
+        return known, self.labels.names[known:], self._origin
+
+    def adopt(self, known: int, names: list[str], origin: str | None) -> Array:
+        """The code here of each of a copy's labels. Once given up, any code will do."""
+        added = np.zeros(0, np.intp) if origin is None else self.codes(names, origin)
+        return np.append(np.arange(known), np.maximum(added, 0))
+
     def doubts(self) -> Iterator[Notice]:
         """Warnings about labels that may not be what they seem."""
         names, column = self.labels.names, f"column {quoted(self.name)}"
@@ -155,7 +164,7 @@ class Groups:
             dictionary.codes(column.texts, column.origin)[each]
             for dictionary, column, each in zip(self.dictionaries, columns, members, strict=True)
         ]
-        return self._numbered(codes).take(combined)
+        return self.numbered(codes).take(combined)
 
     def labels(self) -> Array:
         """(groups, columns), with None for no label."""
@@ -165,16 +174,21 @@ class Groups:
             labels[:, place] = objects([*each.labels.names, None])[codes[place :: labels.shape[1]]]
         return labels
 
+    def since(self, known: int) -> Array:
+        """(groups, columns): the codes of all but the first `known` groups."""
+        added = list(self._ids)[known:]
+        return np.array(added, np.int32).reshape(len(added), len(self.dictionaries))
+
     def _lone_ids(self, column: LocalLabels) -> Array:
         """With one column, an array remembers each code's group far more cheaply than a dict."""
         slots = self.dictionaries[0].codes(column.texts, column.origin) - MISSING
         lacking = max(slots.max(initial=0) + 1 - len(self._id_by_code), 0)
         ids = self._id_by_code = np.pad(self._id_by_code, (0, lacking), constant_values=_UNSEEN)
         unseen = slots[ids[slots] == _UNSEEN]
-        ids[unseen] = self._numbered([unseen + MISSING])
+        ids[unseen] = self.numbered([unseen + MISSING])
         return ids.take(slots).take(column.indices)
 
-    def _numbered(self, codes: Sequence[Array]) -> Array:
+    def numbered(self, codes: Sequence[Array]) -> Array:
         known, keys = self._ids, zip(*(each.tolist() for each in codes), strict=True)
         ids = [known.setdefault(key, len(known)) for key in keys]
         if len(known) > limits.GROUPS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -38,11 +38,19 @@ class LostDigits:
                 lows, highs = np.full((2, len(local.texts)), np.nan)
                 np.fmin.at(lows, local.indices, values)
                 np.fmax.at(highs, local.indices, values)
-                spans = self._spans.setdefault((name, by), {})
-                for text, low, high in zip(local.texts, lows.tolist(), highs.tolist(), strict=True):
-                    if low <= high:
-                        least, most = spans.get(text, (low, high))
-                        spans[text] = min(least, low), max(most, high)
+                ends = zip(lows.tolist(), highs.tolist(), strict=True)
+                self._widen((name, by), zip(local.texts, ends, strict=True))
+
+    def absorb(self, later: LostDigits) -> None:
+        for key, spans in later._spans.items():
+            self._widen(key, spans.items())
+
+    def _widen(self, key: tuple[str, int | None], found: Iterable[tuple[str, _Span]]) -> None:
+        spans = self._spans.setdefault(key, {})
+        for text, (low, high) in found:
+            if low <= high:
+                least, most = spans.get(text, (low, high))
+                spans[text] = min(least, low), max(most, high)
 
     def notices(self, rows: int) -> Iterator[Notice]:
         for (name, by), spans in self._spans.items():

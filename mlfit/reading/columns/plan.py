@@ -71,6 +71,14 @@ class Plan:
         own = {part.index: self.decoder.profiles[self._places[part]] for part in column.parts}
         return profile_of(column, own)
 
+    def absorb(self, later: Plan) -> None:
+        """Add what the same plan met in a later range of the source."""
+        self.met |= later.met
+        for column, equality in self.equalities.items():
+            equality.absorb(later.equalities[column])
+        for condition, equality in self.decoder.equalities.items():
+            equality.absorb(later.decoder.equalities[condition])
+
     def notices(self) -> Iterator[Notice]:
         yield from self.decoder.notices(self.number_places)
         for equality in self.equalities.values():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -41,15 +41,52 @@ class Ledger:
         self._lost_digits.record(decoded.long_wholes, decoded.labels)
         self._broken += len(cells.broken)
         self._first_broken = self._first_broken or next(iter(cells.broken), None)
-        for each in decoded.skipped:
+        self._add_skipped(decoded.skipped)
+        self._add_widths(cells.short_line, cells.full_line)
+
+    def absorb(self, later: Ledger) -> None:
+        """Add the ledger of a later range of the source."""
+        notices = self._table.notices
+        notices += [each for each in later._table.notices if each not in notices]
+        for code, (remark, more) in later._remarks.items():
+            earliest, times = self._remarks.get(code, (remark, 0))
+            self._remarks[code] = earliest, times + more
+        self.rows_read += later.rows_read
+        self.rows_kept += later.rows_kept
+        self._lost_digits.absorb(later._lost_digits)
+        self._broken += later._broken
+        self._first_broken = self._first_broken or later._first_broken
+        self._unweighted += later._unweighted
+        self._fractional |= later._fractional
+        self._add_skipped(later._skipped.values())
+        self._add_widths(later._short_line, later._full_line)
+
+    def resume(self, earlier: Ledger) -> None:
+        """Take over the lines of earlier ranges that an error here would name."""
+        self._add_widths(earlier._short_line, earlier._full_line)
+
+    def placed(self) -> set[object]:
+        """What it would name by a line. Only the first of each is told."""
+        lines = (self._first_broken, self._short_line, self._full_line)
+        return {
+            *self._table.notices,
+            *(("remark", code) for code in self._remarks),
+            *(("skipped", column) for column in self._skipped),
+            *(at for at, line in enumerate(lines) if line),
+        }
+
+    def _add_skipped(self, skipped: Iterable[Skipped]) -> None:
+        for each in skipped:
             first = self._skipped.get(each.column, replace(each, count=0))
             self._skipped[each.column] = replace(
                 first,
                 count=first.count + each.count,
                 has_ranges=first.has_ranges or each.has_ranges,
             )
-        self._short_line = self._short_line or cells.short_line
-        self._full_line = self._full_line or cells.full_line
+
+    def _add_widths(self, short_line: int | None, full_line: int | None) -> None:
+        self._short_line = self._short_line or short_line
+        self._full_line = self._full_line or full_line
         if self._short_line and self._full_line:
             raise InputError(
                 f"line {self._short_line} leaves off the last column, which line {self._full_line} "

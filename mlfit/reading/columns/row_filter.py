@@ -113,6 +113,9 @@ class Equality:
         matches = np.array([each in taken for each in spellings], bool)
         return ~matches if self._condition.operator == "!=" else matches
 
+    def absorb(self, later: Equality) -> None:
+        self._seen |= later._seen
+
     def outcomes(self, cells: list[str]) -> Array:
         """1 or 0, and NaN for a missing cell, unless that is what the condition looks for."""
         written = self._profile.format

@@ -32,6 +32,7 @@ class ColumnarTable(Table):
     """
 
     row_word = "row"
+    first_row = 1
 
     def __init__(
         self, schema: Any, batches: Callable[[list[int]], Iterable[Any]], options: ReadOptions
@@ -62,7 +63,7 @@ class ColumnarTable(Table):
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
         leaves = {index: self._leaves[index] for index in columns}
         fields = sorted({leaf.path[0] for leaf in leaves.values()})
-        row = 1
+        row = self.first_row
         for batches in _evenly(self._batches(fields)):
             stored = [dict(zip(fields, batch.columns, strict=True)) for batch in batches]
             pieces = {i: [leaf.within(each) for each in stored] for i, leaf in leaves.items()}

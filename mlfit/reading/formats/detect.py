@@ -77,9 +77,9 @@ def _stream_table(
 
         return workbook_table(seekable(stream, files), options, hints)
     if kind == "parquet" or (kind is None and magic.startswith((b"PAR1\x15", b"PAR1\x00"))):
-        from mlfit.reading.formats.parquet import parquet_table
+        from mlfit.reading.formats.parquet import ParquetTable
 
-        return parquet_table(seekable(stream, files), options)
+        return ParquetTable(seekable(stream, files), options)
     if kind == "feather" or (kind is None and magic.startswith((b"ARROW1\0", b"\xff" * 4))):
         from mlfit.reading.formats.feather import feather_table
 

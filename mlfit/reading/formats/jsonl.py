@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 import pyarrow.json
@@ -20,6 +20,9 @@ from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, W
 from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
+
+if TYPE_CHECKING:
+    from mlfit.reading.text.byte_ranges import ByteRange
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
@@ -35,7 +38,7 @@ class JsonLinesTable(Table):
             raise EmptySourceError
         self._start = [row for row in head[0].objects.values() if row]
         self._keys += dict.fromkeys(key for row in head[0].objects.values() for key in row or ())
-        self._goes_on = len(head) > 1
+        self._goes_on, self.header_line = len(head) > 1, head[0].span.line
         self._awaited: list[str] = []
         super().__init__([_name(key) for key in self._keys], [], self._watched(chain(head, chunks)))
 
@@ -61,6 +64,14 @@ class JsonLinesTable(Table):
         self._awaited.append(name)
         self.names.append(name)
         return len(self.names) - 1
+
+    def narrow(self, part: ByteRange) -> bool:
+        if self._awaited or self.row_word != "line" or not part.cuts_lines():
+            return False
+        data = without_last_lines(part.spans(self.header_line), self._options.skip_footer or 0)
+        chunks = (_JsonChunk(span, self._keys, self._options, "line") for span in part.own(data))
+        self._first, self._rest = [], chunks
+        return True
 
     def _watched(self, chunks: Iterator[_JsonChunk]) -> Iterator[_JsonChunk]:
         """A key that the start lacks must turn up later, or it is a misspelling."""

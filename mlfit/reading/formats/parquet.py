@@ -1,26 +1,44 @@
 """Parquet files, of which only the columns in use are read."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import IO, Any
+from itertools import accumulate
+from typing import IO, TYPE_CHECKING, Any
 
 from pyarrow.parquet import ParquetFile
 
 from mlfit.reading.formats.columnar import CHUNK_ROWS, ColumnarTable
-from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
 
+if TYPE_CHECKING:
+    from mlfit.reading.text.byte_ranges import ByteRange
 
-def parquet_table(stream: IO[bytes], options: ReadOptions) -> Table:
-    file = ParquetFile(
-        stream, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
-    )
-    stored = file.schema_arrow.names
 
-    def batches(columns: list[int]) -> Iterator[Any]:
+class ParquetTable(ColumnarTable):
+    def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
+        self._file = ParquetFile(
+            stream, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        )
+        self._groups = list(range(self._file.num_row_groups))
+        super().__init__(self._file.schema_arrow, self._read, options)
+
+    def narrow(self, part: ByteRange) -> bool:
+        """A row group goes to the range that stands as far into the bytes as it does in the rows."""
+        sizes = (self._file.metadata.row_group(at).num_rows for at in self._groups)
+        starts = list(accumulate(sizes, initial=0))
+        self._groups = [
+            at for at in self._groups if starts[at] * part.size // (starts[-1] + 1) in part.offsets
+        ]
+        self.first_row = 1 + starts[min(self._groups, default=0)]
+        return True
+
+    def _read(self, columns: list[int]) -> Iterator[Any]:
+        file, stored = self._file, self._file.schema_arrow.names
+        if not self._groups:
+            return iter(())
         if len(set(stored)) < len(stored):  # a repeated name cannot be asked for
-            return (batch.select(columns) for batch in file.iter_batches(CHUNK_ROWS))
+            return (batch.select(columns) for batch in file.iter_batches(CHUNK_ROWS, self._groups))
         names = [stored[index] for index in columns]
-        read = file.iter_batches(CHUNK_ROWS, columns=names, use_threads=False)
+        read = file.iter_batches(CHUNK_ROWS, self._groups, names, use_threads=False)
         return (batch.select(names) for batch in read)
-
-    return ColumnarTable(file.schema_arrow, batches, options)

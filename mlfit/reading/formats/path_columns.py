@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.formats.table import Cells, Chunk, Table, Want
 from mlfit.reading.options import Hints
 from mlfit.reading.sources import Source
+
+if TYPE_CHECKING:
+    from mlfit.reading.text.byte_ranges import ByteRange
 
 FILE_COLUMN = "@file"
 
@@ -59,6 +63,9 @@ class _WithConstants(Table):
         self._origins.append(place)
         self.names.append(name)
         return len(self.names) - 1
+
+    def narrow(self, part: ByteRange) -> bool:
+        return self._table.narrow(part)
 
     def _stored(self, columns: Collection[int]) -> list[int]:
         return [at for column in columns if isinstance(at := self._origins[column], int)] or [0]

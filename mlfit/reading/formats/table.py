@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from mlfit import limits
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
 from mlfit.reading.column_names import Names
+
+if TYPE_CHECKING:
+    from mlfit.reading.text.byte_ranges import ByteRange
 
 # How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.
 Want = Literal["text", "labels", ".", ","]
@@ -93,3 +96,11 @@ class Table:
     def adopt(self, name: str) -> int | None:
         """A place for a column that the start of the input lacks but later rows may have."""
         return None
+
+    def narrow(self, part: ByteRange) -> bool:
+        """Make `chunks` give only the rows of a part of the file, if the format allows it."""
+        return False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It pickles as what messages need of it, with no rows."""
+        return Table, (list(self.names), self.notices, iter(())), {"row_word": self.row_word}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import TYPE_CHECKING
 
 from mlfit import arrow_numpy as arrow
 from mlfit.core.results.result import Notice
@@ -17,6 +18,9 @@ from mlfit.reading.layout.footer import without_footer
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 from mlfit.reading.text.records import whole_records
+
+if TYPE_CHECKING:
+    from mlfit.reading.text.byte_ranges import ByteRange
 
 _HEAD_BYTES = 16 << 20
 # Each column costs a fixed time in each chunk, so a wide table needs larger chunks.
@@ -35,10 +39,18 @@ class DelimitedTable(Table):
         self.has_decimal_commas = layout.has_decimal_commas
         self.header_line = layout.header.line if layout.header else layout.first_line
         self.spaces_group_digits = layout.dialect.gap is None
-        notices = list(layout.notices)
+        self._layout, self._options, notices = layout, options, list(layout.notices)
         super().__init__(
             list(layout.names), notices, _chunks(chain(head, spans), layout, options, notices)
         )
+
+    def narrow(self, part: ByteRange) -> bool:
+        layout, dialect = self._layout, self._layout.dialect
+        if layout.lone_line or not part.cuts_lines():
+            return False
+        spans = part.spans(layout.first_line, None if dialect.gap else dialect.delimiter)
+        self._first, self._rest = [], _chunks(spans, layout, self._options, self.notices, part)
+        return True
 
     def top(self, rows: int) -> Chunk | None:
         head = self.head(())
@@ -87,7 +99,11 @@ def _head(spans: Iterator[Span]) -> tuple[list[Span], bool]:
 
 
 def _chunks(
-    spans: Iterable[Span], layout: Layout, options: ReadOptions, notices: list[Notice]
+    spans: Iterable[Span],
+    layout: Layout,
+    options: ReadOptions,
+    notices: list[Notice],
+    part: ByteRange | None = None,
 ) -> Iterator[Chunk]:
     dialect = layout.dialect
     below = (span.split(layout.first_line)[1] for span in spans)
@@ -101,18 +117,23 @@ def _chunks(
     elif not options.skip_footer:
         data = without_last_lines(data, 0)
     least_bytes = min(len(layout.names) * _BYTES_PER_COLUMN, _LARGEST_CHUNK)
-    whole = with_long_start(_gathered(data, least_bytes))
+    whole = with_long_start(_gathered(part.own(data) if part else data, least_bytes))
     if layout.lone_line:
         return (_LoneLine(span, layout) for span in whole)
     if least_bytes > _WIDE_CHUNK:  # its neighbours would take too much memory
         return (ScreenedChunk(_NOTHING, span, _NOTHING, layout, options) for span in whole)
-    return (ScreenedChunk(*spans, layout, options) for spans in _with_neighbours(whole))
+    return (ScreenedChunk(*spans, layout, options) for spans in _with_neighbours(whole, part))
 
 
-def _with_neighbours(spans: Iterable[Span]) -> Iterator[tuple[Span, Span, Span]]:
+def _with_neighbours(
+    spans: Iterable[Span], part: ByteRange | None
+) -> Iterator[tuple[Span, Span, Span]]:
     """Each span, between the one before it and the first lines of the next."""
     before = _NOTHING
     for span, following in pairwise(chain(spans, [_NOTHING])):
+        if part:
+            before = before if before.lines else part.before
+            following = following if following.lines else part.after
         yield before, span, _start_of(following.data[:_AFTER_BYTES], following.line)
         before = span
 

@@ -24,8 +24,14 @@ class NotTextError(Exception):
     """Raised after the text before the fault, so that the line counter can place it."""
 
 
-def in_utf8(stream: IO[bytes], size: int, encoding: str | None) -> Iterator[bytes]:
-    """The text, read `size` bytes at a time. ASCII passes as it is, and shows no encoding."""
+def in_utf8(
+    stream: IO[bytes], size: int, encoding: str | None, detected: list[str] | None = None
+) -> Iterator[bytes]:
+    """The text, read `size` bytes at a time. ASCII passes as it is, and shows no encoding.
+
+    `detected` carries what was found from one stretch of a text to the next.
+    """
+    detected = [] if detected is None else detected
 
     def read() -> bytes:
         data = stream.read(size)  # half a character at the end would mislead chardet
@@ -35,7 +41,9 @@ def in_utf8(stream: IO[bytes], size: int, encoding: str | None) -> Iterator[byte
     for data in reads:
         if encoding or not data.isascii() or b"\0" in data:
             rest = chain([data], reads)
-            yield from _decoded(rest, encoding) if encoding else _as_detected(data, rest)
+            if not (encoding or detected):
+                detected.append(_detected(data))
+            yield from _decoded(rest, encoding) if encoding else _as_detected(detected[0], rest)
             return
         yield data
 
@@ -47,16 +55,22 @@ def mixed_encoding(place: str, text: str) -> str:
     )
 
 
-def _as_detected(start: bytes, reads: Iterable[bytes]) -> Iterator[bytes]:
+def _detected(start: bytes) -> str:
     import chardet
 
     found = chardet.detect(start, include_encodings=_DETECTED, max_bytes=len(start))["encoding"]
     encoding = codecs.lookup(found).name if found else None
     if encoding is None or encoding.startswith("utf-16"):
-        return _decoded(reads, encoding or "utf-8")  # for "binary", this finds the line at fault
-    if encoding != "cp1252" or _holds_utf8(start):
-        return _decoded(reads, "utf-8", "mlfit-stray")
-    return _windows_1252(reads)
+        return encoding or "binary"
+    return "utf-8" if encoding != "cp1252" or _holds_utf8(start) else encoding
+
+
+def _as_detected(found: str, reads: Iterable[bytes]) -> Iterator[bytes]:
+    if found == "utf-8":
+        return _decoded(reads, found, "mlfit-stray")
+    if found == "cp1252":
+        return _windows_1252(reads)
+    return _decoded(reads, "utf-8" if found == "binary" else found)  # which finds the line at fault
 
 
 def _holds_utf8(data: bytes) -> bool:

@@ -77,12 +77,12 @@ class Span:
 
 def text_spans(stream: IO[bytes], options: ReadOptions) -> Iterator[Span]:
     """Reads are of a fixed size, so a file and a pipe are cut in the same places."""
-    return line_spans(_with_plain_line_ends(in_utf8(stream, SPAN_BYTES, options.encoding)), options)
+    return line_spans(with_plain_line_ends(in_utf8(stream, SPAN_BYTES, options.encoding)), options)
 
 
 def line_spans(pieces: Iterable[bytes], options: ReadOptions) -> Iterator[Span]:
     """Cut UTF-8 `pieces` at line ends, and drop the lines of --skip-rows."""
-    for span in _whole_lines(pieces):
+    for span in whole_lines(pieces):
         kept = span.split((options.skip_rows or 0) + 1)[1]
         if kept.lines:
             yield kept
@@ -128,7 +128,7 @@ def too_long(line: int, cause: str = "") -> InputError:
     )
 
 
-def _with_plain_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
+def with_plain_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """CR, CRLF and the CRCRLF of text written twice on Windows all become LF."""
     carried = b""
     for piece in pieces:
@@ -144,8 +144,8 @@ def _with_plain_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
     yield b"\n" * len(carried)
 
 
-def _whole_lines(pieces: Iterable[bytes]) -> Iterator[Span]:
-    line, partial = 1, b""
+def whole_lines(pieces: Iterable[bytes], line: int = 1) -> Iterator[Span]:
+    partial = b""
     held: Span | None = None  # one behind, so that a last line with no end can join it
     try:
         for data in pieces:

@@ -1,0 +1,1 @@
+"""The second executor: the same summarising, on the workers of a Dask cluster."""

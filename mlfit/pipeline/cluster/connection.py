@@ -1,0 +1,248 @@
+"""A Dask client, with tasks that go out as pickles and faults that come back as mlfit's."""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
+from uuid import uuid4
+from weakref import WeakSet
+
+from mlfit.core.numerics.arrays import quietly
+from mlfit.errors import InputError, UsageError, quoted
+from mlfit.version import __version__
+
+T = TypeVar("T")
+R = TypeVar("R")
+Future: TypeAlias = Any
+
+_LOOPBACK = "127.0.0.1"
+_SECONDS_TO_ANSWER = 5
+_SECONDS_WITH_NO_WORKER = 15
+_TASKS_AHEAD = 4  # for each of the workers' threads
+
+
+class Cluster(ExitStack):
+    """Leaving it cancels its tasks, and closes whatever it started."""
+
+    def __init__(self, dask: Any, local_workers: int) -> None:
+        """`dask` is an address, "local" or a client."""
+        super().__init__()
+        try:
+            import distributed
+        except ImportError:
+            raise UsageError("--dask needs the extra: pip install 'mlfit[dask]'") from None
+        if not isinstance(dask, str | distributed.Client) or dask == "":
+            raise UsageError(
+                "--dask takes a scheduler's address, or local; in Python, a client too"
+            )
+        self._futures: WeakSet[Future] = WeakSet()
+        self._name = f"--dask {dask}" if isinstance(dask, str) else "the Dask client"
+        with ExitStack() as opened:
+            self._client: Any = dask
+            if isinstance(dask, str):
+                opened.enter_context(_without_logs())
+                address = opened.enter_context(_local(local_workers)) if dask == "local" else dask
+                self._client = self._connected(address)
+                opened.callback(self._client.close)
+            opened.callback(self._cancel)
+            self.push(opened.pop_all())
+
+    def threads(self) -> list[int]:
+        """Of each worker."""
+        with self._faults():
+            return list(self._client.nthreads().values())
+
+    @staticmethod
+    def packed(work: Callable[..., Any]) -> bytes:
+        """`work` as it is now. Each task gets a copy of its own."""
+        import cloudpickle
+
+        return bytes(cloudpickle.dumps(quietly(work)))
+
+    def submit(self, work: bytes, *arguments: Any, urgent: bool = False) -> Future:
+        """`work(*arguments)`, with each future among them replaced by its result."""
+        import cloudpickle
+        from distributed import Future
+
+        inputs = {at: each for at, each in enumerate(arguments) if isinstance(each, Future)}
+        plain = {at: each for at, each in enumerate(arguments) if at not in inputs}
+        with self._faults():
+            future = self._client.submit(
+                _RUN,
+                work,
+                cloudpickle.dumps(plain),
+                *inputs.values(),
+                key=f"mlfit-{uuid4().hex}",
+                priority=int(urgent),
+            )
+        self._futures.add(future)
+        return future
+
+    def submit_each(self, work: bytes, inputs: Sequence[Future]) -> list[Future]:
+        """`work` on the result of each of `inputs`, in one message to the scheduler."""
+        keys, count = [f"mlfit-{uuid4().hex}" for _ in inputs], len(inputs)
+        with self._faults():
+            futures = self._client.map(
+                _RUN, [work] * count, [pickle.dumps({})] * count, inputs, key=keys
+            )
+        self._futures.update(futures)
+        return list(futures)
+
+    def result(self, future: Future) -> Any:
+        from distributed import TimeoutError, wait
+
+        had_workers = time.monotonic()
+        with self._faults():
+            while not future.done():
+                try:
+                    wait(future, timeout=1)
+                except TimeoutError:
+                    if self.threads():
+                        had_workers = time.monotonic()
+                    elif time.monotonic() - had_workers > _SECONDS_WITH_NO_WORKER:
+                        raise InputError(
+                            f"{self._name}: the scheduler has no workers; `dask worker` starts one"
+                        ) from None
+            return future.result()
+
+    def results(self, futures: list[Future]) -> list[Any]:
+        """In one transfer from each worker."""
+        from distributed import TimeoutError, wait
+
+        with self._faults():
+            with suppress(TimeoutError):
+                wait(futures, timeout=1)
+            for each in futures:
+                if not each.done():
+                    self.result(each)
+            return list(self._client.gather(futures))
+
+    def ahead(self, submitted: Iterable[T]) -> Iterator[T]:
+        """Draws on `submitted` early enough to keep the workers busy, and no earlier."""
+        rest, pending = iter(submitted), deque[T]()
+        most, counted = 0, -float("inf")
+        while True:
+            if time.monotonic() - counted > 1:  # workers come and go
+                most, counted = _TASKS_AHEAD * (sum(self.threads()) + 1), time.monotonic()
+            pending.extend(islice(rest, max(most - len(pending), 0)))
+            if not pending:
+                return
+            yield pending.popleft()
+
+    def in_order(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        packed = self.packed(work)
+        return map(self.result, self.ahead(self.submit(packed, item) for item in items))
+
+    def _connected(self, address: Any) -> Any:
+        from distributed import Client
+
+        try:
+            return Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+        except OSError:
+            raise InputError(
+                f"{self._name}: no scheduler answered there in {_SECONDS_TO_ANSWER} seconds. "
+                "`dask scheduler` starts one, and --dask local needs none"
+            ) from None
+        except (ValueError, TypeError) as error:
+            raise UsageError(
+                f"--dask {quoted(address)} is no address such as tcp://host:8786 ({error})"
+            ) from None
+
+    def _cancel(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError):
+                self._client.cancel(list(self._futures))
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            if self._client.status != "running":
+                raise CancelledError
+            yield
+        except ImportError as error:
+            raise InputError(f"{self._name}: {error}") from None
+        except KilledWorker:
+            raise InputError(
+                f"{self._name}: workers died, one after another, on the same task. "
+                "Do they have enough memory?"
+            ) from None
+        except (CancelledError, OSError):
+            raise InputError(
+                f"{self._name}: the connection to the scheduler was lost, or the work was cancelled"
+            ) from None
+
+
+def _runner(version: str) -> Callable[..., Any]:
+    """A nested function travels as code, so it runs even where mlfit is absent or differs."""
+
+    def run(work: bytes, plain: bytes, *inputs: Any) -> Any:
+        try:
+            from mlfit.version import __version__ as theirs
+        except ImportError:
+            theirs = ""
+        if theirs != version:
+            found = f"mlfit {theirs}" if theirs else "no mlfit"
+            raise ImportError(f"a worker has {found}; install mlfit {version} on every one")
+        given, rest = pickle.loads(plain), iter(inputs)
+        count = len(given) + len(inputs)
+        return pickle.loads(work)(
+            *(given[at] if at in given else next(rest) for at in range(count))
+        )
+
+    return run
+
+
+_RUN = _runner(__version__)
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    loggers = {each: each.level for each in map(logging.getLogger, ("distributed", "tornado"))}
+    for each in loggers:
+        each.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for each, level in loggers.items():
+            each.setLevel(level)
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[Any]:
+    import dask
+    from distributed import LocalCluster
+
+    # A new process would run the caller's script again, and workers need nothing from it.
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    # Dask's own setting makes glibc hand back every array, to fault it in again.
+    environment = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    variables = dict(os.environ)
+    try:
+        with dask.config.set(environment):
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host=_LOOPBACK,
+                dashboard_address=f"{_LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL + 1,
+            )
+    finally:
+        sys.modules["__main__"] = main
+        for name in os.environ.keys() - variables.keys():
+            del os.environ[name]
+    with cluster:
+        yield cluster
