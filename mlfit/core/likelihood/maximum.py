@@ -55,7 +55,7 @@ class Maximum:
 
     @lazy
     def root(self) -> Array:
-        """(datasets, coordinates, coordinates), whose product with its transpose is the covariance."""
+        """(datasets, coordinates, coordinates), which times its transpose is the covariance."""
         root, parameters = np.zeros(self.peak.information.shape), self.likelihood.map
         first = len(parameters.coefficients)
         edges = [at for at, each in enumerate(parameters.searched, first) if each.kind == "edge"]
@@ -225,7 +225,8 @@ def _diagnosis(likelihood: Likelihood, at: int, peak: Ascent, start: Array, way:
         each for each in culprits if abs(point[each] - start[each]) > _FAR * units[each]
     ]:
         moves = (
-            f"{quoted(parameters.coordinates[each])} {'grows' if point[each] > start[each] else 'falls'}"
+            f"{quoted(parameters.coordinates[each])} "
+            f"{'grows' if point[each] > start[each] else 'falls'}"
             for each in runaways[:3]
         )
         return Notice(
