@@ -118,7 +118,7 @@ class ShareReader:
                         break
                 yield reader.rows(chunk, index, turn, turn)
                 index += 1
-        account.reader, account.seams = reader, part and part.seams()
+        account.reader, account.seams = reader, part.seams() if part else None
         account.labels = list(map(Dictionary.since, dictionaries, known))
         account.groups = known_groups, groups.since(known_groups)
 
@@ -218,8 +218,8 @@ class Shares:
             labels[each.labels] = np.append(codes, MISSING)
         assert account.groups
         known, keys = account.groups
-        codes = [labels[each.labels][keys[:, at]] for at, each in enumerate(groups.dictionaries)]
-        return Settled(np.append(np.arange(known), groups.numbered(codes)), labels, 0)
+        members = [labels[each.labels][keys[:, at]] for at, each in enumerate(groups.dictionaries)]
+        return Settled(np.append(np.arange(known), groups.numbered(members)), labels, 0)
 
 
 def _dictionaries(request: Request) -> list[Dictionary]:

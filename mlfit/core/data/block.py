@@ -158,7 +158,7 @@ class Block:
         """As for `Shards`, of which a block is a single one."""
         return work(self)
 
-    def reduced(self, work: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduced(self, work: Callable[[Block], T], combine: Any = operator.add) -> T:
         return work(self)
 
     def with_values(self, values: Array) -> Block:

@@ -5,42 +5,102 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.numerics.cached_property import lazy
 
 T = TypeVar("T")
 
+_ROWS_IN_GLIMPSE = 20_000
+
 
 class Shards(ABC):
     """A `Block` has all of these too, so code that keeps to them runs on either."""
-
-    segments: Segments
 
     @abstractmethod
     def mapped(self, work: Callable[[Block], Block]) -> Shards:
         """What `work` makes of each shard, which stays where that is."""
 
     @abstractmethod
-    def reduced(self, work: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduced(self, work: Callable[[Block], T], combine: Any = operator.add) -> T:
         """`work` on each shard, combined in the order of the rows."""
 
     @lazy
     def n(self) -> Array:
-        return self.reduced(operator.attrgetter("n"))
+        return self.reduced(lambda shard: shard.n)
+
+    @lazy
+    def segments(self) -> Segments:
+        return Segments(self.reduced(lambda shard: shard.segments.counts))
 
     def __len__(self) -> int:
         return int(self.segments.counts[0])
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("work that is sent to a shard cannot hold the shards themselves")
+    def dataset(self, index: int) -> Shards:
+        return self
+
+    def only(self, datasets: Array) -> AnyRows:
+        if len(datasets):
+            return self
+        return self.reduced(lambda shard: shard.only(datasets), lambda first, later: first)
+
+    def accumulate(self, terms: Callable[[Array, Array], Array], point: Array) -> Array:
+        return self.reduced(lambda shard: shard.accumulate(terms, point))
+
+    @lazy
+    def sample(self) -> Block:
+        """A seeded few of the rows, however many there are."""
+        share = 1.0 if len(self) <= 2 * _ROWS_IN_GLIMPSE else _ROWS_IN_GLIMPSE / len(self)
+
+        def some(shard: Block) -> Block:
+            return shard.where(np.random.default_rng(len(shard)).random(len(shard)) < share)
+
+        return self.reduced(some, joined)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Work that is sent to a shard may belong to an object that holds them all."""
+        return type(None), ()
 
 
 AnyRows: TypeAlias = Block | Shards
 
 
-def added(first: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any, ...]:
+def at_hand(rows: AnyRows) -> Block:
+    """Rows to take a start or a scale from, and never a result: of shards, only a sample."""
+    return rows if isinstance(rows, Block) else rows.sample
+
+
+def every_nth(rows: AnyRows, stride: int) -> Block:
+    """Of one dataset."""
+    return rows.reduced(lambda own: own.where(np.arange(len(own)) % stride == 0), joined)
+
+
+def joined(first: Block, later: Block) -> Block:
+    """Two blocks of one dataset."""
+    x, y = (tuple(map(np.append, a, b)) for a, b in ((first.x, later.x), (first.y, later.y)))
+    is_plain = first.weights is None and later.weights is None
+    return Block.single(x, y, None if is_plain else np.append(first.row_weights, later.row_weights))
+
+
+def added(first: Any, later: Any) -> Any:
     """For `reduced`, where the work gives several sums."""
     return tuple(map(operator.add, first, later))
+
+
+def merged(first: Any, later: Any) -> Any:
+    """For `reduced`, where the work gives a summary."""
+    return first.merge(later)
+
+
+def occurring(rows: AnyRows, place: int) -> Array:
+    """The codes, rising, of the labels at a place in x + y."""
+
+    def both(first: Array, later: Array) -> Array:
+        size = max(len(first), len(later))
+        return np.asarray(grown(first, size) + grown(later, size))
+
+    return np.flatnonzero(rows.reduced(lambda block: np.bincount((block.x + block.y)[place]), both))

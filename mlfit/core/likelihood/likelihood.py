@@ -8,18 +8,22 @@ so that no unit, offset or correlation costs digits.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.shards import AnyRows, added
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.differences import Stencil, derivatives, stencil
+
+T = TypeVar("T")
 
 _CELLS_IN_PIECE = 1 << 16
 
@@ -51,7 +55,7 @@ class Measure:
 @dataclass(frozen=True)
 class Likelihood:
     map: ParameterMap
-    rows: Block
+    rows: AnyRows
     terms: Callable[[Block, Values], Array]  # each row's, given the family's parameters
     magnitudes: Array  # of each dataset's values, which bounds a step where no curvature does
     priors: Sequence[Prior] = ()
@@ -62,13 +66,15 @@ class Likelihood:
             name: each[datasets] for name, each in self.anchors.items()
         }
 
+    def summed(self, work: Callable[[Likelihood], T], combine: Any = operator.add) -> T:
+        """The one way to the rows: `work` is given the likelihood of each shard, where that is."""
+        if isinstance(self.rows, Block):
+            return work(self)
+        return self.rows.reduced(lambda shard: work(replace(self, rows=shard)), combine)
+
     def values(self, datasets: Array, points: Array) -> Array:
         """At (problems, coordinates) points; -inf where it is undefined."""
-        totals = np.zeros(len(datasets))
-        for touched, piece, logs, _ in self._around(
-            datasets, points, points[None], np.zeros((1, 1))
-        ):
-            totals[touched] += piece.total(logs[0])
+        totals = self.summed(lambda own: own._totals(datasets, points))
         if self.priors:
             totals += self._log_prior(datasets, points)
         return np.where(np.isfinite(totals), totals, -np.inf)
@@ -92,25 +98,12 @@ class Likelihood:
         self, datasets: Array, point: Array, frame: Array, moving: Array, fine: bool
     ) -> Measure:
         """`frame` has only the `moving` coordinates' slots."""
-        around, size, k = stencil(frame.shape[-1], fine), len(datasets), len(moving)
+        around, k = stencil(frame.shape[-1], fine), len(moving)
         linear = moving[moving < len(self.map.coefficients)]
-        c, changes, sizes = len(linear), np.zeros((size, len(around.offsets))), np.zeros(size)
-        gradient, information = np.zeros((size, k)), np.zeros((size, k, k))
-        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
-            centre = logs[0].copy()
-            logs -= centre
-            if c:
-                slope, bends = piece.weighted(around.slopes[0] @ logs), around.bends[0] @ logs
-                bends = bends if piece.weights is None else bends * piece.weights
-                moved = terms if c == len(terms) else terms[linear]
-                products = sums_of_products(
-                    piece.segments, moved, np.vstack([moved * bends[0], bends[1:], slope])
-                )
-                information[touched, :c] -= products[:, :, :-1]
-                gradient[touched, :c] += products[:, :, -1]
-            logs[0] = centre
-            changes[touched] += piece.total(logs.T)
-            sizes[touched] += piece.total(np.abs(centre))
+        c = len(linear)
+        changes, sizes, gradient, information = self.summed(
+            lambda own: own._sums(datasets, point, frame, moving, fine), added
+        )
         value, own = changes[:, 0], slice(bool(c), None)
         along_frame = -np.einsum("ijs,bs->bij", around.bends, changes)
         if c and self.map.predictor:
@@ -145,6 +138,18 @@ class Likelihood:
                 slopes = np.vstack([scaled * slopes[0], slopes[1:]])
             yield touched, piece, slopes
 
+    def score_products(self, datasets: Array, point: Array, frame: Array, moving: Array) -> Array:
+        """(problems, moving, moving): the weighted sums of products of the rows' slopes."""
+
+        def sums(own: Likelihood) -> Array:
+            products = np.zeros((len(datasets), len(moving), len(moving)))
+            for touched, piece, scores in own.scores(datasets, point, frame, moving):
+                weighted = piece.weighted(scores.T).T
+                products[touched] += sums_of_products(piece.segments, scores, weighted)
+            return products
+
+        return self.summed(sums)
+
     def derivatives(
         self, function: Callable[[Array], Array], names: Iterable[str], point: Array, basis: Array
     ) -> tuple[Array, Array, Array]:
@@ -156,6 +161,39 @@ class Likelihood:
             function, point, basis[:, :, used]
         )
         return value, slopes, bends
+
+    def _totals(self, datasets: Array, points: Array) -> Array:
+        totals = np.zeros(len(datasets))
+        for touched, piece, logs, _ in self._around(
+            datasets, points, points[None], np.zeros((1, 1))
+        ):
+            totals[touched] += piece.total(logs[0])
+        return totals
+
+    def _sums(
+        self, datasets: Array, point: Array, frame: Array, moving: Array, fine: bool
+    ) -> tuple[Array, ...]:
+        """What `measure` needs of the rows."""
+        around, size, k = stencil(frame.shape[-1], fine), len(datasets), len(moving)
+        linear = moving[moving < len(self.map.coefficients)]
+        c, changes, sizes = len(linear), np.zeros((size, len(around.offsets))), np.zeros(size)
+        gradient, information = np.zeros((size, k)), np.zeros((size, k, k))
+        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
+            centre = logs[0].copy()
+            logs -= centre
+            if c:
+                slope, bends = piece.weighted(around.slopes[0] @ logs), around.bends[0] @ logs
+                bends = bends if piece.weights is None else bends * piece.weights
+                moved = terms if c == len(terms) else terms[linear]
+                products = sums_of_products(
+                    piece.segments, moved, np.vstack([moved * bends[0], bends[1:], slope])
+                )
+                information[touched, :c] -= products[:, :, :-1]
+                gradient[touched, :c] += products[:, :, -1]
+            logs[0] = centre
+            changes[touched] += piece.total(logs.T)
+            sizes[touched] += piece.total(np.abs(centre))
+        return changes, sizes, gradient, information
 
     def _log_prior(self, datasets: Array, points: Array) -> Array:
         named = self.named(datasets, points)
@@ -179,6 +217,7 @@ class Likelihood:
         scalars |= {name: each[datasets][None] for name, each in self.anchors.items()}
         shifts = np.broadcast_to(shifts, (len(shifts), len(datasets)))
         width = max(len(points), len(self.map.coefficients) // 4, 4)
+        assert isinstance(self.rows, Block)
         for touched, piece in self.rows.pieces_of(datasets, max(_CELLS_IN_PIECE // width, 512)):
 
             def by_row(

@@ -10,7 +10,7 @@ import numpy as np
 from mlfit.core.inference.estimates import NOT_CONVERGED
 from mlfit.core.likelihood.climb import Ascent, climb
 from mlfit.core.likelihood.frames import exact_steps, longest_steps
-from mlfit.core.likelihood.likelihood import Likelihood, sums_of_products
+from mlfit.core.likelihood.likelihood import Likelihood
 from mlfit.core.numerics.arrays import Array, by_pattern
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import diagonal, inverse_root
@@ -76,11 +76,7 @@ class Maximum:
         point = self.peak.point[datasets]
         slots, frame = self.likelihood.slots(moving), self.frame(datasets, moving)
         for _ in range(3):
-            products = np.zeros((len(datasets), len(moving), len(moving)))
-            for touched, piece, scores in self.likelihood.scores(datasets, point, frame, moving):
-                products[touched] += sums_of_products(
-                    piece.segments, scores, piece.weighted(scores.T).T
-                )
+            products = self.likelihood.score_products(datasets, point, frame, moving)
             used, own = frame, np.sqrt(diagonal(products)[:, len(moving) - len(slots) :])
             frame = exact_steps(
                 frame * np.clip(1e-5 / own, 1e-4, 1e4)[:, None, :],

@@ -20,15 +20,11 @@ def sandwich_root(maximum: Maximum, runs: Callable[[Block], Array] | None) -> Ar
     likelihood, root = maximum.likelihood, np.zeros(maximum.root.shape)
     for datasets, moving in maximum.alike():
         frame, k = maximum.frame(datasets, moving), len(moving)
-        pieces = likelihood.scores(datasets, maximum.peak.point[datasets], frame, moving)
-        spread = np.zeros((len(datasets), k, k))
+        where = datasets, maximum.peak.point[datasets], frame, moving
         if runs is None:
-            for touched, piece, scores in pieces:
-                spread[touched] += sums_of_products(
-                    piece.segments, scores, piece.weighted(scores.T).T
-                )
+            spread = likelihood.score_products(*where)
         else:
-            spread = _by_run(pieces, runs, len(datasets))
+            spread = _by_run(likelihood.scores(*where), runs, len(datasets))
         values, axes = np.linalg.eigh(np.nan_to_num(spread))
         half = inverse_root(maximum.peak.information[np.ix_(datasets, moving, moving)])
         filling = axes * np.sqrt(np.maximum(values, 0))[:, None, :]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.shards import AnyRows, merged
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.estimates import Estimates, State
@@ -66,6 +67,10 @@ class AnyLikelihood(Searched):
     def divisors(self) -> Mapping[str, tuple[str, str]]:
         return self._solver.divisors if self._solver and not self.run else {}
 
+    @property
+    def takes_shards(self) -> bool:
+        return not (self.needs_rows_together or (self._solver and self._solver.holds_rows))
+
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(self.specification.seen(block))
 
@@ -91,7 +96,7 @@ class AnyLikelihood(Searched):
         )
 
     def searched(self, summary: Held, schema: Schema, start: Array | None = None) -> Fitted:
-        rows = summary.gather()
+        rows = summary.in_place()
         search = Search(self.specification, self.parameters, rows, self._guesses(schema))
         if self._solver:
             return self._solved(self._solver, search, schema)
@@ -121,9 +126,11 @@ class AnyLikelihood(Searched):
         return guesses
 
     def _solved(self, solver: Univariate[Any], search: Search, schema: Schema) -> Fitted:
-        def estimate(rows: Block) -> Estimates:
-            block = replace(rows, x=(rows.y[0], *rows.x), y=())
-            return solver.estimate(solver.summarise(block, schema), schema)
+        def summary(rows: Block) -> Any:
+            return solver.summarise(replace(rows, x=(rows.y[0], *rows.x), y=()), schema)
+
+        def estimate(rows: AnyRows) -> Estimates:
+            return solver.estimate(rows.reduced(summary, merged), schema)
 
         def refit(index: int, rows: Block) -> Values:
             found = estimate(rows)
@@ -151,14 +158,16 @@ class AnyLikelihood(Searched):
             )
         return replace(estimates, parameters=parameters)
 
-    def _descriptions(self, rows: Block, schema: Schema, values: Values) -> dict[str, Array]:
+    def _descriptions(self, rows: AnyRows, schema: Schema, values: Values) -> dict[str, Array]:
         """The statistics that a plain fit has besides its likelihood's; null where they fail."""
-        if self.plain is None or not self.plain.describes_values:
+        if (solver := self.plain) is None or not solver.describes_values:
             return {}
-        block = Block(rows.segments, rows.y[:1], (), rows.weights).where(
-            np.full(len(rows), not self.is_ranged)
-        )
-        plain = self.plain.estimate(self.plain.summarise(block, schema), schema).statistics
+
+        def summary(own: Block) -> Any:
+            block = Block(own.segments, own.y[:1], (), own.weights)
+            return solver.summarise(block.where(np.full(len(own), not self.is_ranged)), schema)
+
+        plain = solver.estimate(rows.reduced(summary, merged), schema).statistics
         unknown = np.full(len(rows.segments), np.nan)
         own = {
             name: each if name in _SURVIVES_OPTIONS and not self.is_ranged else unknown

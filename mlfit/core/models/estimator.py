@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
+from mlfit.core.summaries.all_rows import Held, HeldElsewhere
 from mlfit.errors import FitError, UsageError
 
 if TYPE_CHECKING:
@@ -111,8 +112,9 @@ class Estimator(ABC, Generic[S]):
         return False
 
     def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
-        """`summarise` and `fit`, for one dataset."""
-        raise NotImplementedError
+        """`summarise` and `fit`, for one dataset. This serves where the summary is `Held`."""
+        seen = rows.mapped(lambda shard: cast(Held, self.summarise(shard, schema)).gather())
+        return self.fit(cast(S, HeldElsewhere.at(seen)), schema, level)
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")

@@ -42,6 +42,11 @@ class LikelihoodOptions:
         return self.method in ("robust", "bootstrap")
 
     @property
+    def needs_rows_together(self) -> bool:
+        """Whether sums over shards would not give the intervals."""
+        return bool(self.run) or self.method == "bootstrap"
+
+    @property
     def penalty(self) -> str | None:
         return "--prior" if self.prior else None
 

@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.shards import AnyRows, joined
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate, Estimates, likelihood_statistics
@@ -36,7 +37,7 @@ _OTHER_STARTS, _MOST_RESTARTS = 7, 3
 class Search:
     specification: Specification
     parameters: ParameterMap
-    rows: Block  # as they were seen
+    rows: AnyRows  # as they were seen
     guesses: Callable[[Block], list[Values]]  # first guesses, from `typical` rows
     residuals: Block | None = None  # what to guess from instead: those, less what inputs explain
     faults: Flags = ()  # datasets that are known to have no maximum
@@ -53,13 +54,15 @@ class Search:
             sizes = np.ones(len(sizes))  # what is left unlinked is a logarithm already
         anchors: Values = {}
         if isinstance(family, TypedDensity):
-            floor, ceiling = (
-                np.broadcast_to(each, len(self.rows)) for each in seen.bounds(self.rows)
-            )
-            anchors = family.anchors(
-                typical, self.rows.segments.min(floor), self.rows.segments.max(ceiling)
-            )
-        rows, priors = _with_equal_rows_joined(seen.clipped(self.rows)), self.specification.priors
+
+            def reach(rows: Block) -> Array:
+                floor, ceiling = (np.broadcast_to(each, len(rows)) for each in seen.bounds(rows))
+                return np.array([-rows.segments.min(floor), rows.segments.max(ceiling)])
+
+            below, ceiling = self.rows.reduced(reach, np.maximum)
+            anchors = family.anchors(typical, -below, ceiling)
+        rows = self.rows.mapped(lambda own: _with_equal_rows_joined(seen.clipped(own)))
+        priors = self.specification.priors
         return Likelihood(
             self.parameters,
             rows,
@@ -135,7 +138,7 @@ class Search:
             self.parameters,
             found,
             self.likelihood.anchors,
-            seen.clipped(self.rows),
+            seen.clipped(self.rows) if isinstance(self.rows, Block) else None,
             runs,
             refit,
         )
@@ -172,8 +175,9 @@ class Search:
             of_data, np.nan if likelihood.priors else len(parameters.free), n
         )
         if "high" in self.specification.observations.roles:
-            low, high = self.specification.observations.ranges(self.rows)
-            statistics["censored"] = counts(self.rows.total(1.0 * (low != high)))
+            ranges = self.specification.observations.ranges
+            censored = self.rows.reduced(lambda own: own.total(1.0 * np.not_equal(*ranges(own))))
+            statistics["censored"] = counts(censored)
         failures = [
             (found.errors == each, each) for each in dict.fromkeys(found.errors.tolist()) if each
         ]
@@ -196,19 +200,20 @@ class Search:
         )
         flags = [(rows.n == 0, NO_VALUES)]
         if "high" in seen.roles and len(self.parameters.free) and not self.specification.priors:
-            (low, high), (floor, ceiling) = seen.ranges(rows), seen.bounds(rows)
-            sides = {
-                "below": low <= np.maximum(floor, support.low),
-                "above": high >= np.minimum(ceiling, support.high),
-            }
-            for side, is_open in sides.items():
-                message = (
-                    f"every row is censored, and only known to lie {side} some value, so the "
-                    "likelihood has no maximum"
+
+            def all_open(own: Block) -> Array:
+                (low, high), (floor, ceiling) = seen.ranges(own), seen.bounds(own)
+                sides = (
+                    low <= np.maximum(floor, support.low),
+                    high >= np.minimum(ceiling, support.high),
                 )
-                flags.append(
-                    (rows.segments.min(is_open & (low != high)), Notice("all-censored", message))
-                )
+                return np.array([own.segments.min(each & (low != high)) for each in sides])
+
+            for side, mask in zip(
+                ("below", "above"), rows.reduced(all_open, np.minimum), strict=True
+            ):
+                message = f"every row is censored, and only known to lie {side} some value, so the likelihood has no maximum"
+                flags.append((mask, Notice("all-censored", message)))
         return [*flags, *self.faults]
 
     def _starts(self, likelihood: Likelihood) -> list[Array]:
@@ -286,19 +291,26 @@ def settled(
     return uncertainty
 
 
-def thinned(rows: Block) -> Block:
+def thinned(rows: AnyRows) -> Block:
     """A seeded sample of each large dataset, with its extremes."""
-    segments = rows.segments
-    if segments.counts.max(initial=0) <= 2 * _MOST_TRIED:
+    is_small = rows.segments.counts.max(initial=0) <= 2 * _MOST_TRIED
+    if not isinstance(rows, Block):
+        if is_small:
+            return rows.sample
+        extremes = rows.reduced(_with_extremes, lambda a, b: _with_extremes(joined(a, b)))
+        return joined(rows.sample, extremes)
+    if is_small:
         return rows
-    keep = (
-        np.random.Generator(np.random.SFC64(0)).random(len(rows)) * segments.spread(segments.counts)
-        < _MOST_TRIED
-    )
+    draws = np.random.Generator(np.random.SFC64(0)).random(len(rows))
+    return _with_extremes(rows, draws * rows.segments.spread(rows.segments.counts) < _MOST_TRIED)
+
+
+def _with_extremes(rows: Block, others: Array | None = None) -> Block:
+    segments, keep = rows.segments, np.zeros(len(rows), bool) if others is None else others
     finite = np.nan_to_num(rows.y[0], neginf=np.inf)
     for extreme in segments.min(finite), segments.max(rows.y[0]):
-        places = np.flatnonzero(rows.y[0] == segments.spread(extreme))
-        keep[places[np.searchsorted(places, segments.starts).clip(max=len(places) - 1)]] = True
+        if len(places := np.flatnonzero(rows.y[0] == segments.spread(extreme))):
+            keep[places[np.searchsorted(places, segments.starts).clip(max=len(places) - 1)]] = True
     return rows.where(keep)
 
 

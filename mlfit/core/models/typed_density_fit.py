@@ -82,7 +82,7 @@ class DensityFit(AnyLikelihood):
                 "--start"
             )
         search = Search(
-            self.specification, self.parameters, summary.gather(), self._guesses(schema)
+            self.specification, self.parameters, summary.in_place(), self._guesses(schema)
         )
         fitted, finer = search.fitted(start), replace(self, fineness=2 * self.fineness)
         failed, unsettled = fitted.estimates.failed(), np.zeros(len(fitted.n), bool)

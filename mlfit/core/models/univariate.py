@@ -12,6 +12,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.order_statistics import distinct
+from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Extra, Schema, Variable
 from mlfit.core.distributions.family import REALS, Family, Parameter, Values
 from mlfit.core.inference.correlations import apart, of_pair
@@ -142,7 +143,7 @@ class Univariate(LikelihoodOptions, Density[S]):
     def estimate(self, summary: S, schema: Schema) -> Estimates: ...
 
     @abstractmethod
-    def collapsed(self, summary: S) -> Block:
+    def collapsed(self, summary: S) -> AnyRows:
         """As few weighted rows as give the same likelihood, but for a constant, under `terms`."""
 
     def terms(self, rows: Block, at: Values) -> Array:
@@ -169,7 +170,10 @@ class Univariate(LikelihoodOptions, Density[S]):
         rows, values = self.collapsed(summary), {k: v.value for k, v in estimates.by_name.items()}
 
         def maximum() -> Maximum:
-            sizes = np.max([rows.segments.max(np.abs(each)) for each in rows.y], axis=0)
+            sizes = rows.reduced(
+                lambda own: np.max([own.segments.max(np.abs(each)) for each in own.y], axis=0),
+                np.maximum,
+            )
             likelihood = Likelihood(self.parameters, rows, self.terms, sizes)
             point = self.parameters.point(values, estimates.size)
             return maximum_at(likelihood, point, estimates.failed())
@@ -312,9 +316,8 @@ class Searched(Univariate[Held]):
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(block)
 
-    def collapsed(self, summary: Held) -> Block:
-        rows = summary.gather()
-        return replace(rows, x=(), y=rows.x)
+    def collapsed(self, summary: Held) -> AnyRows:
+        return summary.in_place().mapped(lambda rows: replace(rows, x=(), y=rows.x))
 
 
 def one_row_each(n: Array, *columns: Array) -> Block:

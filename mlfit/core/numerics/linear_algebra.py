@@ -24,6 +24,11 @@ def triangular(matrix: Array) -> Array:
     )
 
 
+def stacked(first: Array, later: Array) -> Array:
+    """The factor of two sets of rows, from the factor of each."""
+    return triangular(np.concatenate([first, later], axis=-2))
+
+
 def column_norms(matrix: Array) -> Array:
     """Euclidean norms that survive where the squares would overflow or vanish."""
     largest = np.abs(matrix).max(axis=-2, initial=0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.shards import AnyRows, Shards
 from mlfit.core.numerics.arrays import Array
 
 
@@ -37,6 +38,10 @@ class Held:
         """Nothing: a model file never holds rows."""
         return {}
 
+    def in_place(self) -> AnyRows:
+        """`gather`, for code that can leave the rows in shards."""
+        return self.gather()
+
     def gather(self) -> Block:
         """All the rows in one block, each dataset's in the order they came."""
         blocks = [block for _, block in self.pieces]
@@ -50,3 +55,18 @@ class Held:
             return joined
         ids = [np.repeat(filled, block.segments.counts) for filled, block in self.pieces]
         return joined.take(*Segments.sorting(np.concatenate(ids), self.size))
+
+
+@dataclass(frozen=True)
+class HeldElsewhere(Held):
+    shards: Shards
+
+    @staticmethod
+    def at(shards: Shards) -> HeldElsewhere:
+        return HeldElsewhere(1, (), shards)
+
+    def in_place(self) -> Shards:
+        return self.shards
+
+    def gather(self) -> Block:
+        raise AssertionError("rows in shards are never gathered")

@@ -41,7 +41,8 @@ class Cluster(ExitStack):
             import distributed
         except ImportError:
             raise UsageError("--dask needs the extra: pip install 'mlfit[dask]'") from None
-        if not isinstance(dask, str | distributed.Client) or dask == "":
+        kinds: tuple[type, ...] = (str, distributed.Client)
+        if not isinstance(dask, kinds) or dask == "":
             raise UsageError(
                 "--dask takes a scheduler's address, or local; in Python, a client too"
             )
@@ -170,7 +171,8 @@ class Cluster(ExitStack):
         try:
             if self._client.status != "running":
                 raise CancelledError
-            yield
+            with self._client.as_current():
+                yield
         except ImportError as error:
             raise InputError(f"{self._name}: {error}") from None
         except KilledWorker:

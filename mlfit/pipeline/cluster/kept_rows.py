@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.block import Block
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.shards import Shards
 from mlfit.core.data.variables import Schema
@@ -62,7 +62,7 @@ class KeptOutcome(Outcome):
         fit = partial(_fitted, estimator, schema, level, self.job.keeps_rows)
         parts = self._in_bins(wanted & ~stays, fit, f"this {estimator.name} fit")
         for dataset in np.flatnonzero(stays)[:, None]:
-            rows = _Remote(self.cluster, self._cuts(dataset), self.counts[dataset])
+            rows = _Remote(self.cluster, self._cuts(dataset))
             parts.append((dataset, _detached(estimator.fit_shards(rows, schema, level))))
         return Fits.joined(len(self.counts), parts)
 
@@ -110,13 +110,13 @@ class KeptOutcome(Outcome):
 
 
 class _Remote(Shards):
-    def __init__(self, cluster: Cluster, futures: Sequence[Future], counts: Array) -> None:
-        self._cluster, self._futures, self.segments = cluster, futures, Segments(counts)
+    def __init__(self, cluster: Cluster, futures: Sequence[Future]) -> None:
+        self._cluster, self._futures = cluster, futures
 
     def mapped(self, work: Callable[[Block], Block]) -> Shards:
-        return _Remote(self._cluster, self._each(work), self.segments.counts)
+        return _Remote(self._cluster, self._each(work))
 
-    def reduced(self, work: Callable[[Block], T], combine: Callable[[T, T], T] = operator.add) -> T:
+    def reduced(self, work: Callable[[Block], T], combine: Any = operator.add) -> T:
         found: T = reduce(combine, self._cluster.results(self._each(work)))
         return found
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.shards import AnyRows, added
 from mlfit.core.data.variables import Cells, Coded, places
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics
 from mlfit.core.models.estimator import Estimator, Model, S, require_option
@@ -122,23 +123,34 @@ class Classifier(Estimator[S]):
     def __post_init__(self) -> None:
         require_option(self.folds != 1, "--folds takes 2 or more")
 
+    @property
+    def takes_shards(self) -> bool:
+        return not self.folds
+
     def target_cells(self, count: int) -> Cells:
         require_option(count == 1, f"{self.name} takes one -y column; soft targets need -m softmax")
         return "labels"
 
     def assessment(
-        self, model: Posterior, rows: Block | None, free: float, train: Callable[[Block], Posterior]
+        self,
+        model: Posterior,
+        rows: AnyRows | None,
+        free: float,
+        train: Callable[[Block], Posterior],
     ) -> Estimates:
         """The statistics that need the rows again. Without `rows`, they are null."""
         names = model.classes.names
         loss, confusion = (
-            model.assess(rows) if rows else (np.nan, np.full((len(names),) * 2, np.nan))
+            rows.reduced(model.assess, added)
+            if rows
+            else (np.nan, np.full((len(names),) * 2, np.nan))
         )
         n = rows.n[0] if rows and model.classes.soft else confusion.sum()
         statistics = likelihood_statistics(-loss, free, n)
         statistics |= {"accuracy": np.trace(confusion) / n, "cross_entropy": loss / n}
         warnings = []
         if self.folds:
+            assert rows is None or isinstance(rows, Block)
             held_out = np.full(2, np.nan)
             try:
                 held_out = (

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.shards import Shards
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.correlations import apart, of_covariances, of_root, of_shares
 from mlfit.core.inference.estimates import (
@@ -33,6 +34,7 @@ from mlfit.core.numerics.linear_algebra import (
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Fit
+from mlfit.core.summaries.all_rows import HeldElsewhere
 from mlfit.core.summaries.label_counts import pack
 from mlfit.core.summaries.qr_by_class import ByClass
 from mlfit.core.summaries.qr_factor import Factor
@@ -82,8 +84,12 @@ class GaussianClasses(Classifier[ByClass]):
     def summarise(self, block: Block, schema: Schema) -> ByClass:
         return ByClass.of(block)
 
+    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
+        summary = rows.reduced(lambda shard: replace(ByClass.of(shard), rows=None), ByClass.merge)
+        return self.fit(replace(summary, rows=HeldElsewhere.at(rows)), schema, level)
+
     def fit(self, summary: ByClass, schema: Schema, level: float | None) -> Fits:
-        rows = summary.rows.gather() if summary.rows else None
+        rows = summary.rows.in_place() if summary.rows else None
 
         def train(block: Block) -> Posterior:
             return self._learn(*_sorted(*ByClass.of(block).classes_of(0), schema), schema)[0]

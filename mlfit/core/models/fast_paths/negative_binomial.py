@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlfit.core.data.order_statistics import distinct
+from mlfit.core.data.shards import Shards, joined
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.estimates import Estimates, positive_estimate
 from mlfit.core.models.distribution_fit import Truth
@@ -15,6 +16,7 @@ from mlfit.core.models.univariate import Searched, searched
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.optimise import find_root
 from mlfit.core.numerics.special_functions import digamma_rest, trigamma_rest
+from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.log_gaps import LogGap
@@ -29,6 +31,15 @@ _POISSON_LIMIT = Notice(
 @dataclass(frozen=True)
 class NegativeBinomialFit(Searched):
     name = "negative-binomial"
+
+    @property
+    def takes_shards(self) -> bool:
+        return True
+
+    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
+        """How often each count occurs is summary enough."""
+        histogram = rows.reduced(distinct, lambda first, later: distinct(joined(first, later)))
+        return self.fit(Held.of(histogram), schema, level)
 
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
         rows = distinct(summary.gather())

@@ -10,6 +10,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import binned, distinct, quantiles_of
+from mlfit.core.data.shards import AnyRows, at_hand, merged
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.student_t import log_constant
 from mlfit.core.inference.estimates import Estimate, Estimates, positive_estimate
@@ -44,13 +45,22 @@ class StudentTFit(Searched):
     name = "student-t"
     has_many_peaks = True
 
+    @property
+    def takes_shards(self) -> bool:
+        return True
+
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
-        rows = distinct(summary.gather())
-        moments, n, spread = Moments.of(rows), rows.n, rows.segments.spread
+        rows = summary.in_place().mapped(distinct)
+        moments, n = rows.reduced(Moments.of, merged), rows.n
         sd, light = moments.variance(n)[1], moments.kurtosis <= 3
-        low, middle, high = quantiles_of(rows, [0.25, 0.5, 0.75]).T
+        low, middle, high = quantiles_of(_ordered(rows), [0.25, 0.5, 0.75]).T
         unit = np.where(high > low, (high - low) / 2, sd)
-        z = rows.with_values((rows.x[0] - spread(middle)) / spread(unit))
+
+        def standard(own: Block) -> Block:
+            spread = own.segments.spread
+            return own.with_values((own.x[0] - spread(middle)) / spread(unit))
+
+        z = rows.mapped(standard)
         gaussian = np.column_stack(
             [(moments.mean - middle) / unit, np.log(sd / unit), np.full(len(n), np.inf)]
         )
@@ -87,17 +97,23 @@ class StudentTFit(Searched):
         )
 
 
-def _peaks(z: Block, gaussian: Array, light: Array) -> list[Peak]:
+def _ordered(rows: AnyRows) -> Block:
+    """Shards are each in order, but a sample of them is not."""
+    return rows if isinstance(rows, Block) else distinct(at_hand(rows))
+
+
+def _peaks(z: AnyRows, gaussian: Array, light: Array) -> list[Peak]:
     """Where searches from several starts end: clustered data gives the likelihood many peaks."""
 
     def escaped(active: Array, point: Array) -> Array:
         rising = point[:, 2] > np.log(np.where(light[active], _SURELY_RISING_DF, _INFINITE_DF))
         return np.asarray(rising | (point[:, 1] < np.log(_COLLAPSED_SCALE)))
 
-    def climb(rows: Block, start: Array) -> Peak:
+    def climb(rows: AnyRows, start: Array) -> Peak:
         return maximise(lambda active, point: _objective(rows.only(active), point), start, escaped)
 
-    coarse, starts = binned(z, _VALUES_SEARCHED), list(_starts(z, gaussian, light))
+    ordered = _ordered(z)
+    coarse, starts = binned(ordered, _VALUES_SEARCHED), list(_starts(ordered, gaussian, light))
     first, *others = (climb(coarse, start) for start in starts)
     if coarse is z:
         return [first, *others]
@@ -137,7 +153,7 @@ def _terms(x: Array, point: Array) -> Array:
     )
 
 
-def _objective(z: Block, point: Array) -> tuple[Array, Array, Array]:
+def _objective(z: AnyRows, point: Array) -> tuple[Array, Array, Array]:
     scale, df = np.exp(point[:, 1:]).T
     sums = z.accumulate(_terms, np.column_stack([point[:, 0], scale, df]))
     logs, far, far2, inverse, inverse_far, pull, pull_far = sums.T / z.n

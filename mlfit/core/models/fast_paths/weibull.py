@@ -24,13 +24,20 @@ _CORRELATION = (1 - np.euler_gamma) * np.sqrt(_SHAPE_VARIANCE / _SCALE_VARIANCE)
 class WeibullFit(Searched):
     name = "weibull"
 
+    @property
+    def takes_shards(self) -> bool:
+        return True
+
     def estimate(self, summary: Held, schema: Schema) -> Estimates:
-        rows = summary.gather()
-        n, largest = rows.n, rows.segments.max(rows.x[0])
+        rows = summary.in_place()
+        n, largest = rows.n, rows.reduced(lambda own: own.segments.max(own.x[0]), np.maximum)
         # Logarithms below the largest value have no unit, and their powers cannot overflow.
-        logs = rows.with_values(log_ratio(rows.x[0], rows.segments.spread(largest)))
-        mean = logs.total(logs.x[0]) / n
-        spread = np.sqrt(logs.total((logs.x[0] - rows.segments.spread(mean)) ** 2) / n)
+        logs = rows.mapped(
+            lambda own: own.with_values(log_ratio(own.x[0], own.segments.spread(largest)))
+        )
+        mean = logs.reduced(lambda own: own.total(own.x[0])) / n
+        squares = logs.reduced(lambda own: own.total((own.x[0] - own.segments.spread(mean)) ** 2))
+        spread = np.sqrt(squares / n)
 
         def score(active: Array, log_shape: Array) -> tuple[Array, Array]:
             k = np.exp(log_shape)

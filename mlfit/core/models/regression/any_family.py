@@ -11,6 +11,7 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design, saved_cells
+from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Cells, Extra, Schema
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.estimates import State, mean_estimate
@@ -148,6 +149,10 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         return self.specification.rejections(block)
 
+    @property
+    def takes_shards(self) -> bool:
+        return not (self.needs_rows_together or self._has_corners)
+
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(self.specification.seen(block))
 
@@ -163,13 +168,13 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         self, summary: Held, schema: Schema, level: float | None
     ) -> Iterator[tuple[Array, Uncertainty, State]]:
         """For each batch of datasets that have the same terms."""
-        rows, inputs = summary.gather(), len(schema.x) - len(self.context)
+        rows, inputs = summary.in_place(), len(schema.x) - len(self.context)
         for datasets, levels in with_same_labels(rows, schema, inputs):
             own, states = rows.only(datasets), list[State]()
 
             def search(
                 start: Array | None,
-                own: Block = own,
+                own: AnyRows = own,
                 levels: Any = levels,
                 states: list[State] = states,
             ) -> Fitted:
@@ -269,7 +274,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             int(self.seed),
         )
 
-    def _curve(self, rows: Block, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
+    def _curve(self, rows: AnyRows, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
         parameters = self.specification.map(len(self.columns))
         search, solver = (
             Search(
@@ -305,7 +310,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         ), state
 
     def _plane(
-        self, rows: Block, schema: Schema, levels: Mapping[int, Array], start: Array | None
+        self, rows: AnyRows, schema: Schema, levels: Mapping[int, Array], start: Array | None
     ) -> tuple[Fitted, State]:
         inputs = len(schema.x) - len(self.context)
         plane = Plane.of(
@@ -332,7 +337,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         return fitted, state
 
     def _design(
-        self, rows: Block, schema: Schema, levels: Mapping[int, Array], inputs: int
+        self, rows: AnyRows, schema: Schema, levels: Mapping[int, Array], inputs: int
     ) -> Design:
         """Centred, unless that would hide a coefficient that is fixed."""
         sample = thinned(rows)
@@ -355,7 +360,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         )
 
     def _described(
-        self, fitted: Fitted, tested: Collection[str], rows: Block
+        self, fitted: Fitted, tested: Collection[str], rows: AnyRows
     ) -> tuple[Fitted, Noise | None]:
         """With the coefficients' tests and, for a Gaussian, what least squares would say."""
         estimates, noise = fitted.estimates, None
@@ -363,8 +368,10 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         free = [each.name for each in fitted.map.estimated if each.name in tested]
         if self.family_name == "gaussian":
             sse = self._total(fitted, lambda piece, at: (piece.y[0] - at["mean"]) ** 2)
-            about = rows.segments.spread(rows.total(rows.y[0]) / rows.n) * (not self.no_intercept)
-            total = rows.total((rows.y[0] - about) ** 2)
+            about = rows.reduced(lambda own: own.total(own.y[0])) / rows.n * (not self.no_intercept)
+            total = rows.reduced(
+                lambda own: own.total((own.y[0] - own.segments.spread(about)) ** 2)
+            )
             sse = np.where(self.is_ranged, np.nan, sse)
             statistics |= {"sse": sse, "r_squared": 1 - sse / total}
             noise = (

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.shards import AnyRows, Shards
 from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate, Estimates, State
 from mlfit.core.inference.intervals import t_interval
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
 from mlfit.core.models.search import other_starts, thinned
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import (
     column_norms,
     first_dependent,
     from_upper_rows,
     inverse,
+    stacked,
     triangular,
     upper_rows,
 )
@@ -50,7 +54,7 @@ class Nonlinear:
 
     def estimate(
         self,
-        rows: Block,
+        rows: AnyRows,
         targets: Sequence[str],
         starts: Array | None = None,
         *,
@@ -117,7 +121,7 @@ class Nonlinear:
         )
 
     def _fit_one(
-        self, block: Block, start: Array, explore: bool
+        self, block: AnyRows, start: Array, explore: bool
     ) -> tuple[Array, Array, tuple[float, float]]:
         """The parameters, a root of their covariance, and the residuals' and the data's norms."""
         if len(block) < len(start):
@@ -125,15 +129,19 @@ class Nonlinear:
                 "too-few-rows", f"{len(start)} parameters need at least as many complete rows"
             )
         function = _Function(self.formula, list(self.start), self.columns, self.fixed)
-        problem = _Problem(function, block)
+        problem = (
+            _Problem(function, block) if isinstance(block, Block) else _Sharded(function, block)
+        )
         point, r = (
             problem.best(start, _Problem(function, thinned(block)))
             if explore
             else problem.minimise(start)
         )
-        shifted = block.y[0] - block.y[0][0]  # so that a constant target leaves exactly nothing
-        deviations = (shifted - block.total(shifted) / block.n) * problem.root_weights
-        residual, total = column_norms(np.column_stack([problem.residuals(point), deviations]))
+        # So that a constant target leaves exactly nothing.
+        origin = block.reduced(lambda own: own.y[0][0], lambda first, later: first)
+        mean = block.reduced(lambda own: own.total(own.y[0] - origin)) / block.n
+        total = _weighted_norm(block, lambda own: own.y[0] - origin - mean)
+        residual = problem.norm(point)
         return (
             point,
             inverse(r),
@@ -163,20 +171,29 @@ class _Function:
         }
 
 
+def _weighted_norm(rows: AnyRows, values: Callable[[Block], Array]) -> float:
+    def norm(own: Block) -> float:
+        return float(column_norms((values(own) * np.sqrt(own.row_weights))[:, None])[0])
+
+    return rows.reduced(norm, math.hypot)
+
+
 class _Problem:
-    def __init__(self, function: _Function, block: Block) -> None:
+    def __init__(self, function: _Function, block: Any) -> None:
         self._function, self._block = function, block
-        self.root_weights = np.sqrt(block.row_weights)
-        self._size = float(column_norms((block.y[0] * self.root_weights)[:, None])[0])
+        self._size = _weighted_norm(block, lambda own: own.y[0])
         self.rounding = 4 * _EPSILON * self._size
 
+    @lazy
+    def _root_weights(self) -> Array:
+        return np.asarray(np.sqrt(self._block.row_weights))
+
     def residuals(self, point: Array) -> Array:
-        return np.asarray(
-            np.multiply(self._function.at(point, self._block) - self._block.y[0], self.root_weights)
-        )
+        gaps = self._function.at(point, self._block) - self._block.y[0]
+        return np.asarray(gaps * self._root_weights)
 
     def jacobian(self, point: Array) -> Array:
-        return np.multiply(self._function.jacobian(point, self._block), self.root_weights[:, None])
+        return np.multiply(self._function.jacobian(point, self._block), self._root_weights[:, None])
 
     def minimise(self, start: Array) -> tuple[Array, Array]:
         """The best parameters, and the Jacobian's triangular factor there."""
@@ -209,7 +226,7 @@ class _Problem:
                 reached = sample._searched(other[0], "jac", _EVALUATIONS_ELSEWHERE)
                 if (
                     found is None
-                    or self._norm(reached) < self._norm(found[0]) * (1 - 1e-7) - self.rounding
+                    or self.norm(reached) < self.norm(found[0]) * (1 - 1e-7) - self.rounding
                 ):
                     found = self._polished(
                         self._searched(reached, "jac", 10 * _EVALUATIONS_ELSEWHERE)
@@ -218,7 +235,7 @@ class _Problem:
             raise failure or _not_converged()
         return found
 
-    def _norm(self, point: Array) -> float:
+    def norm(self, point: Array) -> float:
         return float(column_norms(self.residuals(point)[:, None])[0])
 
     def _searched(
@@ -270,6 +287,31 @@ class _Problem:
         if offset > _OFFSET * abs(r[-1, -1]) / np.sqrt(len(self._block)) + floor:
             raise _not_converged()
         return point, r[:-1, :-1]
+
+
+class _Sharded(_Problem):
+    """The triangular factor of the Jacobian and the residuals has their sums of products."""
+
+    def __init__(self, function: _Function, shards: Shards) -> None:
+        super().__init__(function, shards)
+        self._last: tuple[bytes, Array] = b"", np.zeros(0)
+
+    def residuals(self, point: Array) -> Array:
+        return self._factor(point)[:, -1]
+
+    def jacobian(self, point: Array) -> Array:
+        return self._factor(point)[:, :-1]
+
+    def _factor(self, point: Array) -> Array:
+        function = self._function
+
+        def factor(shard: Block) -> Array:
+            own = _Problem(function, shard)
+            return triangular(np.column_stack([own.jacobian(point), own.residuals(point)]))
+
+        if self._last[0] != point.tobytes():
+            self._last = point.tobytes(), self._block.reduced(factor, stacked)
+        return self._last[1]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.correlations import apart, of_root
@@ -38,7 +39,7 @@ class Plane:
 
     @staticmethod
     def of(
-        specification: Specification, design: Design, schema: Schema, rows: Block, inputs: int
+        specification: Specification, design: Design, schema: Schema, rows: AnyRows, inputs: int
     ) -> Plane:
         terms = Terms(design, schema, rows, specification.offset)
         return Plane(specification, specification.map(inputs, terms.predictor), terms)
@@ -69,6 +70,7 @@ class Plane:
     def least_absolute(self) -> Fitted:
         """The Laplace's fit, with errors from its expected information."""
         rows, parameters, faults = self.terms.rows, self.parameters, self._first_coefficients[1]
+        assert isinstance(rows, Block)
         failed = np.any([mask for mask, _ in faults], axis=0)
         point = self._absolute_point(rows, failed)
         values, n = parameters.named(point), rows.n
@@ -179,11 +181,7 @@ class Plane:
         return replace(rows, x=(domain.bounded(left),), y=())
 
     def _extreme_labels(self) -> Flags:
-        rows, seen, options = (
-            self.terms.rows,
-            self.specification.observations,
-            self.specification.options,
-        )
+        seen, options = self.specification.observations, self.specification.options
         if (
             options.prior
             or self._held.any()
@@ -191,15 +189,22 @@ class Plane:
             or not self.terms.design.levels
         ):
             return []
-        (low, high), (least, most) = (
-            seen.ranges(rows),
-            self.parameters.family.ends(self.specification.known(rows)),
+        family, known, where = (
+            self.parameters.family,
+            self.specification.known,
+            self.terms.labels_where,
         )
-        if self.parameters.family.support.discrete:
-            zeros = self.terms.labels_where(high <= least, "the counts are all 0")
-            return [*zeros, *self.terms.labels_where(low >= most, "every trial is a success")]
-        return (
-            self.terms.labels_where(high == np.inf, "every row is censored")
-            if options.is_ranged
-            else []
-        )
+        if family.support.discrete:
+            return [
+                *where(
+                    lambda own: seen.ranges(own)[1] <= family.ends(known(own))[0],
+                    "the counts are all 0",
+                ),
+                *where(
+                    lambda own: seen.ranges(own)[0] >= family.ends(known(own))[1],
+                    "every trial is a success",
+                ),
+            ]
+        if not options.is_ranged:
+            return []
+        return where(lambda own: seen.ranges(own)[1] == np.inf, "every row is censored")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows, occurring
 from mlfit.core.data.variables import Schema, places
 from mlfit.core.inference.estimates import TOO_LARGE
 from mlfit.core.likelihood.parameter_map import Predictor
@@ -22,6 +24,7 @@ from mlfit.core.numerics.linear_algebra import (
     dependences,
     first_dependent,
     inverse,
+    stacked,
     triangular,
 )
 from mlfit.core.results.fits import Flags
@@ -36,7 +39,7 @@ class Terms:
 
     design: Design
     schema: Schema
-    rows: Block  # as they were seen
+    rows: AnyRows  # as they were seen
     offset: Formula | None
 
     @lazy
@@ -65,8 +68,9 @@ class Terms:
         A sample of many rows settles both, unless it seems collinear.
         """
         sample = thinned(self.rows)
-        for rows in [sample, self.rows][: 1 + (sample is not self.rows)]:
-            r = self.factor(rows, free, target)
+        tried: list[AnyRows] = [sample, self.rows]
+        for rows in tried[: 1 + (sample is not self.rows)]:
+            r = rows.reduced(lambda own: self.factor(own, free, target), stacked)
             magnitudes = (
                 np.abs(self.design.to_plain[0, free])
                 * np.sqrt(rows.n)[:, None]
@@ -110,15 +114,17 @@ class Terms:
                 r[own] = triangular(np.concatenate([r[own], stack.swapaxes(1, 2)], axis=1))
         return r
 
-    def labels_where(self, holds: Array, what: str) -> Flags:
+    def labels_where(self, holds: Callable[[Block], Array], what: str) -> Flags:
         """The labels for which something `holds` in every row, so that no coefficient is best."""
-        flags, ids = [], self.rows.segments.ids()
+
+        def exceptions(place: int, rows: Block) -> Array:
+            codes = self.design.levels[place]
+            cells = rows.segments.ids() * len(codes) + places(codes, rows.x[place])
+            return np.bincount(cells[~holds(rows)], minlength=len(rows.segments) * len(codes))
+
+        flags = []
         for place, codes in self.design.levels.items():
-            variable, cells = (
-                self.schema.x[place],
-                ids * len(codes) + places(codes, self.rows.x[place]),
-            )
-            others = np.bincount(cells[~holds], minlength=len(self.rows.segments) * len(codes))
+            variable, others = self.schema.x[place], self.rows.reduced(partial(exceptions, place))
             for at, mask in enumerate((others == 0).reshape(-1, len(codes)).T):
                 if mask.any() and [place] in map(list, self.design.effects or [[place]]):
                     term = f"{variable.name}={variable.dictionary.names[codes[at]]}"
@@ -135,21 +141,20 @@ class Terms:
 
 
 def with_same_labels(
-    rows: Block, schema: Schema, inputs: int
+    rows: AnyRows, schema: Schema, inputs: int
 ) -> Iterator[tuple[Array, dict[int, Array]]]:
     """The datasets that have rows, in batches, each with its text inputs' sorted codes by place."""
     texts = {
         at: each.labels for at, each in enumerate(schema.x[:inputs]) if each.labels is not None
     }
+
+    def codes(dataset: int) -> dict[int, Array]:
+        own = rows.dataset(dataset) if texts else rows
+        return {place: occurring(own, place) for place in texts}
+
     batches: dict[tuple[bytes, ...], list[int]] = {}
     for at in rows.segments.filled.tolist():
-        own = (
-            np.flatnonzero(np.bincount(rows.x[place][rows.segments.span(at)])) for place in texts
-        )
-        batches.setdefault(tuple(each.tobytes() for each in own), []).append(at)
+        batches.setdefault(tuple(each.tobytes() for each in codes(at).values()), []).append(at)
     for members in batches.values():
-        span = rows.segments.span(members[0])
-        yield (
-            np.array(members),
-            {place: labels.present(rows.x[place][span]) for place, labels in texts.items()},
-        )
+        found = codes(members[0])
+        yield np.array(members), {at: labels.present(found[at]) for at, labels in texts.items()}

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, product
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows, at_hand, occurring
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.estimates import TOO_LARGE
 from mlfit.core.models.classification.classifier import piece_rows
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.linear_algebra import dependence, first_dependent, inverse, triangular
+from mlfit.core.numerics.linear_algebra import dependence, first_dependent, inverse, stacked
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import FitError
 
@@ -36,16 +38,16 @@ class Basis:
 
     @staticmethod
     def of(
-        rows: Block, schema: Schema, classes: int, ridge: float, effects: Sequence[Sequence[int]]
+        rows: AnyRows, schema: Schema, classes: int, ridge: float, effects: Sequence[Sequence[int]]
     ) -> Basis:
         centres, levels, own, has_outlier = {}, {}, {}, False
-        for place, (variable, column) in enumerate(zip(schema.x, rows.x, strict=False)):
+        for place, (variable, column) in enumerate(zip(schema.x, at_hand(rows).x, strict=False)):
             if variable.labels is None:
                 centres[place], scale = _middle_and_scale(column)
-                has_outlier |= np.ptp(column) > _FAR * scale
+                has_outlier |= rows.reduced(partial(_reach, place), np.maximum).sum() > _FAR * scale
                 own[place] = [max(scale, np.sqrt(ridge / rows.n[0]))]
             else:
-                levels[place] = variable.labels.present(column)
+                levels[place] = variable.labels.present(occurring(rows, place))
                 own[place] = [1.0] * (len(levels[place]) - 1)
         design = Design(centres, levels, effects=effects)
         require_few_terms(design.size * (classes - 1))
@@ -55,12 +57,17 @@ class Basis:
         scales = [1.0, *map(math.prod, chain.from_iterable(products))]
         rescaling = np.diag(1 / np.array(scales))
 
-        r = np.sqrt(ridge) * np.eye(len(scales))[1:]
-        for _, piece in rows.pieces(max(piece_rows(len(scales)), 4 * len(scales))):
-            terms = design.matrix(piece)
-            if has_outlier:
-                terms /= np.abs(rescaling @ terms).max(axis=0)
-            r = triangular(np.concatenate([r, (terms * np.sqrt(piece.row_weights)).T]))
+        def factor(block: Block) -> Array:
+            r = np.zeros((0, len(scales)))
+            for _, piece in block.pieces(max(piece_rows(len(scales)), 4 * len(scales))):
+                terms = design.matrix(piece)
+                if has_outlier:
+                    terms /= np.abs(rescaling @ terms).max(axis=0)
+                r = stacked(r, (terms * np.sqrt(piece.row_weights)).T)
+            return r
+
+        r = rows.reduced(factor, stacked)
+        r = stacked(np.sqrt(ridge) * np.eye(len(scales))[1:], r) if ridge else r
         if not np.isfinite(r).all():
             raise FitError(TOO_LARGE.code, TOO_LARGE.message)
         magnitudes = (
@@ -78,6 +85,10 @@ class Basis:
         """Runs of rows, each with its (terms, rows) coordinates."""
         for _, piece in rows.pieces(piece_rows(classes + len(self.mixing))):
             yield piece, self.mixing.T @ self.design.matrix(piece)
+
+
+def _reach(place: int, rows: Block) -> Array:
+    return np.array([-rows.x[place].min(), rows.x[place].max()])
 
 
 def _middle_and_scale(column: Array) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design, saved_cells
+from mlfit.core.data.shards import AnyRows, at_hand, occurring
 from mlfit.core.data.variables import Cells, Extra, Schema, label_order
 from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate
@@ -65,6 +66,10 @@ class Softmax(Classifier[Held]):
         return [Extra(self.run, "run", "labels")] if self.run else []
 
     @property
+    def takes_shards(self) -> bool:
+        return super().takes_shards and not self._asked.needs_rows_together
+
+    @property
     def penalty(self) -> str | None:
         return f"--ridge {self.ridge:g}" if self.ridge else None
 
@@ -82,7 +87,7 @@ class Softmax(Classifier[Held]):
         return Held.of(block)
 
     def fit(self, summary: Held, schema: Schema, level: float | None) -> Fits:
-        rows = summary.gather()
+        rows = summary.in_place()
         return fit_each(
             summary.size, lambda index: self._fit_one(rows.dataset(index), schema, level)
         )
@@ -97,7 +102,7 @@ class Softmax(Classifier[Held]):
         design = Design.restore(fit.state["inputs"], schema, effects=self.effects)
         return Logits(classes, design, np.array(fit.state["coefficients"], float))
 
-    def _fit_one(self, rows: Block, schema: Schema, level: float | None) -> Fits:
+    def _fit_one(self, rows: AnyRows, schema: Schema, level: float | None) -> Fits:
         model, root = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
         values = (model.coefficients @ model.design.to_plain.T).reshape(1, -1)
@@ -134,7 +139,7 @@ class Softmax(Classifier[Held]):
         )
         return uncertainty.with_notes(level).fits(level, lambda index: state)
 
-    def _learn(self, rows: Block, schema: Schema) -> tuple[Logits, Array]:
+    def _learn(self, rows: AnyRows, schema: Schema) -> tuple[Logits, Array]:
         """The model, and a root of its coefficients' covariance."""
         classes = _classes(rows, schema)
         k = len(classes.names)
@@ -152,7 +157,7 @@ class Softmax(Classifier[Held]):
             if self.ridge:
                 raise _not_converged() from None
             runaway = Logits(classes, design, failure.direction @ mixing.T)
-            raise _separated(runaway, rows, schema) from None
+            raise _separated(runaway, at_hand(rows), schema) from None
         except np.linalg.LinAlgError:
             raise _not_converged() from None
         to_plain = np.kron(np.eye(k - 1), design.to_plain @ mixing)
@@ -201,15 +206,16 @@ def _soft_classes(schema: Schema) -> Classes:
     return Classes([schema.targets[at] for at in order], np.array(order), soft=True)
 
 
-def _classes(rows: Block, schema: Schema) -> Classes:
+def _classes(rows: AnyRows, schema: Schema) -> Classes:
     if not len(rows):
         raise FitError(NO_VALUES.code, NO_VALUES.message)
     if len(schema.y) == 1:
         labels = schema.y[0].dictionary
-        codes = labels.present(rows.y[0])
+        codes = labels.present(occurring(rows, -1))
         return Classes(labels.named(codes), codes)
-    for name, shares in zip(schema.targets, rows.y, strict=True):
-        if not shares.any():
+    used = rows.reduced(lambda own: np.array([each.any() for each in own.y]), np.logical_or)
+    for name, is_used in zip(schema.targets, used, strict=True):
+        if not is_used:
             raise FitError(
                 "empty-class",
                 f"class {quoted(name)} has probability 0 in every row, so the likelihood has no"

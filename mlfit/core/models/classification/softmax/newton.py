@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.shards import AnyRows, added, every_nth
 from mlfit.core.models.classification.classifier import Classes
 from mlfit.core.models.classification.softmax.coordinates import Basis
 from mlfit.core.numerics.arrays import Array, log_softmax
@@ -31,7 +33,7 @@ class NoMinimum(Exception):
 class CrossEntropyProblem:
     """A point is (classes − 1, terms): logits against the first class, over the basis."""
 
-    rows: Block
+    rows: AnyRows
     classes: Classes
     basis: Basis
     penalty: Array  # a quadratic form on the flattened point
@@ -72,7 +74,7 @@ class CrossEntropyProblem:
         stride = len(self.rows) // _WARM_START_ROWS
         if stride < 4:
             return zero
-        part = self.rows.where(np.arange(len(self.rows)) % stride == 0)
+        part = every_nth(self.rows, stride)
         try:
             found = replace(self, rows=part, penalty=self.penalty / stride).minimise()[0]
         except NoMinimum:
@@ -81,13 +83,23 @@ class CrossEntropyProblem:
         guessing = self.rows.n[0] * np.log(len(self.classes.names))
         return found if self.derivatives(found)[0] < guessing else zero
 
-    def _pieces(self) -> Iterator[tuple[Block, Array]]:
-        return self.basis.pieces(self.rows, len(self.classes.names))
+    def _pieces(self, rows: Block) -> Iterator[tuple[Block, Array]]:
+        return self.basis.pieces(rows, len(self.classes.names))
 
     def derivatives(self, point: Array) -> tuple[float, Array, Array]:
+        loss, gradient, hessian = self.rows.reduced(partial(self._sums, point), added)
+        square = np.triu(hessian.reshape(point.size, -1))
+        pull = self.penalty @ point.ravel()
+        return (
+            loss + float(pull @ point.ravel()) / 2,
+            gradient.ravel() + pull,
+            square + np.triu(square, 1).T + self.penalty,
+        )
+
+    def _sums(self, point: Array, rows: Block) -> tuple[float, Array, Array]:
         others, p = point.shape
         loss, gradient, hessian = 0.0, np.zeros((others, p)), np.zeros((others, p, others, p))
-        for piece, terms in self._pieces():
+        for piece, terms in self._pieces(rows):
             targets = piece.weighted(self.classes.targets(piece).T).T
             logs = log_softmax(with_reference(point @ terms))
             shares, totals = np.exp(logs), targets.sum(axis=0)
@@ -99,13 +111,7 @@ class CrossEntropyProblem:
                 for j in range(k, others + 1):
                     curvature = totals * shares[k] * (rest if j == k else -shares[j])
                     hessian[k - 1, :, j - 1] += (terms * curvature) @ terms.T
-        square = np.triu(hessian.reshape(others * p, -1))
-        pull = self.penalty @ point.ravel()
-        return (
-            loss + float(pull @ point.ravel()) / 2,
-            gradient.ravel() + pull,
-            square + np.triu(square, 1).T + self.penalty,
-        )
+        return loss, gradient, hessian
 
     def _effect(self, point: Array, step: Array) -> tuple[float, bool]:
         """The most that `step` moves any logit, as a share of it; and whether it separates.
@@ -113,15 +119,21 @@ class CrossEntropyProblem:
         A step that moves logits and sets no row's class back shows that the classes are separated.
         Gain and harm are taken per unit of a row's size, so that an outlier counts as any row does.
         """
+        moved, largest, gain, harm = self.rows.reduced(
+            partial(self._moves, point, step), np.maximum
+        )
+        return moved, largest > 0.5 and harm < _HARMLESS * gain
+
+    def _moves(self, point: Array, step: Array, rows: Block) -> Array:
         moved = largest = gain = harm = 0.0
-        for piece, terms in self._pieces():
+        for piece, terms in self._pieces(rows):
             change, sizes = with_reference(step @ terms), np.abs(terms).max(axis=0)
             lengths, logits = np.abs(change).max(axis=0), np.abs(point @ terms).max(axis=0)
             setbacks = (change.max(axis=0) - change) * (self.classes.targets(piece) > 0)
             moved = max(moved, (lengths / (1 + logits)).max())
             largest = max(largest, lengths.max())
             gain, harm = max(gain, (lengths / sizes).max()), max(harm, (setbacks / sizes).max())
-        return moved, largest > 0.5 and harm < _HARMLESS * gain
+        return np.array([moved, largest, gain, harm])
 
 
 def _newton_step(gradient: Array, hessian: Array) -> Array:

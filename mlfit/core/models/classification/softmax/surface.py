@@ -11,6 +11,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows, every_nth
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.estimates import Estimates
 from mlfit.core.likelihood.frames import wanted_bend
@@ -62,6 +63,7 @@ class _Surface(Likelihood):
         self, datasets: Array, point: Array, frame: Array, moving: Array
     ) -> Iterator[tuple[slice, Block, Array]]:
         classes = self.problem.classes
+        assert isinstance(self.rows, Block)
         for piece, terms in self.problem.basis.pieces(self.rows, len(classes.names)):
             targets = classes.targets(piece)
             shares = np.exp(log_softmax(with_reference(self.own(point[0]) @ terms)))
@@ -84,12 +86,12 @@ def around_softmax(
     classes: Classes,
     design: Design,
     coefficients: Array,
-    rows: Block,
+    rows: AnyRows,
     has_runs: bool,
 ) -> Fitted:
     """With `has_runs`, they are the last of the rows' `x`."""
     others, size = coefficients.shape
-    terms = design.matrix(rows.where(np.arange(len(rows)) % (1 + len(rows) // 1000) == 0))
+    terms = design.matrix(every_nth(rows, 1 + len(rows) // 1000))
     scales = np.nan_to_num(column_norms(terms.T) / np.sqrt((terms != 0).sum(axis=1)), nan=1.0)
     predictor = Predictor(
         list(estimates.by_name),
@@ -114,4 +116,5 @@ def around_softmax(
 
     maximum = cache(lambda: maximum_at(surface, coefficients.reshape(1, -1), np.zeros(1, bool)))
     runs = (lambda block: block.x[-1]) if has_runs else None
-    return Fitted(estimates, rows.n, parameters, maximum, {}, rows, runs, refit)
+    together = rows if isinstance(rows, Block) else None
+    return Fitted(estimates, rows.n, parameters, maximum, {}, together, runs, refit)
