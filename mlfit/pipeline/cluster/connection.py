@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import logging
 import os
 import pickle
@@ -9,9 +10,9 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from threading import Thread
 from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
@@ -147,9 +148,19 @@ class Cluster(ExitStack):
     def _connected(self, address: Any) -> Any:
         from distributed import Client
 
+        answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
+
+        def connect() -> None:
+            try:
+                answer.set_result(Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False))
+            except Exception as error:
+                answer.set_exception(error)
+
+        # Dask's own timeout ends once a port accepts, though nothing there may ever speak.
+        Thread(target=connect, daemon=True).start()
         try:
-            return Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
-        except OSError:
+            return answer.result(1.5 * _SECONDS_TO_ANSWER)
+        except (OSError, concurrent.futures.TimeoutError):
             raise InputError(
                 f"{self._name}: no scheduler answered there in {_SECONDS_TO_ANSWER} seconds. "
                 "`dask scheduler` starts one, and --dask local needs none"
@@ -170,7 +181,7 @@ class Cluster(ExitStack):
 
         try:
             if self._client.status != "running":
-                raise CancelledError
+                raise concurrent.futures.CancelledError
             with self._client.as_current():
                 yield
         except ImportError as error:
@@ -180,7 +191,7 @@ class Cluster(ExitStack):
                 f"{self._name}: workers died, one after another, on the same task. "
                 "Do they have enough memory?"
             ) from None
-        except (CancelledError, OSError):
+        except (concurrent.futures.CancelledError, OSError):
             raise InputError(
                 f"{self._name}: the connection to the scheduler was lost, or the work was cancelled"
             ) from None

@@ -80,9 +80,9 @@ def test_a_large_group_stays_in_its_shards(as_on_one_machine, small_bins, monkey
 
 def test_only_sums_and_a_sample_come_back(as_on_one_machine, small_bins, monkeypatch):
     sizes, rows = [], 40_000
-    for name in ("result", "results"):
+    for name, own in {"result": Cluster.result, "results": Cluster.results}.items():
 
-        def measured(self, future, fetch=getattr(Cluster, name)):
+        def measured(self, future, fetch=own):
             sizes.append(len(pickle.dumps(found := fetch(self, future))))
             return found
 
