@@ -28,10 +28,11 @@ from mlfit.reading.formats.detect import open_table
 from mlfit.reading.formats.path_columns import with_path_columns
 from mlfit.reading.formats.table import EmptySourceError
 from mlfit.reading.options import Hints
-from mlfit.reading.sources import Source, expand
+from mlfit.reading.sources import Source
 from mlfit.reading.text.byte_ranges import ByteRange, Seam, Seams
 from mlfit.reading.text.lines import SPAN_BYTES
 from mlfit.reading.text.streams import Files, blaming, decompressed, file_size, is_path
+from mlfit.reading.text.urls import is_url
 
 # A range's size depends on the input alone, so that the number of workers changes no digit.
 _FEWEST_SPANS, _MOST_SPANS, _RANGES_WANTED = 4, 64, 16
@@ -40,13 +41,13 @@ _CHUNKS_IN_SHARE = 1 << 24
 
 def require_shareable(data: object) -> None:
     """Before anything is read, as a pipe may never end."""
-    for source in expand(data)[0]:
-        if not is_path(source.data):
+    for item in data if isinstance(data, list | tuple) else [data]:
+        if not is_path(item):
             what = "an open file or a table in memory"
-        elif source.data == "-":
+        elif item == "-":
             what = "standard input"
-        elif os.path.exists(source.data) and not os.path.isfile(source.data):
-            what = f"{quoted(source.name)}, a pipe or device"
+        elif os.path.exists(item) and not (os.path.isfile(item) or os.path.isdir(item)):
+            what = f"{quoted(str(item))}, a pipe or device"
         else:
             continue
         raise UsageError(f"--dask cannot share out {what}; name files that the workers can read")
@@ -124,17 +125,17 @@ class ShareReader:
 
     def _range(self, share: Share, files: Files) -> ByteRange | None:
         """None where the source is read whole, by its first share."""
-        try:
-            stream = files.open(share.source.data)
-        except FileNotFoundError:
+        data = share.source.data
+        if not (is_url(data) or os.path.exists(data)):
             raise InputError(
-                f"a worker cannot see this file as {quoted(str(share.source.data), 200)}; "
+                f"a worker cannot see this file as {quoted(str(data), 200)}; "
                 "--dask needs it at the same path on every worker"
-            ) from None
-        if file_size(share.source.data) < share.size:
+            )
+        if file_size(data) < share.size:
             raise InputError("a worker sees a shorter file by this name; is it another copy?")
         if len(share.offsets) == share.size:
             return None
+        stream = files.open(data)
         plain, magic = decompressed(stream)
         if plain is not stream or magic.startswith(b"PK\x03\x04"):
             return None
@@ -227,13 +228,12 @@ def _dictionaries(request: Request) -> list[Dictionary]:
 
 
 def _shares(sources: Sequence[Source]) -> Iterator[Share]:
-    sizes, index = [], 0
-    for source in sources:
-        with blaming(source.name):
-            sizes.append(file_size(source.data))
+    sizes, index = [file_size(source.data) for source in sources], 0
     spans = min(max(sum(sizes) // SPAN_BYTES // _RANGES_WANTED, _FEWEST_SPANS), _MOST_SPANS)
     for position, (source, size) in enumerate(zip(sources, sizes, strict=True)):
-        if os.path.exists(source.data):  # workers have their own working directories
+        if not is_url(source.data):  # workers have their own working directories
+            with blaming(source.name):
+                os.stat(source.data)  # a file that is not here either is no fault of theirs
             source = replace(source, data=os.path.join(os.getcwd(), source.data))
         whole = size // SPAN_BYTES
         count = max(whole // spans, 1)

@@ -101,32 +101,13 @@ class Cluster(ExitStack):
         return list(futures)
 
     def result(self, future: Future) -> Any:
-        from distributed import TimeoutError, wait
-
-        had_workers = time.monotonic()
-        with self._faults():
-            while not future.done():
-                try:
-                    wait(future, timeout=1)
-                except TimeoutError:
-                    if self.threads():
-                        had_workers = time.monotonic()
-                    elif time.monotonic() - had_workers > _SECONDS_WITH_NO_WORKER:
-                        raise InputError(
-                            f"{self._name}: the scheduler has no workers; `dask worker` starts one"
-                        ) from None
-            return future.result()
+        return self.results([future])[0]
 
     def results(self, futures: list[Future]) -> list[Any]:
         """In one transfer from each worker."""
-        from distributed import TimeoutError, wait
-
+        for each in futures:
+            self._wait_for(each)
         with self._faults():
-            with suppress(TimeoutError):
-                wait(futures, timeout=1)
-            for each in futures:
-                if not each.done():
-                    self.result(each)
             return list(self._client.gather(futures))
 
     def ahead(self, submitted: Iterable[T]) -> Iterator[T]:
@@ -144,6 +125,22 @@ class Cluster(ExitStack):
     def in_order(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         packed = self.packed(work)
         return map(self.result, self.ahead(self.submit(packed, item) for item in items))
+
+    def _wait_for(self, future: Future) -> None:
+        from distributed import TimeoutError, wait
+
+        had_workers = time.monotonic()
+        with self._faults():
+            while not future.done():
+                try:
+                    wait(future, timeout=1)
+                except TimeoutError:
+                    if self.threads():
+                        had_workers = time.monotonic()
+                    elif time.monotonic() - had_workers > _SECONDS_WITH_NO_WORKER:
+                        raise InputError(
+                            f"{self._name}: the scheduler has no workers; `dask worker` starts one"
+                        ) from None
 
     def _connected(self, address: Any) -> Any:
         from distributed import Client

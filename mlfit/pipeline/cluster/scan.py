@@ -19,7 +19,7 @@ from mlfit.core.data.recoding import Recoding
 from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
-from mlfit.errors import InputError
+from mlfit.errors import InputError, UsageError
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.cluster.connection import Cluster, Future
 from mlfit.pipeline.cluster.kept_rows import KeptOutcome, Shard
@@ -59,6 +59,8 @@ def scan_on(
     cluster: Cluster, source: Input, plan: Sequence[Job], settings: Settings
 ) -> list[Outcome]:
     remote = [replace(job, keeps_rows=True, defers=True) if job.holds_rows else job for job in plan]
+    if settings.view == "likelihood" and any(job.defers for job in remote):
+        raise UsageError("--view likelihood needs this fit's rows, which --dask leaves on the workers")
     shares = Shares(source.dataset, source.request())
     errors: list[list[dict[int, Notice]]] = [[{} for _ in job.estimators] for job in plan]
     shards: list[list[Shard]] = [[] for _ in plan]
@@ -88,7 +90,7 @@ def scan_on(
         settings.progress(rows, "rows", done / max(size, 1))
     shares.conclude()
     return [
-        KeptOutcome(job, part, told, cluster, own, grown(count, len(part.n)))
+        KeptOutcome(job, replace(part, summaries=[None] * len(told)), told, cluster, own, grown(count, len(part.n)))
         if job.holds_rows
         else Outcome(job, part, told)
         for job, part, told, own, count in zip(plan, merged, errors, shards, counts, strict=True)

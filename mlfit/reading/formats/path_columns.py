@@ -32,6 +32,10 @@ def with_path_columns(table: Table, source: Source, hints: Hints) -> Table:
     return _WithConstants(table, values, shown) if values else table
 
 
+def is_from_path(table: Table, column: int) -> bool:
+    return isinstance(table, _WithConstants) and isinstance(table._origins[column], str)
+
+
 class _WithConstants(Table):
     def __init__(self, table: Table, values: Mapping[str, str], shown: Collection[str]) -> None:
         own = table.names if any(table.names) else [str(at + 1) for at in range(len(table.names))]
@@ -42,6 +46,7 @@ class _WithConstants(Table):
         self.unlisted = {*table.unlisted, *hidden}
         self.row_word, self.spaces_group_digits = table.row_word, table.spaces_group_digits
         self.has_decimal_commas = table.has_decimal_commas
+        self.is_benchmark_export = table.is_benchmark_export
 
     def has_typed_numbers(self, column: int) -> bool:
         return isinstance(at := self._origins[column], int) and self._table.has_typed_numbers(at)

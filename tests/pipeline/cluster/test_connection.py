@@ -109,8 +109,8 @@ def test_neither_a_lost_worker_nor_their_number_changes_a_digit(
     whole, results, steps = cli(line), connection.Cluster.results, []
 
     def killing(self, futures):
-        steps.append(None)
-        if len(steps) == 4:  # in mid-search, the one with the most shards
+        steps.extend([None] * (len(futures) > 1))
+        if len(steps) == 4 and futures[1:]:  # in mid-search, the one with the most shards
             held = client.has_what()
             os.kill(client.run(os.getpid)[max(held, key=lambda at: len(held[at]))], signal.SIGKILL)
         return results(self, futures)

@@ -79,14 +79,13 @@ def test_a_large_group_stays_in_its_shards(as_on_one_machine, small_bins, monkey
 
 
 def test_only_sums_and_a_sample_come_back(as_on_one_machine, small_bins, monkeypatch):
-    sizes, rows = [], 40_000
-    for name, own in {"result": Cluster.result, "results": Cluster.results}.items():
+    sizes, rows, fetch = [], 21_000, Cluster.results
 
-        def measured(self, future, fetch=own):
-            sizes.append(len(pickle.dumps(found := fetch(self, future))))
-            return found
+    def measured(self, futures):
+        sizes.append(len(pickle.dumps(found := fetch(self, futures))))
+        return found
 
-        monkeypatch.setattr(Cluster, name, measured)
+    monkeypatch.setattr(Cluster, "results", measured)
     as_on_one_machine(f"regress {write(rows)} -y t -x x -m gamma", within=1e-5)
     assert sum(sizes) < 2 * rows * 2 * 8 * 0.6
 
