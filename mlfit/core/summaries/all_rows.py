@@ -42,13 +42,17 @@ class Held:
 
     @lazy
     def _extremes(self) -> list[list[float | None]]:
+        return numbers(self._reach() * [-1, 1])
+
+    def _reach(self) -> Array:
+        """(datasets, 2): how far the values go down, and up."""
         low, high = np.full(self.size, np.inf), np.full(self.size, -np.inf)
         for filled, block in self.pieces:
             values = (block.y or block.x)[0]  # of a range, its lower end, which may be open
             least = block.segments.min(np.where(values > -np.inf, values, np.inf))
             low[filled] = np.minimum(low[filled], least)
             high[filled] = np.maximum(high[filled], block.segments.max(values))
-        return numbers(np.column_stack([low, high]))
+        return np.column_stack([-low, high])
 
     def in_place(self) -> AnyRows:
         """`gather`, for code that can leave the rows in shards."""
@@ -76,6 +80,9 @@ class HeldElsewhere(Held):
     @staticmethod
     def at(shards: Shards) -> HeldElsewhere:
         return HeldElsewhere(1, (), shards)
+
+    def _reach(self) -> Array:
+        return self.shards.reduced(lambda shard: Held.of(shard)._reach(), np.maximum)
 
     def in_place(self) -> Shards:
         return self.shards

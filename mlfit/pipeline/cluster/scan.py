@@ -60,7 +60,9 @@ def scan_on(
 ) -> list[Outcome]:
     remote = [replace(job, keeps_rows=True, defers=True) if job.holds_rows else job for job in plan]
     if settings.view == "likelihood" and any(job.defers for job in remote):
-        raise UsageError("--view likelihood needs this fit's rows, which --dask leaves on the workers")
+        raise UsageError(
+            "--view likelihood needs this fit's rows, which --dask leaves on the workers"
+        )
     shares = Shares(source.dataset, source.request())
     errors: list[list[dict[int, Notice]]] = [[{} for _ in job.estimators] for job in plan]
     shards: list[list[Shard]] = [[] for _ in plan]
@@ -90,7 +92,14 @@ def scan_on(
         settings.progress(rows, "rows", done / max(size, 1))
     shares.conclude()
     return [
-        KeptOutcome(job, replace(part, summaries=[None] * len(told)), told, cluster, own, grown(count, len(part.n)))
+        KeptOutcome(
+            job,
+            replace(part, summaries=[None] * len(told)),
+            told,
+            cluster,
+            own,
+            grown(count, len(part.n)),
+        )
         if job.holds_rows
         else Outcome(job, part, told)
         for job, part, told, own, count in zip(plan, merged, errors, shards, counts, strict=True)

@@ -51,7 +51,8 @@ def small_spans(client):
 def alike(found, wanted, within, path="document"):
     if isinstance(wanted, dict):
         assert list(found) == list(wanted), path
-        for key in wanted.keys() - {"state"}:
+        # The rest of a state may be laid out otherwise, and mean the same.
+        for key in wanted.keys() & {"low", "high"} if path.endswith(".state") else wanted:
             alike(found[key], wanted[key], within, f"{path}.{key}")
     elif isinstance(wanted, list):
         assert len(found) == len(wanted), (path, found, wanted)

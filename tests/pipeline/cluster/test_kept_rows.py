@@ -87,7 +87,7 @@ def test_only_sums_and_a_sample_come_back(as_on_one_machine, small_bins, monkeyp
 
     monkeypatch.setattr(Cluster, "results", measured)
     as_on_one_machine(f"regress {write(rows)} -y t -x x -m gamma", within=1e-5)
-    assert sum(sizes) < 2 * rows * 2 * 8 * 0.6
+    assert sum(sizes) < 2 * rows * 2 * 8 * 0.6  # of the bytes in two files of two columns
 
 
 def test_what_needs_all_rows_together_is_refused_by_name(cli, cluster, folder, monkeypatch):

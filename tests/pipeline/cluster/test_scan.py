@@ -2,7 +2,11 @@
 
 import gzip
 import json
+import logging
+import os
 from pathlib import Path
+from threading import Thread
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -165,3 +169,45 @@ def test_many_columns_and_a_flood_of_labels(as_on_one_machine):
     lines = [f"id{at},g{at // 600}," + ",".join(map(str, row)) for at, row in enumerate(values)]
     Path("wide.csv").write_text("\n".join(["id,g," + ",".join("abcdefhijklmnopqrstu"), *lines]))
     assert "over 1,000 labels" in as_on_one_machine("fit wide.csv -g g").err
+
+
+def test_workers_read_ranges_of_an_object(as_on_one_machine, client, monkeypatch):
+    import s3fs
+    from moto.server import create_backend_app
+    from werkzeug.serving import make_server
+
+    monkeypatch.setattr(logging.getLogger("werkzeug"), "disabled", True)
+    server = make_server("127.0.0.1", 0, create_backend_app("s3"), threaded=True)
+    Thread(target=server.serve_forever, daemon=True).start()
+    variables = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.port}",
+        "AWS_ACCESS_KEY_ID": "made-up",
+        "AWS_SECRET_ACCESS_KEY": "made-up-secret",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "127.0.0.1",
+    }
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("AWS_", "FSSPEC_"))
+    }
+
+    def set_environment():
+        os.environ.clear()
+        os.environ.update(kept | variables)
+        s3fs.S3FileSystem.clear_instance_cache()
+
+    try:
+        with patch.dict(os.environ):
+            set_environment()
+            client.run(set_environment)
+            s3fs.S3FileSystem().mkdir("shares")
+            s3fs.S3FileSystem().pipe("shares/day=1/a.csv", table({4000: "a,g0,?"}).encode())
+            ran = as_on_one_machine("fit s3://shares -c x -g day --skip-bad")
+    finally:
+        s3fs.S3FileSystem.clear_instance_cache()
+        server.shutdown()
+    assert ran.result["n"] == ROWS - 1 and "line 4002" in ran.err
