@@ -35,7 +35,7 @@ from mlfit.reading.text.streams import Files, blaming, decompressed, file_size, 
 from mlfit.reading.text.urls import is_url
 
 # A range's size depends on the input alone, so that the number of workers changes no digit.
-_FEWEST_SPANS, _MOST_SPANS, _RANGES_WANTED = 4, 64, 16
+_FEWEST_SPANS, _MOST_SPANS, _RANGES_WANTED = 8, 64, 16
 _CHUNKS_IN_SHARE = 1 << 24
 
 

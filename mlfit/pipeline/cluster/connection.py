@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from itertools import islice
 from threading import Thread
 from types import ModuleType
@@ -29,6 +30,7 @@ Future: TypeAlias = Any
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_ANSWER = 5
 _SECONDS_WITH_NO_WORKER = 15
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _TASKS_AHEAD = 4  # for each of the workers' threads
 
 
@@ -69,7 +71,7 @@ class Cluster(ExitStack):
         """`work` as it is now. Each task gets a copy of its own."""
         import cloudpickle
 
-        return bytes(cloudpickle.dumps(quietly(work)))
+        return bytes(cloudpickle.dumps(partial(_on_worker, work)))
 
     def submit(self, work: bytes, *arguments: Any, urgent: bool = False) -> Future:
         """`work(*arguments)`, with each future among them replaced by its result."""
@@ -217,6 +219,25 @@ def _runner(version: str) -> Callable[..., Any]:
 _RUN = _runner(__version__)
 
 
+def _on_worker(work: Callable[..., T], *arguments: Any) -> T:
+    _reuse_memory()
+    return quietly(work)(*arguments)
+
+
+@cache
+def _reuse_memory() -> None:
+    """Under Dask's setting, glibc hands back every chunk's arrays and faults them in again.
+
+    These are the thresholds that it reaches by itself without that.
+    """
+    if sys.platform == "linux" and "MALLOC_TRIM_THRESHOLD_" in os.environ:
+        import ctypes
+
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 << 20)
+            ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 64 << 20)
+
+
 @contextmanager
 def _without_logs() -> Iterator[None]:
     loggers = {each: each.level for each in map(logging.getLogger, ("distributed", "tornado"))}
@@ -231,25 +252,21 @@ def _without_logs() -> Iterator[None]:
 
 @contextmanager
 def _local(workers: int) -> Iterator[Any]:
-    import dask
     from distributed import LocalCluster
 
     # A new process would run the caller's script again, and workers need nothing from it.
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    # Dask's own setting makes glibc hand back every array, to fault it in again.
-    environment = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-    variables = dict(os.environ)
+    variables = dict(os.environ)  # to which Dask adds those that it means for its workers
     try:
-        with dask.config.set(environment):
-            cluster = LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host=_LOOPBACK,
-                dashboard_address=f"{_LOOPBACK}:0",
-                scheduler_kwargs={"dashboard": False},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL + 1,
-            )
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL + 1,
+        )
     finally:
         sys.modules["__main__"] = main
         for name in os.environ.keys() - variables.keys():

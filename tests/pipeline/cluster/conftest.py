@@ -7,7 +7,14 @@ from importlib import import_module
 import pytest
 from distributed import Client, LocalCluster
 
-SMALL_SPAN = 4096
+SMALL = {
+    ("text.lines", "SPAN_BYTES"): 4096,
+    ("text.byte_ranges", "SPAN_BYTES"): 4096,
+    ("shares", "SPAN_BYTES"): 4096,
+    ("shares", "_FEWEST_SPANS"): 5,
+    ("formats.text_table", "_BYTES_PER_COLUMN"): 1,
+    ("formats.columnar", "CHUNK_ROWS"): 1000,
+}
 
 
 @pytest.fixture(scope="package")
@@ -34,18 +41,18 @@ def client(cluster):
 
 @pytest.fixture
 def small_spans(client):
-    """A file of 100 kB then has six ranges, as one of 75 MB does."""
+    """A file of 65 kB then has three ranges, as one of 80 MB does."""
 
-    def set_spans(size):
-        for name in ("text.lines", "text.byte_ranges", "shares"):
-            import_module(f"mlfit.reading.{name}").SPAN_BYTES = size
+    def set_sizes(sizes):
+        for (module, name), size in sizes.items():
+            setattr(import_module(f"mlfit.reading.{module}"), name, size)
 
-    usual = import_module("mlfit.reading.text.lines").SPAN_BYTES
-    set_spans(SMALL_SPAN)
-    client.run(set_spans, SMALL_SPAN)
+    usual = {key: getattr(import_module(f"mlfit.reading.{key[0]}"), key[1]) for key in SMALL}
+    set_sizes(SMALL)
+    client.run(set_sizes, SMALL)
     yield
-    set_spans(usual)
-    client.run(set_spans, usual)
+    set_sizes(usual)
+    client.run(set_sizes, usual)
 
 
 def alike(found, wanted, within, path="document"):
