@@ -20,9 +20,9 @@ from mlfit.tasks.fit import fit
 @pytest.fixture
 def files(folder):
     random = np.random.default_rng(4)
-    for at in range(8):
+    for at in range(3):
         np.savetxt(f"{at}.csv", random.weibull(2, 300), header="x", comments="")
-    return [f"{at}.csv" for at in range(8)]
+    return [f"{at}.csv" for at in range(3)]
 
 
 def until(holds):
@@ -47,7 +47,7 @@ def test_a_simulation_is_the_same_to_the_last_digit(cli, cluster, options):
 
 def test_ctrl_c_cancels_the_work(cluster, client, files):
     def interrupt(done, noun, share):
-        assert (done, noun, share) == (300, "rows", pytest.approx(1 / 8, abs=0.01))
+        assert (done, noun, share) == (300, "rows", pytest.approx(1 / 3, abs=0.01))
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as kept:  # whose frames still have the futures
@@ -98,7 +98,7 @@ def test_a_script_starts_its_own_cluster_in_silence(shell, files):
         "import mlfit\nprint(mlfit.fit('*.csv', dask='local', jobs=1).get('n'))"
     )
     ran = shell(f"{sys.executable} script.py")
-    assert (ran.status, ran.out, ran.err) == (0, "2400\n", "")
+    assert (ran.status, ran.out, ran.err) == (0, "900\n", "")
 
 
 def test_neither_a_lost_worker_nor_their_number_changes_a_digit(

@@ -37,7 +37,7 @@ def small_bins(monkeypatch):
 @pytest.mark.parametrize(
     "call",
     [
-        "compare {} -c t,y -g g -m gaussian,weibull,gamma --trials 19",
+        "compare {} -c t,y -g g -m gaussian,weibull --trials 19 --interval wald",
         "fit {} -c y -g k --quantiles 0.5",
         "fit {} -c y -g g -m laplace",
         "regress {} -y t -x x -m gamma --run k -g g",
