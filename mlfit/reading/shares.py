@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ _FEWEST_SPANS, _MOST_SPANS, _RANGES_WANTED = 8, 64, 16
 _CHUNKS_IN_SHARE = 1 << 24
 
 
-def require_shareable(data: object) -> None:
+def require_shareable(data: Any) -> None:
     """Before anything is read, as a pipe may never end."""
     for item in data if isinstance(data, list | tuple) else [data]:
         if not is_path(item):

@@ -14,20 +14,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from itertools import islice
 from threading import Thread
-from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 from weakref import WeakSet
 
 from mlfit.core.numerics.arrays import quietly
 from mlfit.errors import InputError, UsageError, quoted
+from mlfit.pipeline.cluster.local import local_cluster
 from mlfit.version import __version__
 
 T = TypeVar("T")
 R = TypeVar("R")
 Future: TypeAlias = Any
 
-_LOOPBACK = "127.0.0.1"
 _SECONDS_TO_ANSWER = 5
 _SECONDS_WITH_NO_WORKER = 15
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
@@ -41,11 +40,10 @@ class Cluster(ExitStack):
         """`dask` is an address, "local" or a client."""
         super().__init__()
         try:
-            import distributed
+            from distributed import Client
         except ImportError:
             raise UsageError("--dask needs the extra: pip install 'mlfit[dask]'") from None
-        kinds: tuple[type, ...] = (str, distributed.Client)
-        if not isinstance(dask, kinds) or dask == "":
+        if not isinstance(dask, str | Client) or dask == "":
             raise UsageError(
                 "--dask takes a scheduler's address, or local; in Python, a client too"
             )
@@ -55,7 +53,9 @@ class Cluster(ExitStack):
             self._client: Any = dask
             if isinstance(dask, str):
                 opened.enter_context(_without_logs())
-                address = opened.enter_context(_local(local_workers)) if dask == "local" else dask
+                address = (
+                    opened.enter_context(local_cluster(local_workers)) if dask == "local" else dask
+                )
                 self._client = self._connected(address)
                 opened.callback(self._client.close)
             opened.callback(self._cancel)
@@ -248,28 +248,3 @@ def _without_logs() -> Iterator[None]:
     finally:
         for each, level in loggers.items():
             each.setLevel(level)
-
-
-@contextmanager
-def _local(workers: int) -> Iterator[Any]:
-    from distributed import LocalCluster
-
-    # A new process would run the caller's script again, and workers need nothing from it.
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    variables = dict(os.environ)  # to which Dask adds those that it means for its workers
-    try:
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL + 1,
-        )
-    finally:
-        sys.modules["__main__"] = main
-        for name in os.environ.keys() - variables.keys():
-            del os.environ[name]
-    with cluster:
-        yield cluster

@@ -24,7 +24,7 @@ class ParquetTable(ColumnarTable):
         super().__init__(self._file.schema_arrow, self._read, options)
 
     def narrow(self, part: ByteRange) -> bool:
-        """A row group goes to the range that stands as far into the bytes as it does in the rows."""
+        """A row group goes to the range that is as far into the bytes as it is into the rows."""
         sizes = (self._file.metadata.row_group(at).num_rows for at in self._groups)
         starts = list(accumulate(sizes, initial=0))
         self._groups = [

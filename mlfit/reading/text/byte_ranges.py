@@ -26,7 +26,7 @@ _NOTHING = Span(b"", 0, 0)
 
 @dataclass(frozen=True)
 class Seam:
-    """Where two ranges meet. The later one also reads a lead of one span, for rules that look up."""
+    """Where two ranges meet. The later one also reads a lead, for the rules that look up."""
 
     line: int = 1
     overhang: int = 0  # the lines from there on that finish the earlier range's last record
@@ -165,7 +165,7 @@ def _split(span: Span, line: int) -> tuple[Span, Span]:
 
 
 class _Stretch(io.RawIOBase):
-    """Some of a file. Past `offset`, reads end where those of the whole file do, and so do chunks."""
+    """Some of a file. Past `offset`, reads and so chunks end where those of the whole do."""
 
     def __init__(self, stream: IO[bytes], start: int, offset: int, stop: int) -> None:
         self._stream, self._at, self._offset, self._stop = stream, start, offset, stop

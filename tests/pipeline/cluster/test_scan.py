@@ -95,7 +95,8 @@ def test_ranges_agree_on_the_encoding(as_on_one_machine, first, later):
 
 
 def test_other_formats(as_on_one_machine):
-    x, g = np.arange(1, ROWS * 2 + 1) ** 0.5, [f"g{at % (2 + at // 3000)}" for at in range(ROWS * 2)]
+    x = np.arange(1, ROWS * 2 + 1) ** 0.5
+    g = [f"g{at % (2 + at // 3000)}" for at in range(ROWS * 2)]
     x[9000] = -1
     pq.write_table(pa.table({"x": x, "g": g}), "a.parquet", row_group_size=700)
     lines = (json.dumps({"x": a, "g": b}) for a, b in zip(x[7000:], g[7000:], strict=True))
