@@ -163,6 +163,7 @@ class Shares:
     """Cuts a dataset up, and settles the accounts of its shares."""
 
     def __init__(self, dataset: Dataset, request: Request) -> None:
+        request = dataset.with_tests(request)
         self._dataset, self._request = dataset, request
         sources, first, where, hints = dataset.opening(request)
         with blaming(dataset.source):

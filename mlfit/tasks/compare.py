@@ -22,6 +22,7 @@ from mlfit.core.models.fit_test import fit_p_value
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
+from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
@@ -41,7 +42,7 @@ from mlfit.pipeline.arguments import (
     texts,
     whole,
 )
-from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
+from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
 from mlfit.pipeline.data_options import Reading, RowOptions
@@ -52,7 +53,6 @@ from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
-from mlfit.plots.distributions import ranking_panels
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -109,11 +109,11 @@ def compare(
             )
             for name in asked:
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
+            require_option(not settings.panels, "--plot is for data; saved models hold no rows")
             return ranked(models)
         source = files.enter_context(Input(reading, data, (*specs, *asked_columns(candidates[0]))))
-        used = other_uses(source, candidates[0])
-        chosen = source.dataset.select(specs) or source.other_columns(
-            used, "numbers", together=False
+        chosen = source.dataset.select(specs) or default_columns(
+            source, candidates[0], "numbers", together=False
         )
         if any(column.is_range for column in chosen):
             options["ranges"] = True
@@ -139,10 +139,15 @@ def compare(
         results = ResultTable.joined([each.results() for each in rankings])
         if settings.stems is None or "fit_p_value" in settings.stems:
             results = _with_fit_p_values(source, results, rankings, candidates, options)
-        drawn = chain.from_iterable(each.subjects() for each in rankings)
-        total = sum(len(each.datasets) for each in rankings)
-        panels = ranking_panels(drawn, total) if settings.panels else []
+        panels = _panels(settings.view, reading.level, rankings) if settings.panels else []
         return report_on(source, "compare", options, results, panels)
+
+
+def _panels(view: str, level: float, rankings: Sequence[_Ranking]) -> list[Panel]:
+    from mlfit.plots.views import ranking_panels
+
+    drawn = chain.from_iterable(each.subjects() for each in rankings)
+    return ranking_panels(view, level, drawn, sum(len(each.datasets) for each in rankings))
 
 
 def _candidates(
@@ -153,14 +158,14 @@ def _candidates(
             name in UNIVARIATE,
             f"compare ranks families for one column of numbers, which {name} is not",
         )
-    chosen = [
-        each
-        for name in names or UNIVARIATE
-        if isinstance(each := distribution_fit(name, options), Univariate)
-        and (
-            names or (distribution_fit(name, {}).ranked and each.family.support.discrete == counts)
-        )
+    plain = [distribution_fit(name, {}) for name in names or UNIVARIATE]
+    names = names or [
+        each.name
+        for each in plain
+        if isinstance(each, Univariate) and each.ranked and each.family.support.discrete == counts
     ]
+    built = (distribution_fit(name, options) for name in names)
+    chosen = [each for each in built if isinstance(each, Univariate)]
     require_option(
         len({each.family.support.discrete for each in chosen} | ({True} if counts else set())) == 1,
         "densities and counts have likelihoods on different scales, so they cannot be ranked"
@@ -177,6 +182,7 @@ class _Ranking:
     datasets: Array  # in the order that they are shown
     ranks: Array  # for each of those, the candidates from the best on; -1 for one left out
     whole_columns: Sequence[str]  # those that hold only whole numbers from 0 up
+    misfits: Array  # for each of those datasets, the best candidate's Anderson–Darling
 
     def results(self) -> ResultTable:
         rows = self.ranks * len(self.datasets) + self.datasets[:, None]
@@ -211,7 +217,9 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
     for at, (table, ks, tails) in enumerate(
         zip(tables, measures[1::2], measures[2::2], strict=True)
     ):
-        gaps = {"ks": ks, "anderson_darling": tails}
+        # The form for counts serves the test, but has no familiar scale.
+        is_discrete = candidates[at].family.support.discrete
+        gaps = {"ks": ks, "anderson_darling": np.where(is_discrete, np.nan, tails)}
         tables[at] = replace(table, fits=table.fits.with_statistics(gaps, table.fits.fitted))
     ranked = np.array([each.fits.fitted for each in tables])
     aics = np.where(ranked, [each.fits.numbers("aic") for each in tables], np.inf)
@@ -226,9 +234,8 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
             source.notices.append(Notice("candidate-dropped", message))
     ranks = np.argsort(aics, axis=0, kind="stable")
     ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
-    return _Ranking(
-        outcome, tables, datasets, ranks.T[datasets], _whole_columns(outcome, measures[0])
-    )
+    whole, best = _whole_columns(outcome, measures[0]), measures[2::2][ranks[0, datasets], datasets]
+    return _Ranking(outcome, tables, datasets, ranks.T[datasets], whole, best)
 
 
 def _measured(
@@ -285,10 +292,10 @@ def _with_fit_p_values(
     options: Mapping[str, Any],
 ) -> ResultTable:
     sizes = np.concatenate([(each.ranks >= 0).sum(axis=1) for each in rankings])
-    best = np.isin(np.arange(len(results)), np.cumsum(sizes) - sizes) & results.fits.fitted
-    tested = np.flatnonzero(
-        best & np.isfinite(results.fits.numbers("anderson_darling")) & ("run" not in options)
-    )
+    firsts, misfits = (np.cumsum(sizes) - sizes)[sizes > 0], np.full(len(results), np.nan)
+    misfits[firsts] = np.concatenate([each.misfits for each in rankings])[sizes > 0]
+    best = np.isin(np.arange(len(results)), firsts) & results.fits.fitted
+    tested = np.flatnonzero(best & ~np.isnan(misfits) & ("run" not in options))
     if len(tested) > _MOST_TESTED and "trials" not in options:
         message = (
             f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials "
@@ -302,7 +309,12 @@ def _with_fit_p_values(
         result = results[at]
         estimator = replace(by_name[result.model], interval="auto")
         return fit_p_value(
-            estimator, result, result.n, options.get("trials", _TRIALS), options.get("seed", 0)
+            estimator,
+            result,
+            result.n,
+            misfits[at],
+            options.get("trials", _TRIALS),
+            options.get("seed", 0),
         )
 
     p_values[tested] = list(in_order(test, tested.tolist(), source.reading.threads))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mlfit.catalogue import FOR_NUMBERS, UNIVARIATE
@@ -15,7 +14,7 @@ from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
-from mlfit.errors import UsageError, quoted
+from mlfit.errors import InputError, UsageError, quoted, typed_as
 from mlfit.pipeline.arguments import Assignments, Specs, choice, finite, flag, given, texts, whole
 from mlfit.pipeline.bind_columns import asked_columns, extra_column
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
@@ -25,8 +24,7 @@ from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
 from mlfit.pipeline.run_settings import Settings
-from mlfit.plots.common import first_few, subjects
-from mlfit.plots.regression import regression_panels
+from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
 if TYPE_CHECKING:
@@ -65,6 +63,10 @@ def regress(
     """Fit a distribution that depends on the inputs: by default a function plus Gaussian noise."""
     degree, family = whole(degree, "--degree", 1), choice(model or FOR_NUMBERS, UNIVARIATE, "-m")
     reading = Reading.of(shared, takes_ranges=True)
+    for name, text in (("--offset", offset), ("--formula", formula)):
+        require_option(
+            isinstance(text, str | None), f"{name} takes text, such as 'log(x)' of a column x"
+        )
     options = given(
         model=family != FOR_NUMBERS and family,
         degree=degree if degree > 1 else None,
@@ -87,6 +89,8 @@ def regress(
         reading, data, target, [*texts(inputs), *asked_columns(estimator)]
     ) as source:
         y = source.dataset.select(texts(target))
+        if family == "binomial":
+            _require_successes(source, y[0])
         if formula is None:
             x, effects = chosen_inputs(source, estimator, y, inputs)
         else:
@@ -97,11 +101,8 @@ def regress(
         (outcome,) = scan(
             source, [target_job(source, _estimator(options, formula), x, y)], settings
         )
-        table, draw = (
-            fitted(source, outcome, settings),
-            partial(regression_panels, level=reading.level),
-        )
-        panels = first_few(subjects(source, outcome, table), len(table), draw)
+        table = fitted(source, outcome, settings)
+        panels = panels_of(settings, "regress", source, [outcome], [table])
         return report_on(
             source, "regress", options, in_shown_order(source, [outcome], [table]), panels
         )
@@ -116,6 +117,17 @@ def _estimator(options: Mapping[str, Any], formula: str | None) -> Estimator[Any
             f"{_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
         )
     return estimator
+
+
+def _require_successes(source: Input, target: Column) -> None:
+    profile = source.profile(target)
+    if profile.kind == "text" and len(labels := sorted(set(profile.cells))) == 2:
+        name = target.name if target.name.isidentifier() else f"`{target.name}`"
+        success = typed_as(f'{name}=="{labels[1]}"')
+        raise InputError(
+            f"{source.dataset.source}: column {quoted(target.name)} holds labels, not counts. "
+            f"-y {success} counts one as a success, as does classify -m softmax"
+        )
 
 
 def _formula_inputs(source: Input, estimator: Any) -> list[Column]:

@@ -15,12 +15,12 @@ from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.estimates import Estimate, Estimates
 from mlfit.core.inference.intervals import Interval, linked_interval
 from mlfit.core.likelihood.bootstrap import Resamples, resampled
-from mlfit.core.likelihood.derived import delta_error, extended, image, sensitivities
+from mlfit.core.likelihood.derived import delta_error, error_along, extended, image, sensitivities
 from mlfit.core.likelihood.maximum import Maximum
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.profile import Quantity, cutoffs, profile_interval
 from mlfit.core.likelihood.sandwich import count_runs, sandwich_root
-from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.results.fits import Flags
@@ -81,6 +81,14 @@ class Uncertainty:
             **runs,
             **{name: values[name] for name in self.statistics},
         }
+        undefined = [
+            (
+                ~np.isfinite(values[name]) & ~plain.failed(),
+                Notice("undefined", f"{quoted(name)} is undefined or infinite at the estimates"),
+            )
+            for name in self.derived
+        ]
+        plain = replace(plain, warnings=[*plain.warnings, *undefined])
         if self.is_penalised:
             parameters = {
                 **plain.by_name,
@@ -258,9 +266,27 @@ class Uncertainty:
             return delta_error(
                 self._slopes[name], np.broadcast_to(np.eye(count), (size, count, count))
             )
-        return delta_error(
+        error = delta_error(
             self._slopes[name], np.array([self._own_correlation(at) for at in range(size)])
         )
+        cancelled = np.isnan(error) & np.isfinite(self._slopes[name]).all(axis=1)
+        if not cancelled.any():
+            return error
+        return np.where(cancelled, error_along(quantity, self.fitted.values, self._root), error)
+
+    @lazy
+    def _root(self) -> dict[str, Array]:
+        """Of the covariance, by parameter. It keeps digits that the correlations lose."""
+        maximum = self.fitted.maximum()
+        root = (
+            self._sandwich
+            if self.method == "robust"
+            else (self.fitted.map.slopes(maximum.peak.point) @ maximum.root).swapaxes(1, 2)
+        )
+        rows = np.nan_to_num(root / column_norms(root)[:, None, :]).T
+        return {
+            name: row * self._errors[name] for name, row in zip(self._errors, rows, strict=True)
+        }
 
     def _interval_of(self, name: Any, quantity: Quantity, value: Array) -> Interval:
         moving = [each for each in quantity.names if each in self._own]
@@ -273,18 +299,37 @@ class Uncertainty:
             )
 
         def bounds(level: float) -> tuple[Array, Array]:
-            lower, upper = linked_interval(REALS, value, self._error_of(name, quantity), self._df)(
-                level
-            )
+            centre = quantity.smoothed(self.fitted.values) if quantity.smoothed else value
+            error = self._error_of(name, quantity)
+            lower, upper = linked_interval(REALS, centre, error, self._df)(level)
             if len(moving) < 2 or (
                 self.fitted.runs and not set(moving) - set(self.fitted.map.spreads)
             ):
                 return np.full((2, len(value)), np.nan)  # type: ignore[return-value]
-            return (np.floor(lower), np.ceil(upper)) if quantity.is_stepped else (lower, upper)
+            if not quantity.smoothed:
+                return lower, upper
+            lower, upper = np.where(value % 1 == 0, np.round([lower, upper]), [lower, upper])
+            return np.minimum(lower, value), np.maximum(upper, value)
 
         wald = Interval("robust" if self.method == "robust" else "wald", cache(bounds))
-        is_smooth = len(moving) > 1 and not len(self.fitted.map.rough) and not quantity.is_stepped
-        return self._profile_or(name, wald) if is_smooth else wald
+        # A profile needs a smooth way to move the quantity, and no corner to catch on.
+        kinds = {each.name: each.kind for each in self.fitted.map.estimated}
+        can_move = "corner" not in kinds.values() and any(kinds[each] != "edge" for each in moving)
+        is_smooth = len(moving) > 1 and can_move and not quantity.smoothed
+        if not is_smooth:
+            return wald
+        profiled = self._profile_or(name, wald)
+
+        def with_edges(level: float) -> tuple[Array, Array]:
+            """A profile leaves an edge where it is, so its own interval may reach further."""
+            lower, upper = profiled(level)
+            for edge in (each for each in moving if kinds[each] == "edge"):
+                if reach := self._own[edge].interval:
+                    least, most = image(quantity, self.fitted.values, edge, reach(level))
+                    lower, upper = np.minimum(lower, least), np.maximum(upper, most)
+            return lower, upper
+
+        return Interval(profiled.method, with_edges)
 
     @lazy
     def _profiled(self) -> Array:
@@ -310,8 +355,8 @@ class Uncertainty:
                 return lower, upper
             return np.where(self._profiled, (lower, upper), other(level))  # type: ignore[return-value]
 
-        methods = objects([other.method, "profile" if self.method == "profile" else "adjusted"])
-        return Interval(methods[1 * self._profiled], bounds)
+        own = np.array("profile" if self.method == "profile" else "adjusted", object)
+        return Interval(np.where(self._profiled, own, np.asarray(other.method, object)), bounds)
 
     @lazy
     def _profile(self) -> Callable[[Any, float], tuple[Array, Array, Array]]:

@@ -65,12 +65,17 @@ class Specification:
 
     @lazy
     def columns(self) -> list[str]:
-        """The names in the formulas that are no parameter's."""
-        every = [*self.formulas.values(), *filter(None, [self.response, self.offset])]
+        """The names in the formulas that are no parameter's, the `inputs` first."""
+        every = [*filter(None, [self.response, self.offset]), *self.formulas.values()]
         named = {each.name for each in self.scalars} & {*self.options.start, *self.options.fix}
         return list(
             dict.fromkeys(name for each in every for name in each.names if name not in named)
         )
+
+    @lazy
+    def inputs(self) -> list[str]:
+        """The columns of a regression's --formula."""
+        return [name for name in self.columns if self.response and name in self.response.names]
 
     @lazy
     def scalars(self) -> list[Parameter]:
@@ -100,7 +105,7 @@ class Specification:
                 is_rough = name in formula.stepped_names
                 yield typed.setdefault(
                     name,
-                    Parameter(name, REALS, given[name], kind="corner" if is_rough else "smooth"),
+                    Parameter(name, REALS, given[name], kind="edge" if is_rough else "smooth"),
                 )
 
         responding = next(
@@ -111,6 +116,12 @@ class Specification:
         for name in own.keys() & given.keys() & set(self.response.names if self.response else ()):
             raise UsageError(
                 f"--start: {quoted(name)} is the name of the {self.family.name}'s own parameter"
+            )
+        for name in self.options.start.keys() & {self._responding, *self.formulas}:
+            require_option(
+                name in self.formulas and name in self.formulas[name].names,
+                f"--start: {quoted(str(name))} is given by a formula or the inputs; write that "
+                "out in its place",
             )
         for name in given.keys() & set(self.offset.names if self.offset else ()):
             raise UsageError(
@@ -201,7 +212,7 @@ class Specification:
         floor, ceiling = self.options.truncated or (None, None)
         names = {"high": "", "floor": floor, "ceiling": ceiling, "run": self.options.run}
         return [
-            *(Extra(name, "formula") for name in self.columns),
+            *(Extra(name, "formula") for name in self.columns[len(self.inputs) :]),
             *(
                 Extra(str(names[role]), role, "labels" if role == "run" else "numbers")
                 for role in self.observations.roles[1:]

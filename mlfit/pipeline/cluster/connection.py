@@ -76,9 +76,10 @@ class Cluster(ExitStack):
     def submit(self, work: bytes, *arguments: Any, urgent: bool = False) -> Future:
         """`work(*arguments)`, with each future among them replaced by its result."""
         import cloudpickle
-        from distributed import Future
+        import distributed
 
-        inputs = {at: each for at, each in enumerate(arguments) if isinstance(each, Future)}
+        kind: type = distributed.Future
+        inputs = {at: each for at, each in enumerate(arguments) if isinstance(each, kind)}
         plain = {at: each for at, each in enumerate(arguments) if at not in inputs}
         with self._faults():
             future = self._client.submit(

@@ -58,6 +58,7 @@ def test_groups_are_fitted_whole(as_on_one_machine, small_bins, call):
         "fit {} -c y --interval robust",
         "regress {} -y t -x x,k -m weibull --censored seen=0",
         "regress {} -y count -x x,k -m poisson --interval robust",
+        "regress {} -y y -x x,k --interval robust",
         "regress {} -y y --formula a*exp(b*x) --start a=1,b=1",
         "classify {} -y k -x x,y -g g",
         "classify {} -y k -x x,g -m softmax --interval robust",

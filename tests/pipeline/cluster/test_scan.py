@@ -60,6 +60,7 @@ TEXTS = {
     "a filter": (table({4900: "a,late,5"}), "--where g=late", ""),
     "a filter that drops nothing": (table(), "--where g!=none", "dropped nothing"),
     "a filter that drops all": (table(), "--where g=none", "no rows pass"),
+    "a filter by formula": (table(), "--where 2*x>900", ""),
     "weights": (table({4000: "a,g0,-1"}), "-w x", "line 4002"),
     "outside the support": (table({4500: "a,g3,-2"}), "-m gamma", "line 4502"),
     "aligned": (table({4500: "a,g3,?"}).replace(",", "   "), "", "line 4502"),

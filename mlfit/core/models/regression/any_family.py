@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -45,7 +46,7 @@ from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number, numbers
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.qr_factor import require_few_terms
-from mlfit.errors import InputError, listed
+from mlfit.errors import InputError, UsageError, listed
 
 _OVERDISPERSED = (
     "the counts vary more than a {} allows, so these intervals and p-values are too narrow; "
@@ -53,6 +54,11 @@ _OVERDISPERSED = (
 )
 _MANY_TERMS = (
     "the interval of {} covers less often than it says when terms are many beside the rows"
+)
+_NO_TERM = Notice(
+    "no-term",
+    "its labels do not give a coefficient that --fix, --prior or --derive names; --where can "
+    "leave the group out",
 )
 _RUNAWAY = (
     ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add a --prior"
@@ -125,9 +131,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
 
     @property
     def columns(self) -> list[str]:
-        """The formula's inputs."""
-        response = self.specification.response
-        return [name for name in self.specification.columns if response and name in response.names]
+        return self.specification.inputs
 
     @property
     def context(self) -> Sequence[Extra]:
@@ -138,9 +142,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         return {"variance": ("n", "(n−p)")} if self._is_least_squares and not self.run else {}
 
     def target_cells(self, count: int) -> Cells:
-        require_option(
-            count <= 1, f"{'--formula' if self.formula else 'this regression'} takes one -y column"
-        )
+        several = "several -y columns need plain least squares; with these options, fit each alone"
+        require_option(count <= 1, "--formula takes one -y column" if self.formula else several)
         return "numbers"
 
     def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
@@ -162,6 +165,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             for datasets, uncertainty, state in self.settled(summary, schema, level)
         ]
         fits = Fits.joined(summary.size, parts)
+        if (unfitted := ~fits.fitted & ~fits.failed).any():
+            fits = fits.flagged([(unfitted & (summary.in_place().n > 0), _NO_TERM)])
         return fits.flagged([(~fits.fitted, NO_VALUES)])
 
     def settled(
@@ -169,7 +174,8 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
     ) -> Iterator[tuple[Array, Uncertainty, State]]:
         """For each batch of datasets that have the same terms."""
         rows, inputs = summary.in_place(), len(schema.x) - len(self.context)
-        for datasets, levels in with_same_labels(rows, schema, inputs):
+        batches, refusals = list(with_same_labels(rows, schema, inputs)), list[UsageError]()
+        for datasets, levels in batches:
             own, states = rows.only(datasets), list[State]()
 
             def search(
@@ -186,8 +192,16 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 states.append(state)
                 return self._with_notes(fitted)
 
-            found = settled(search, self._uncertainty, level, bool(self.start and not self.prior))
-            yield datasets, found, states[-1]
+            try:
+                found = settled(
+                    search, self._uncertainty, level, bool(self.start and not self.prior)
+                )
+            except UsageError as error:  # another group may have the label that was named
+                refusals.append(error)
+            else:
+                yield datasets, found, states[-1]
+        if refusals and len(refusals) == len(batches):
+            raise refusals[0]
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         state, inputs = fit.state, len(schema.x) - len(self.context)
@@ -199,7 +213,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         }
         if self.formula:
             return Regressed(
-                self.specification, self.specification.map(inputs), values, None, np.zeros(0)
+                self.specification, self.specification.map(), values, None, np.zeros(0)
             )
         design = Design.restore(
             state["inputs"],
@@ -275,7 +289,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         )
 
     def _curve(self, rows: AnyRows, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
-        parameters = self.specification.map(len(self.columns))
+        parameters = self.specification.map()
         search, solver = (
             Search(
                 self.specification, parameters, rows, lambda typical: [self.family.start(typical)]
@@ -316,7 +330,11 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         plane = Plane.of(
             self.specification, self._design(rows, schema, levels, inputs), schema, rows, inputs
         )
-        fitted = plane.least_absolute() if self._has_corners else plane.searched(start)
+        if self._is_least_squares:
+            fitted = plane.least_squares()
+            fitted = replace(fitted, has_peak=fitted.values["variance"] > 0)
+        else:
+            fitted = plane.least_absolute() if self._has_corners else plane.searched(start)
         fitted, noise = self._described(fitted, plane.parameters.coefficients, rows)
         design, size = plane.terms.design, plane.terms.design.size
 
@@ -330,7 +348,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 own |= {
                     "sd": number(noise.sd[index]),
                     "df": number(noise.df[index]),
-                    "root": numbers(triangular(root)),
+                    "root": numbers(triangular(np.nan_to_num(root))),
                 }
             return own | ({"every_label": True} if design.every_label else {})
 
@@ -373,6 +391,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
                 lambda own: own.total((own.y[0] - own.segments.spread(about)) ** 2)
             )
             sse = np.where(self.is_ranged, np.nan, sse)
+            sse = np.where(fitted.values.get("variance", 1) == 0, 0, sse)
             statistics |= {"sse": sse, "r_squared": 1 - sse / total}
             noise = (
                 Noise(np.sqrt(sse), np.sqrt(total), rows.n, len(free))
@@ -382,7 +401,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         for name in free:
             own = parameters[name]
             if noise and own.std_error is not None:
-                error = own.std_error * noise.sd / noise.sd_ml
+                error = own.std_error * np.sqrt(noise.n / noise.df)
                 exact = mean_estimate(own.value, error, noise.df)
                 own = replace(own, std_error=error) if self.formula else exact
             parameters[name] = replace(own, tested_on=noise.df if noise else np.inf)
@@ -392,7 +411,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             (
                 mask,
                 replace(each, message=each.message + _RUNAWAY)
-                if "keeps rising" in each.message and not self.formula
+                if re.search("keeps rising as '(coef|intercept)", each.message)
                 else each,
             )
             for mask, each in estimates.errors
@@ -421,7 +440,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             message = _OVERDISPERSED.format(self.family_name, remedy)
             notes.append(
                 (
-                    (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df),
+                    (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df) & (df > 0),
                     Notice("overdispersed", message, is_note=True),
                 )
             )
