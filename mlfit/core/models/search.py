@@ -228,7 +228,10 @@ class Search:
             for side, mask in zip(
                 ("below", "above"), rows.reduced(all_open, np.minimum), strict=True
             ):
-                message = f"every row is censored, and only known to lie {side} some value, so the likelihood has no maximum"
+                message = (
+                    f"every row is censored, and only known to lie {side} some value, "
+                    "so the likelihood has no maximum"
+                )
                 flags.append((mask, Notice("all-censored", message)))
         return [*flags, *self.faults]
 
