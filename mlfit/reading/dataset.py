@@ -211,8 +211,8 @@ class Dataset:
 
     def scan(self, request: Request, work: Callable[[Rows], T], threads: int) -> Iterator[T]:
         """Run `work` on each chunk, on up to `threads` threads, and yield its results in order."""
-        readers: list[_SourceReader] = []
-        request = replace(request, tests=self._tests)
+        readers: list[SourceReader] = []
+        request = self.with_tests(request)
         arrow.release_unused()  # other threads cannot reuse what judging took
 
         def tasks() -> Iterator[Callable[[], Rows]]:
@@ -222,22 +222,36 @@ class Dataset:
                 decoder, name = self._first, source.name
                 if position:
                     self._files.close()
-                    names = tuple(column.name for column in _needed(request))
-                    hints = Hints(names, self._has_several_columns, self._hints.where)
-                    if (opened := self._open(source, hints)) is None:
+                    if (opened := self._open(source, self._later_hints(request))) is None:
                         continue
                     decoder = opened
                 self._position = position
                 with blaming(name):
-                    places = self._places(decoder, request)
+                    places = places_in(
+                        decoder, self._first, request, self.columns if request.text else ()
+                    )
                     copied = [places[column] for column in self.columns] if request.text else []
-                    reader = _SourceReader(name, decoder, request, places, copied, position)
+                    reader = SourceReader(name, decoder, request, places, copied, position)
                     readers.append(reader)
                     for chunk in reader.chunks():
                         own_turn, turn = turn, Event()
                         yield partial(reader.rows, chunk, next(indices), own_turn, turn)
 
         yield from in_order(lambda read: work(read()), tasks(), threads)
+        self.conclude(request, readers)
+
+    def with_tests(self, request: Request) -> Request:
+        return replace(request, tests=self._tests)
+
+    def opening(
+        self, request: Request
+    ) -> tuple[Sequence[Source], Decoder, Sequence[Condition], tuple[Hints, Hints]]:
+        """What another machine needs, to open the sources as `scan` does."""
+        hints = self._hints, self._later_hints(request)
+        return self._sources, self._first, self._plain_where, hints
+
+    def conclude(self, request: Request, readers: Sequence[SourceReader]) -> None:
+        """Say what can be said only once every row is read."""
         for reader in readers:
             self.notices += [replace(notice, source=reader.source) for notice in reader.notices()]
         self._require_rows([reader.ledger for reader in readers])
@@ -287,7 +301,7 @@ class Dataset:
             except EmptySourceError:
                 if not may_be_empty:
                     raise
-                self.notices.append(Notice("empty-file", "passed over an empty file", source.name))
+                self.notices.append(empty_file(source))
                 return None
             if source is self._sources[0]:
                 self._has_several_columns = len(table.names) > 1
@@ -306,13 +320,9 @@ class Dataset:
         name = self.header[index]
         return Column(str(index + 1) if not name or name in self._repeated else name, index)
 
-    def _places(self, decoder: Decoder, request: Request) -> dict[Column, int]:
-        needed = self.columns + _needed(request) if request.text else _needed(request)
-        if decoder is self._first:
-            return {column: column.index for column in needed}
-        places = {column: decoder.find(column.name) for column in needed}
-        decoder.follow(self._first, {place: column.index for column, place in places.items()})
-        return places
+    def _later_hints(self, request: Request) -> Hints:
+        names = tuple(column.name for column in _needed(request))
+        return Hints(names, self._has_several_columns, self._hints.where)
 
     def _require_rows(self, ledgers: Sequence[Ledger]) -> None:
         if any(ledger.rows_kept for ledger in ledgers):
@@ -332,6 +342,21 @@ class Dataset:
         raise InputError(f"{self.source}: no rows pass --where {conditions}.{hint}")
 
 
+def empty_file(source: Source) -> Notice:
+    return Notice("empty-file", "passed over an empty file", source.name)
+
+
+def places_in(
+    decoder: Decoder, first: Decoder, request: Request, copied: Sequence[Column] = ()
+) -> dict[Column, int]:
+    needed = [*copied, *_needed(request)]
+    if decoder is first:
+        return {column: column.index for column in needed}
+    places = {column: decoder.find(column.name) for column in needed}
+    decoder.follow(first, {place: column.index for column, place in places.items()})
+    return places
+
+
 def _parts(columns: Iterable[Column]) -> list[Column]:
     return list(dict.fromkeys(part for column in columns for part in column.parts))
 
@@ -341,7 +366,7 @@ def _needed(request: Request) -> list[Column]:
     return _parts([*request.numbers, *request.labels, *request.group_by, *weights, *request.tests])
 
 
-class _SourceReader:
+class SourceReader:
     """Reads one request from one source."""
 
     def __init__(
@@ -351,7 +376,7 @@ class _SourceReader:
         request: Request,
         places: Mapping[Column, int],
         copied: Sequence[int],
-        file: int,
+        file: int = 0,
     ) -> None:
         self.source, self.ledger = source, Ledger(decoder.table)
         self._decoder, self._request = decoder, request
@@ -361,6 +386,14 @@ class _SourceReader:
         self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
         self._weights = self._places[request.weights] if request.weights else None
         self._copied, self._file = copied, file
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what it has met is sent back from a worker."""
+        return {**vars(self), "_request": None}
+
+    def absorb(self, later: SourceReader) -> None:
+        self.ledger.absorb(later.ledger)
+        self.plan.absorb(later.plan)
 
     def chunks(self) -> Iterator[Chunk]:
         return self._decoder.table.chunks(self.plan.wants)

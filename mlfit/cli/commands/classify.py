@@ -39,6 +39,7 @@ from mlfit.cli import options
 @options.plot
 @options.view
 @options.data
+@options.dask
 def command(files: tuple[str, ...], **given: Any) -> int:
     """Fit the probability of each class."""
     from mlfit.cli.run_and_write import deliver

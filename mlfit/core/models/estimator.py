@@ -5,17 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.recoding import Recoding
+from mlfit.core.data.shards import Shards
 from mlfit.core.data.variables import Cells, Coded, Extra, Schema
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
+from mlfit.core.summaries.all_rows import Held, HeldElsewhere
 from mlfit.errors import FitError, UsageError
 from mlfit.records import dataclass
 
@@ -99,6 +102,20 @@ class Estimator(ABC, Generic[S]):
     def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
         """Where the rows were kept for statistics that no summary gives."""
         return self.fit(summary, schema, level)
+
+    def recoded(self, summary: Any, recoding: Recoding) -> Any:
+        """A fixed-size summary of rows that were read with dictionaries of their own."""
+        return summary.recoded(recoding)
+
+    @property
+    def takes_shards(self) -> bool:
+        """Whether it holds rows, but can fit them from sums that are taken where they are."""
+        return False
+
+    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
+        """`summarise` and `fit`, for one dataset. This serves where the summary is `Held`."""
+        seen = rows.mapped(lambda shard: cast(Held, self.summarise(shard, schema)).gather())
+        return self.fit(cast(S, HeldElsewhere.at(seen)), schema, level)
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")

@@ -11,6 +11,7 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design, saved_cells
+from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Cells, Extra, Schema
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.estimates import State, mean_estimate
@@ -151,6 +152,10 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         return self.specification.rejections(block)
 
+    @property
+    def takes_shards(self) -> bool:
+        return not (self.needs_rows_together or self._has_corners)
+
     def summarise(self, block: Block, schema: Schema) -> Held:
         return Held.of(self.specification.seen(block))
 
@@ -161,21 +166,21 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         ]
         fits = Fits.joined(summary.size, parts)
         if (unfitted := ~fits.fitted & ~fits.failed).any():
-            fits = fits.flagged([(unfitted & (summary.gather().n > 0), _NO_TERM)])
+            fits = fits.flagged([(unfitted & (summary.in_place().n > 0), _NO_TERM)])
         return fits.flagged([(~fits.fitted, NO_VALUES)])
 
     def settled(
         self, summary: Held, schema: Schema, level: float | None
     ) -> Iterator[tuple[Array, Uncertainty, State]]:
         """For each batch of datasets that have the same terms."""
-        rows, inputs = summary.gather(), len(schema.x) - len(self.context)
+        rows, inputs = summary.in_place(), len(schema.x) - len(self.context)
         batches, refusals = list(with_same_labels(rows, schema, inputs)), list[UsageError]()
         for datasets, levels in batches:
             own, states = rows.only(datasets), list[State]()
 
             def search(
                 start: Array | None,
-                own: Block = own,
+                own: AnyRows = own,
                 levels: Any = levels,
                 states: list[State] = states,
             ) -> Fitted:
@@ -283,7 +288,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
             int(self.seed),
         )
 
-    def _curve(self, rows: Block, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
+    def _curve(self, rows: AnyRows, schema: Schema, start: Array | None) -> tuple[Fitted, State]:
         parameters = self.specification.map()
         search, solver = (
             Search(
@@ -319,7 +324,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         ), state
 
     def _plane(
-        self, rows: Block, schema: Schema, levels: Mapping[int, Array], start: Array | None
+        self, rows: AnyRows, schema: Schema, levels: Mapping[int, Array], start: Array | None
     ) -> tuple[Fitted, State]:
         inputs = len(schema.x) - len(self.context)
         plane = Plane.of(
@@ -350,7 +355,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         return fitted, state
 
     def _design(
-        self, rows: Block, schema: Schema, levels: Mapping[int, Array], inputs: int
+        self, rows: AnyRows, schema: Schema, levels: Mapping[int, Array], inputs: int
     ) -> Design:
         """Centred, unless that would hide a coefficient that is fixed."""
         sample = thinned(rows)
@@ -373,7 +378,7 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         )
 
     def _described(
-        self, fitted: Fitted, tested: Collection[str], rows: Block
+        self, fitted: Fitted, tested: Collection[str], rows: AnyRows
     ) -> tuple[Fitted, Noise | None]:
         """With the coefficients' tests and, for a Gaussian, what least squares would say."""
         estimates, noise = fitted.estimates, None
@@ -381,8 +386,10 @@ class FamilyRegression(LikelihoodOptions, Estimator[Held]):
         free = [each.name for each in fitted.map.estimated if each.name in tested]
         if self.family_name == "gaussian":
             sse = self._total(fitted, lambda piece, at: (piece.y[0] - at["mean"]) ** 2)
-            about = rows.segments.spread(rows.total(rows.y[0]) / rows.n) * (not self.no_intercept)
-            total = rows.total((rows.y[0] - about) ** 2)
+            about = rows.reduced(lambda own: own.total(own.y[0])) / rows.n * (not self.no_intercept)
+            total = rows.reduced(
+                lambda own: own.total((own.y[0] - own.segments.spread(about)) ** 2)
+            )
             sse = np.where(self.is_ranged, np.nan, sse)
             sse = np.where(fitted.values.get("variance", 1) == 0, 0, sse)
             statistics |= {"sse": sse, "r_squared": 1 - sse / total}

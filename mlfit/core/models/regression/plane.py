@@ -8,6 +8,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.correlations import apart, of_root
@@ -22,7 +23,7 @@ from mlfit.core.models.search import Search, thinned
 from mlfit.core.models.specification import Specification
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.linear_algebra import column_norms, inverse
+from mlfit.core.numerics.linear_algebra import column_norms, inverse, stacked
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Notice
 from mlfit.records import dataclass
@@ -40,7 +41,7 @@ class Plane:
 
     @staticmethod
     def of(
-        specification: Specification, design: Design, schema: Schema, rows: Block, inputs: int
+        specification: Specification, design: Design, schema: Schema, rows: AnyRows, inputs: int
     ) -> Plane:
         terms = Terms(design, schema, rows, specification.offset)
         return Plane(specification, specification.map(inputs, terms.predictor), terms)
@@ -72,9 +73,10 @@ class Plane:
         """Plain Gaussian noise needs no search, so the function may pass through every row."""
         rows, parameters, faults = self.terms.rows, self.parameters, self._first_coefficients[1]
         failed = np.any([mask for mask, _ in faults], axis=0)
-        r = self.terms.factor(rows, self._free, self._target)
+        r = rows.reduced(lambda own: self.terms.factor(own, self._free, self._target), stacked)
         r_inverse, residual = inverse(r[:, :-1, :-1], ~failed), np.abs(r[:, -1, -1])
-        rounding = 8 * np.finfo(float).eps * np.sqrt(rows.n) * rows.segments.max(np.abs(rows.y[0]))
+        largest = rows.reduced(lambda own: own.segments.max(np.abs(own.y[0])), np.maximum)
+        rounding = 8 * np.finfo(float).eps * np.sqrt(rows.n) * largest
         noise = Noise(
             np.where(residual <= rounding, 0, residual), residual, rows.n, len(self._free)
         )
@@ -100,6 +102,7 @@ class Plane:
     def least_absolute(self) -> Fitted:
         """The Laplace's fit, with errors from its expected information."""
         rows, parameters, faults = self.terms.rows, self.parameters, self._first_coefficients[1]
+        assert isinstance(rows, Block)
         failed = np.any([mask for mask, _ in faults], axis=0)
         point = self._absolute_point(rows, failed)
         values, n = parameters.named(point), rows.n
@@ -210,11 +213,7 @@ class Plane:
         return replace(rows, x=(domain.bounded(left),), y=())
 
     def _extreme_labels(self) -> Flags:
-        rows, seen, options = (
-            self.terms.rows,
-            self.specification.observations,
-            self.specification.options,
-        )
+        seen, options = self.specification.observations, self.specification.options
         if (
             options.prior
             or self._held.any()
@@ -222,15 +221,22 @@ class Plane:
             or not self.terms.design.levels
         ):
             return []
-        (low, high), (least, most) = (
-            seen.ranges(rows),
-            self.parameters.family.ends(self.specification.known(rows)),
+        family, known, where = (
+            self.parameters.family,
+            self.specification.known,
+            self.terms.labels_where,
         )
-        if self.parameters.family.support.discrete:
-            zeros = self.terms.labels_where(high <= least, "the counts are all 0")
-            return [*zeros, *self.terms.labels_where(low >= most, "every trial is a success")]
-        return (
-            self.terms.labels_where(high == np.inf, "every row is censored")
-            if options.is_ranged
-            else []
-        )
+        if family.support.discrete:
+            return [
+                *where(
+                    lambda own: seen.ranges(own)[1] <= family.ends(known(own))[0],
+                    "the counts are all 0",
+                ),
+                *where(
+                    lambda own: seen.ranges(own)[0] >= family.ends(known(own))[1],
+                    "every trial is a success",
+                ),
+            ]
+        if not options.is_ranged:
+            return []
+        return where(lambda own: seen.ranges(own)[1] == np.inf, "every row is censored")
