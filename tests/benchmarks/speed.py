@@ -15,7 +15,7 @@ from pathlib import Path
 
 from races import SUITES
 
-SHORT_SECONDS, LONG_SECONDS = 0.6, 4.0
+SHORT_SECONDS, LONG_SECONDS, ONCE_SECONDS = 0.6, 3.0, 8.0
 
 
 def timed(command, folder):
@@ -57,7 +57,7 @@ def run(race, folder, repeats):
     rounds = 4 * repeats if max(each[0][0] for each in runs.values()) < SHORT_SECONDS else repeats
     for turn in range(1, rounds):
         for name, command in commands.items():
-            if turn < 3 or runs[name][0][0] < LONG_SECONDS:
+            if runs[name][0][0] < (ONCE_SECONDS if turn < 3 else LONG_SECONDS):
                 runs[name].append(timed(command, folder))
     return {
         name: (statistics.median(s for s, _ in each), max(m for _, m in each))

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-import pyarrow as pa
-
 from mlfit import arrow_numpy as arrow
 from mlfit.errors import InputError
 from mlfit.reading.column_names import find_named
 from mlfit.reading.columns.convert import Decoder, Skipped
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.formats.columnar import ColumnarTable
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.sources import Source
 
@@ -25,7 +22,11 @@ def pruned(
     @cache
     def fails(condition: Condition, value: str) -> bool:
         """Judged as a row would be. A value that cannot be judged is left for reading to report."""
-        batch = pa.RecordBatch.from_arrays([arrow.from_strings([value])], [condition.column])
+        from mlfit.reading.formats.columnar import ColumnarTable
+
+        batch = arrow.library().RecordBatch.from_arrays(
+            [arrow.from_strings([value])], [condition.column]
+        )
         table = ColumnarTable(batch.schema, lambda _: [batch], options)
         skipped: list[Skipped] = []
         try:
