@@ -13,13 +13,7 @@ from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream
 from mlfit.modelfile.write import document, safe_json
 from mlfit.records import dataclass
-from mlfit.report.pages import html, markdown
-from mlfit.report.pages.check import check_parts
-from mlfit.report.pages.compare import ranking_parts
-from mlfit.report.pages.diff import diff_parts
-from mlfit.report.pages.fit import fit_parts
 from mlfit.report.pages.parts import Grid, Part
-from mlfit.report.pages.simulate import simulation_parts
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.tables.long_and_wide import long_table, rows_of, wide_table
 from mlfit.report.text import exact, rounded
@@ -84,18 +78,24 @@ class Style:
         return list(writer.pieces(table)), writer.notices
 
     def _set(self, parts: Iterable[Part]) -> list[bytes]:
-        render = {"markdown": markdown.render, "html": html.render}.get(
-            self.format, self.terminal.render
-        )
-        return [render(parts).encode()]
+        if self.format == "table":
+            return [self.terminal.render(parts).encode()]
+        from mlfit.report.pages import html, markdown
+
+        return [(html if self.format == "html" else markdown).render(parts).encode()]
 
 
 def _parts(report: Report, digits: int) -> Iterable[Part]:
+    """The pages load only now, as --get needs none."""
+    from mlfit.report.pages import check, compare, diff, fit, simulate
+
     if report.command == "diff":  # whose page reads the table's columns
-        return diff_parts(report, digits)
-    return _PAGES.get(report.command, fit_parts)(
+        return diff.diff_parts(report, digits)
+    pages = {
+        "simulate": simulate.simulation_parts,
+        "compare": compare.ranking_parts,
+        "check": check.check_parts,
+    }
+    return pages.get(report.command, fit.fit_parts)(
         replace(report, results=list(report.results)), digits
     )
-
-
-_PAGES = {"simulate": simulation_parts, "compare": ranking_parts, "check": check_parts}

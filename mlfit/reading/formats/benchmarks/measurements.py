@@ -7,13 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 
 import numpy as np
-import pyarrow as pa
 
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed
-from mlfit.reading.formats.columnar import ColumnarTable
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
@@ -45,6 +43,8 @@ class Measurements:
         self._skipped.append(name)
 
     def table(self) -> Table:
+        from mlfit.reading.formats.columnar import ColumnarTable  # all text is tried for an export
+
         notices = [*self._lapses(), *dict.fromkeys(self.notices)]
         if len(self._rows) == len(self._failed):
             reasons = "".join(f": {each.message}" for each in notices[:1])
@@ -54,7 +54,7 @@ class Measurements:
         columns |= {
             key: _column([row.get(key) for row in self._rows]) for key in keys if key != NAME
         }
-        batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+        batch = arrow.library().RecordBatch.from_arrays(list(columns.values()), names=list(columns))
         table = ColumnarTable(batch.schema, lambda at: [batch.select(at)], ReadOptions())
         table.row_word, table.is_benchmark_export = "measurement", True
         table.notices += notices
