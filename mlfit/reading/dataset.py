@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import partial
-from itertools import count
+from itertools import accumulate, count
 from threading import Event
 from typing import Any, TypeVar
 
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted, suggestion
@@ -261,10 +262,14 @@ class Dataset:
 
     def share_read(self) -> float | None:
         """How much of the input has been read, if it is all in regular files."""
-        sizes = [file_size(source.data) for source in self._sources]
-        if not all(sizes):
+        if not (starts := self._starts):
             return None
-        return (sum(sizes[: self._position]) + self._files.offset()) / sum(sizes)
+        return (starts[self._position] + self._files.offset()) / starts[-1]
+
+    @lazy
+    def _starts(self) -> list[int]:
+        sizes = [file_size(source.data) for source in self._sources]
+        return list(accumulate(sizes, initial=0)) if all(sizes) else []
 
     def _open_needed_partitions(self) -> Decoder:
         """A file's own column wins over its folder's. If the first has one, every file is read."""

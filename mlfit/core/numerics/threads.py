@@ -2,8 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from mlfit.core.numerics.arrays import quietly
@@ -17,11 +16,20 @@ def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterat
 
     If `items` raises, the work before it is delivered first, so the earliest fault wins.
     """
-    work = quietly(work)
-    items = iter(items)
-    if threads == 1:
-        yield from map(work, items)
-        return
+    work, items, first = quietly(work), iter(items), list[T]()
+    try:
+        first.extend(islice(items, 2 * (threads > 1)))
+    except Exception:
+        yield from map(work, first)
+        raise
+    if len(first) < 2:  # a lone item is not worth the import of a pool
+        yield from map(work, chain(first, items))
+    else:
+        yield from _pooled(work, chain((first.pop(0) for _ in range(2)), items), threads)
+
+
+def _pooled(work: Callable[[T], R], items: Iterator[T], threads: int) -> Iterator[R]:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()

@@ -18,7 +18,7 @@ from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.decoding import NotTextError, in_utf8
 from mlfit.records import dataclass
 
-SPAN_BYTES = 3 << 20
+SPAN_BYTES = 4 << 20
 TAIL_LINES = 64
 _MOST_HELD_BYTES = 32 << 20
 _START_LINES = 32
