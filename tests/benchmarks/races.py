@@ -305,11 +305,12 @@ SUITES = {
             150,
         ),
         Race(
-            "classify (qda), 20 classes",
-            "mlfit classify clean.csv -y g -x a,b --get accuracy",
+            "classify (qda), a tenth of the rows",
+            "mlfit classify tenth.csv -y g -x a,b --get accuracy",
             {
                 "scikit-learn": pandas(
                     "x = d[['a', 'b']]; print(Q().fit(x, d.g).score(x, d.g))",
+                    "'tenth.csv'",
                     columns=list("abg"),
                     imports=QDA,
                 )
