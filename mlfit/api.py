@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from importlib.util import find_spec
-from inspect import BoundArguments, signature
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from inspect import BoundArguments, Parameter, Signature, signature
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,11 +19,14 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, nulled
 from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
-from mlfit.errors import InputError, UsageError
+from mlfit.core.spec.option import declared
+from mlfit.core.spec.spec import SEEN_OPTIONS
+from mlfit.errors import InputError, UsageError, quoted, suggestion
 from mlfit.modelfile.write import document
-from mlfit.pipeline.arguments import choice
-from mlfit.pipeline.data_options import Reading
+from mlfit.options import Layout, Output, Rows, options_of
+from mlfit.pipeline.arguments import Reading, without
 from mlfit.pipeline.look_up import look_up
+from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.text.streams import is_open_file, is_path
@@ -49,11 +52,9 @@ from mlfit.tasks import simulate as _simulate
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-    from typing_extensions import Unpack
 
-    from mlfit.pipeline.data_options import DataOptions
-
-P = ParamSpec("P")
+# Every function that reads data takes these. The command's own options are in its signature.
+_SHARED = {*declared(Rows, Layout), "level", "jobs"}
 
 
 class Document:
@@ -81,7 +82,7 @@ class Document:
     @naming_keywords
     def plot(self, view: str = "fit") -> Figure:
         """The picture of `--plot`, as a matplotlib figure. It reads and fits the data again."""
-        view = choice(view, VIEWS, "view")
+        view = choice(view, "view", *VIEWS)
         if find_spec("matplotlib") is None:
             raise InputError("plot() needs matplotlib. Install it, or mlfit's extra `plot`")
         from mlfit.report.drawing.image import figure_of
@@ -131,14 +132,35 @@ class Document:
         return b"".join(pieces).decode().rstrip()
 
 
-def _documented(
-    task: Callable[Concatenate[Settings, P], Report], name: str
-) -> Callable[P, Document]:
-    public = signature(task).replace(parameters=list(signature(task).parameters.values())[1:])
+def _shared(name: str) -> set[str]:
+    options = options_of(name).keys()
+    return {*_SHARED, *options & {*SEEN_OPTIONS, "dask"}} if "group_by" in options else set()
+
+
+def _signature(task: Callable[..., Any], name: str) -> Signature:
+    """The task's arguments, and then its command's options as keywords."""
+    arguments, shared = list(signature(task).parameters.values())[1:-1], _shared(name)
+    own = [
+        Parameter(each, Parameter.KEYWORD_ONLY, default=option.default or None)
+        for each, option in without(options_of(name), *declared(Output), *shared).items()
+    ]
+    rest = [Parameter("shared", Parameter.VAR_KEYWORD)] if shared else []
+    return Signature([*arguments, *own, *rest], return_annotation=Document)
+
+
+def _require_known(name: str, keywords: Iterable[str], arguments: Iterable[str] = ()) -> None:
+    known = [*without(options_of(name), *declared(Output)), *_shared(name), *arguments]
+    for each in {*keywords} - {*known}:
+        raise UsageError(f"there is no option {quoted(each)}.{suggestion(each, known)}")
+
+
+def _documented(task: Callable[..., Report], name: str) -> Callable[..., Document]:
+    public = _signature(task, name)
 
     @naming_keywords
     @wraps(task)
-    def function(*args: P.args, **kwargs: P.kwargs) -> Document:
+    def function(*args: Any, **kwargs: Any) -> Document:
+        _require_known(name, kwargs, public.parameters.keys() - {"shared"})
         try:
             call = public.bind(*args, **kwargs)
         except TypeError as error:
@@ -189,7 +211,7 @@ def _name_given_values(call: BoundArguments) -> None:
         from mlfit.reading.given_columns import with_columns
 
         others = {key: shared[key] for key in shared.keys() - given.keys()}
-        options = Reading.of(others, takes_ranges=True).options
+        options = Reading.of(others).options
         call.arguments["data"], names = with_columns(call.arguments["data"], given, options)
         for key, columns in names.items():
             holders[key][key] = columns
@@ -203,7 +225,7 @@ def _holds_values(value: Any) -> bool:
     return not isinstance(value, pd.Index)  # which, like a list, names columns
 
 
-def _measured(plan: Callable[P, _simulate.Plan]) -> Callable[P, Report]:
+def _measured(plan: Callable[..., _simulate.Plan]) -> Callable[..., Report]:
     return wraps(plan)(lambda *args, **kwargs: _simulate.measure(plan(*args, **kwargs)))
 
 
@@ -222,17 +244,18 @@ check = _documented(_check.check, "check")
 @naming_keywords
 def load(path: str | os.PathLike[str]) -> Document:
     """Read a saved model."""
-    return Document(_show.show(path))
+    return Document(_show.show(Settings(), path))
 
 
 @naming_keywords
-def predict(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.DataFrame:
+def predict(model: ModelSource, data: Any, **shared: Any) -> pd.DataFrame:
     """Each input row, followed by the model's outputs for it. A DataFrame keeps its index."""
     import pandas as pd
 
+    _require_known("predict", shared)
     if not isinstance(data, pd.DataFrame | pd.Series):
-        return _frame(_predict.predict(Settings(), model, data, shared))
-    outputs = _frame(_predict.predict(Settings(), model, data, shared, copy=False))
+        return _frame(_predict.predict(Settings(), model, data, **shared))
+    outputs = _frame(_predict.predict(Settings(), model, data, copy=False, **shared))
     inputs = (
         data
         if isinstance(data, pd.DataFrame)
@@ -244,7 +267,7 @@ def predict(model: ModelSource, data: Any, **shared: Unpack[DataOptions]) -> pd.
 @naming_keywords
 def sample(model: ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
     """`n` rows drawn from a saved distribution, under its column names."""
-    return _frame(_sample.sample(Settings(), model, n, seed))
+    return _frame(_sample.sample(Settings(), model, n=n, seed=seed))
 
 
 def _frame(stream: Stream) -> pd.DataFrame:

@@ -47,11 +47,14 @@ MODELS = {
     "cross-entropy": Listing("loss", "losses.CrossEntropy"),
     "density": Listing("loss", "losses.Entropic"),
 }
-FAMILIES, CLASSIFIERS, LOSSES = (
+FAMILIES, REGRESSIONS, CLASSIFIERS, LOSSES = (
     tuple(name for name, each in MODELS.items() if each.command == command)
-    for command in ("fit", "classify", "loss")
+    for command in ("fit", "regress", "classify", "loss")
 )
 UNIVARIATE = tuple(name for name, each in MODELS.items() if each.family)
+REGRESSED = tuple(
+    name for name in UNIVARIATE if name not in ("beta", "uniform", "pareto", "mixture")
+)
 FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
 
 

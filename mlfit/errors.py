@@ -27,6 +27,11 @@ class FitError(InputError):
         return str(self.args[1])
 
 
+def require_option(holds: bool, message: str) -> None:
+    if not holds:
+        raise UsageError(message)
+
+
 def quoted(text: str, most: int = 60) -> str:
     """A user's text inside a message, shortened if it would swamp it."""
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}…'"

@@ -6,9 +6,9 @@ import os
 
 import click
 
+from mlfit.core.spec.option import declared
 from mlfit.errors import MlfitError
-
-_LAYOUT = ("delimiter", "header", "skip_rows", "encoding", "sheet", "input_format")
+from mlfit.options import Layout
 
 
 def complete_columns(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -21,12 +21,10 @@ def complete_columns(context: click.Context, parameter: click.Parameter, typed: 
     ]
     if not files:
         return []
+    from mlfit.pipeline.arguments import Reading
     from mlfit.pipeline.choose_columns import Input
-    from mlfit.pipeline.data_options import Reading
 
-    layout = {
-        name: context.params[name] for name in _LAYOUT if context.params.get(name) is not None
-    }
+    layout = {name: context.params.get(name) for name in declared(Layout)}
     try:
         with Input(Reading.of(layout), files[-1:], (), several=True) as source:
             names = [column.name for column in source.dataset.columns]

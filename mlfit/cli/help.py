@@ -7,33 +7,16 @@ from typing import Any
 
 import click
 
+from mlfit.core.spec.option import OTHER, SECTIONS
 from mlfit.report.atomic_files import writing_to
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-SECTIONS = (
-    "Most used",
-    "Model",
-    "Parameters",
-    "Intervals",
-    "Censored and truncated rows",
-    "Rows",
-    "Output",
-    "Input layout (detected unless given)",
-    "Other",
-)
-MOST_USED, MODEL, PARAMETERS, INTERVALS, SEEN, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
 
 
-_MOST_USED = {
-    *("columns", "target", "inputs", "predicted", "model", "parameters", "sizes", "n", "group_by"),
-    *("by", "tolerance", "format", "get", "save", "plot"),
-}
-
-
-class Option(click.Option):
-    def __init__(self, *args: Any, section: str = MODEL, **kwargs: Any) -> None:
+class HelpedOption(click.Option):
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.section = MOST_USED if self.name in _MOST_USED else section
+        self.section = section
 
 
 class Examples(click.Command):

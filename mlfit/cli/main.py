@@ -8,11 +8,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
 import click
 
+from mlfit.cli.commands import COMMANDS, command
 from mlfit.cli.console import say, to_stderr
 from mlfit.cli.help import CONTEXT, Examples
 from mlfit.errors import MlfitError, UsageError, quoted, suggestion
@@ -20,21 +20,6 @@ from mlfit.kernel import kernel
 from mlfit.report.secrets import hidden
 from mlfit.version import __version__
 
-COMMANDS = (
-    "fit",
-    "compare",
-    "regress",
-    "classify",
-    "loss",
-    "diff",
-    "simulate",
-    "show",
-    "merge",
-    "predict",
-    "score",
-    "check",
-    "sample",
-)
 _COMPLETION = "_MLFIT_COMPLETE"
 
 
@@ -44,8 +29,7 @@ class _Commands(Examples, click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            command: click.Command = import_module(f"mlfit.cli.commands.{cmd_name}").command
-            return command
+            return command(cmd_name)
         if ctx.resilient_parsing:
             return None
         hint = (
@@ -87,9 +71,9 @@ def run(arguments: Sequence[str]) -> int:
         to_stderr(f"{error.format_message()}\n")
         return 2
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "mlfit"
+        path = error.ctx.command_path if error.ctx else "mlfit"
         message = hidden(error.format_message(), arguments)
-        say("error", f"{' '.join(message.split())} See {command} --help")
+        say("error", f"{' '.join(message.split())} See {path} --help")
         return 2
     except MlfitError as error:
         say("error", hidden(str(error), arguments))

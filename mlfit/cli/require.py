@@ -10,7 +10,7 @@ from mlfit.core.results.result import ABSENT
 from mlfit.core.results.select import Path
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted
-from mlfit.pipeline.arguments import finite
+from mlfit.pipeline.parsers import finite
 from mlfit.reading.columns.row_filter import ORDERINGS
 from mlfit.records import dataclass
 from mlfit.report.text import exact

@@ -5,11 +5,11 @@ from __future__ import annotations
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
-from mlfit.cli.file_checks import refuse_overwriting, sources
+from mlfit.cli.file_checks import refuse_overwriting
 from mlfit.cli.plotting import drawn, require_drawable
 from mlfit.cli.progress import ProgressBar
 from mlfit.cli.require import Gate
@@ -18,10 +18,12 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, nulled
 from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
+from mlfit.core.spec.option import declared
 from mlfit.errors import UsageError
 from mlfit.modelfile.checksum import MODEL_COMMANDS
 from mlfit.modelfile.write import document
-from mlfit.pipeline.arguments import texts, threads
+from mlfit.options import Output
+from mlfit.pipeline.arguments import checked, without
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
 from mlfit.records import dataclass
@@ -33,30 +35,14 @@ _MOST_MESSAGES = 20
 
 
 @dataclass(frozen=True)
-class Delivery:
-    """The output options."""
-
-    format: str | None = None
-    get: Sequence[str] = ()
-    require: Sequence[str] = ()
-    digits: int = 6
-    output: str | None = None
-    save: str | None = None
-    plot: str | None = None
-    view: str | None = None
-    raw: bool = False
-    strict: bool = False
-    quiet: bool = False
-
+class Delivery(Output):
     @staticmethod
-    def taken_from(options: dict[str, Any]) -> Delivery:
-        """Remove the output options from `options`, which leaves the task's."""
-        taken = {
-            each.name: options.pop(each.name) for each in fields(Delivery) if each.name in options
-        }
+    def taken_from(given: dict[str, Any]) -> Delivery:
+        """Remove the output options from `given`, which leaves the task's."""
+        taken = checked({name: given.pop(name, None) for name in declared(Output)}, Output)
         if taken.get("save") == "-":
             raise UsageError("--save needs a file; -f json writes the document to standard output")
-        return Delivery(**{**taken, "output": None if taken["output"] == "-" else taken["output"]})
+        return Delivery(**without(taken, "output") if taken.get("output") == "-" else taken)
 
     def report(
         self,
@@ -65,10 +51,7 @@ class Delivery:
         replaceable: Sequence[str] = (),
     ) -> int:
         """`reads` may not be overwritten, and `replaceable` only by --save."""
-        paths, gates = (
-            list(map(Path.parse, texts(self.get))),
-            list(map(Gate.parse, texts(self.require))),
-        )
+        paths, gates = list(map(Path.parse, self.get)), list(map(Gate.parse, self.require))
         asked = [*paths, *(gate.path for gate in gates)]
         self._refuse_overwriting(reads, replaceable)
         require_drawable(self.plot)
@@ -139,7 +122,7 @@ class Delivery:
         self,
         task: Callable[[Settings], Stream],
         reads: Sequence[str],
-        jobs: int | None,
+        workers: int,
         seed_given: bool = True,
     ) -> int:
 
@@ -154,7 +137,7 @@ class Delivery:
                 "rows come only as csv or tsv, with no --get, --require, --save or --plot"
             )
         self._refuse_overwriting(reads, ())
-        style, workers = self._style("csv"), threads(jobs)
+        style = self._style("csv")
         writer = style.writer()
         with Staging() as staging:
             with self._progress(style.on_terminal) as bar:
@@ -242,16 +225,3 @@ def _abridged(messages: Sequence[str]) -> list[str]:
 def _say_some(kind: str, messages: Sequence[str]) -> None:
     for message in _abridged(messages):
         say(kind, message)
-
-
-def deliver(
-    task: Callable[..., Report],
-    files: Sequence[str],
-    options: dict[str, Any],
-    models: Sequence[str] = (),
-) -> int:
-    """For a task whose one argument left is its data. It may also read `models`."""
-    data = sources(files, models)
-    return Delivery.taken_from(options).report(
-        lambda settings: task(settings, data, **options), [*models, *data]
-    )

@@ -6,30 +6,33 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from mlfit.core.models.estimator import Estimator, require_option
+from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.likelihood_options import LikelihoodOptions
-from mlfit.errors import UsageError, quoted
-from mlfit.pipeline.arguments import Specs, texts
-from mlfit.pipeline.bind_columns import Binding, other_uses
+from mlfit.errors import UsageError, quoted, require_option
+from mlfit.options import Subject
+from mlfit.pipeline.arguments import Reading
+from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.summarise import Job
 from mlfit.reading.columns.column import Column
 
 
-def open_with_target(reading: Reading, data: Any, target: Any, inputs: Sequence[str]) -> Input:
-    require_option(bool(texts(target)), "name the target with -y")
-    return Input(reading, data, (*texts(target), *inputs), several=True)
+def open_with_target(
+    reading: Reading, data: Any, subject: Subject, estimator: Estimator[Any]
+) -> Input:
+    require_option(bool(subject.target), "name the target with -y")
+    columns = (*subject.target, *subject.inputs, *asked_columns(estimator))
+    return Input(reading, data, columns, several=True)
 
 
 def chosen_inputs(
-    source: Input, estimator: Estimator[Any], y: Sequence[Column], inputs: Specs
+    source: Input, estimator: Estimator[Any], y: Sequence[Column], inputs: Sequence[str]
 ) -> tuple[list[Column], list[list[int]]]:
     """With no `inputs`, they are all the columns that have no other use.
 
     Where a text input is in a product, each effect is given too, by its inputs' places.
     """
-    if not texts(inputs):
+    if not inputs:
         used = [*y, *other_uses(source, estimator), *source.group_by]
         used += filter(None, [source.weights])
         has_any = any(
@@ -40,7 +43,7 @@ def chosen_inputs(
         return [] if is_optional else source.other_columns(
             used, estimator.inputs, together=True
         ), []
-    effects = [each for spec in texts(inputs) for each in source.dataset.factors(spec)]
+    effects = [each for spec in inputs for each in source.dataset.factors(spec)]
     for at, factors in enumerate(effects):
         if factors[1:] and (
             estimator.inputs == "numbers" or not any(map(source.takes_for_labels, factors))

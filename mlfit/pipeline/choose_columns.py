@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,10 @@ from mlfit.core.data.variables import Cells, Labels, Variable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
+from mlfit.core.spec.option import declared
+from mlfit.core.spec.spec import SPEC_PARTS
 from mlfit.errors import InputError, UsageError, listed, quoted, suggestion, typed_as
-from mlfit.pipeline.arguments import given
-from mlfit.pipeline.data_options import Reading
+from mlfit.pipeline.arguments import Reading, if_set
 from mlfit.reading.cells.lookalikes import disguised_number
 from mlfit.reading.cells.range_cells import is_range
 from mlfit.reading.cells.units import split_unit
@@ -152,13 +153,22 @@ class Input:
             dictionary.inherit()
         return Request(numbers, self.dictionaries, self.group_by, self.groups, self.weights, text)
 
+    def column_options(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """Those of a fit's options that name a column, with its own name."""
+        named = (
+            name for name, each in declared(*SPEC_PARTS).items() if each.spelling.endswith(" COL")
+        )
+        return {
+            name: self.dataset.select([options[name]])[0].name for name in named if name in options
+        }
+
     def recorded(self) -> dict[str, Any]:
         """The options that say which rows were fitted, with their columns' own names."""
         where = (
             Condition(self.dataset.select([each.column])[0].name, each.operator, each.value)
             for each in self.reading.where
         )
-        return given(
+        return if_set(
             group_by=[column.name for column in self.group_by],
             weights=self.weights and self.weights.name,
             where=sorted(set(map(str, where))),

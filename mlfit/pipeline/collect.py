@@ -14,7 +14,7 @@ from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, counts
 from mlfit.core.results.table import ResultTable
-from mlfit.pipeline.arguments import given
+from mlfit.pipeline.arguments import if_set
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.execute import Outcome
 from mlfit.pipeline.run_settings import Settings
@@ -73,7 +73,7 @@ def report_on(
     panels: Sequence[Panel] = (),
 ) -> Report:
     notices = [*source.dataset.notices, *source.notices]
-    recorded = {**source.recorded(), **options} | given(computed=source.dataset.computed)
+    recorded = {**source.recorded(), **options} | if_set(computed=source.dataset.computed)
     return report(command, source.reading.level, recorded, notices, results, panels)
 
 

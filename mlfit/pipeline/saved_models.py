@@ -11,18 +11,18 @@ from typing import Any, Protocol, TypeAlias
 from mlfit.catalogue import CLASSIFIERS, FOR_NUMBERS, UNIVARIATE
 from mlfit.core.data.variables import Cells, Schema, Variable
 from mlfit.core.models.estimator import Estimator, Model
-from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
+from mlfit.core.spec.spec import SEEN_OPTIONS, Seen
 from mlfit.errors import FitError, InputError, UsageError, counted, listed, quoted, typed_as
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.modelfile.read import load, require_model
-from mlfit.pipeline.arguments import require_taken, texts
+from mlfit.pipeline.arguments import Reading, checked, require_taken
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.data_options import Reading
+from mlfit.pipeline.parsers import texts
 from mlfit.reading.cells.label_values import PooledLabels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.reading.columns.column import Column
@@ -152,14 +152,10 @@ class Saved:
     name: str
 
     @staticmethod
-    def load(
-        model: ModelSource, shared: Mapping[str, Any] | None = None, takes_ranges: bool = False
-    ) -> Saved:
-        """`shared` are checked first, as wrong usage is reported before a bad file."""
-        Reading.of(
-            {name: value for name, value in (shared or {}).items() if texts(value) != ("",)},
-            takes_ranges,
-        )
+    def load(model: ModelSource, given: Mapping[str, Any] = {}) -> Saved:
+        """The `given` options are checked first, as wrong usage comes before a bad file."""
+        Reading.of({name: value for name, value in given.items() if texts(value) != ("",)})
+        checked(given, Seen)
         if not is_path(model):
             if not isinstance(report := getattr(model, "_report", None), Report):
                 raise UsageError("a model is a path, or what a fit or `load` returned")
@@ -189,14 +185,14 @@ class Saved:
             own.setdefault(tuple(result.group[name] for name in self.group_by), result)
         return [Member(each, self.report.options) for each in results.values()]
 
-    def seen_as(self, shared: Mapping[str, Any], dropped: Collection[str] = ()) -> Saved:
+    def seen_as(self, given: Mapping[str, Any], dropped: Collection[str] = ()) -> Saved:
         """With the ranges and truncation that are given again. An empty one means none."""
         again = {
-            name: shared[name]
+            name: given[name]
             for name in SEEN_OPTIONS
-            if texts(shared.get(name) or None) or shared.get(name) == ""
+            if texts(given.get(name) or None) or given.get(name) == ""
         }
-        changed = Reading.of(again, True).seen
+        changed = checked(again, Seen)
         try:
             models = {
                 each.model
@@ -219,19 +215,17 @@ class Saved:
             options["model"] = FOR_NUMBERS  # what is left may look like plain least squares
         return replace(self, report=replace(self.report, options=options))
 
-    def reading(self, shared: Mapping[str, Any], reused: Sequence[str]) -> Reading:
+    def reading(self, given: Mapping[str, Any], reused: Sequence[str]) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""
-        options = dict(shared)
+        options = dict(given)
         for name in reused:
-            if not (again := texts(shared.get(name))):
+            if not (again := texts(given.get(name))):
                 options[name] = self.report.options.get(name)
             elif again == ("",):
                 options[name] = None
         if options.get("level") is None:
             options["level"] = self.report.level
-        return Reading.of(
-            options | {name: self.report.options.get(name) for name in SEEN_OPTIONS}, True
-        )
+        return Reading.of(options | {"ranges": self.report.options.get("ranges")})
 
     def open(self, reading: Reading, data: Any, *, targets: bool = True) -> Input:
         needed = [

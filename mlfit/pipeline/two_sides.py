@@ -14,10 +14,10 @@ from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array, objects
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, counted, quoted, suggestion, typed_as
-from mlfit.pipeline.arguments import given, texts
+from mlfit.pipeline.arguments import Reading, if_set
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.data_options import Reading
 from mlfit.pipeline.measurements import Measurements
+from mlfit.pipeline.parsers import texts
 from mlfit.pipeline.run_settings import Settings
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.label_values import Spellings
@@ -149,7 +149,7 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
         [column.name for column in columns],
         [column.name for column in source.group_by],
         wanted[order],
-        {**given(**options), "by": variant.name, "baseline": reference},
+        {**if_set(**options), "by": variant.name, "baseline": reference},
         notices,
         source.all_ran,
     )
@@ -172,7 +172,7 @@ def _recorded(source: Input, run: Column | None) -> dict[str, Any]:
     """A unit that was found in a column is recorded as that column's alone."""
     found = (f"{name}={unit}" for name, unit in source.dataset.inferred_units().items())
     units = sorted([*source.reading.options.unit, *found])
-    return source.recorded() | given(unit=units, run=run and run.name)
+    return source.recorded() | if_set(unit=units, run=run and run.name)
 
 
 def _one_column(source: Input, spec: str, option: str) -> Column:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError, quoted
+from mlfit.options import Layout
 from mlfit.reading.cells.kinds import is_number
 from mlfit.reading.column_forms import names_inside, split_outside
 from mlfit.reading.column_names import NUMBERED, folded
@@ -18,21 +19,7 @@ _NAMED_MARKS |= {"semicolon": ";", "pipe": "|"}
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    delimiter: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    skip_footer: int | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    input_format: str | None = None
-    na: tuple[str, ...] = ()
-
-    unit: tuple[str, ...] = ()
-
-    skip_bad: bool = False
+class ReadOptions(Layout):
     ranges: bool = False  # whether cells such as `<0.5` count as numbers when a column is judged
 
     def __post_init__(self) -> None:

@@ -8,20 +8,19 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from mlfit.catalogue import INTERVAL_METHODS, MODELS
+from mlfit.core.spec.option import FLAG, declared
 from mlfit.errors import MlfitError
+from mlfit.options import HOLDERS
 from mlfit.report.secrets import hidden
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_SHORT = {
-    "c": "columns", "d": "delimiter", "g": "group_by", "j": "jobs", "k": "components", "m": "model",
-    "n": "n", "p": "parameters", "w": "weights", "x": "inputs", "y": "target",
-}  # fmt: skip
-_WHOLE = {
-    "--header": "header=True", "--no-header": "header=False", "--no-intercept": "no_intercept=True",
-    "--skip-bad": "skip_bad=True", "--ranges": "ranges=True", "--counts": "counts=True",
-    "--from": "from_=", "--save": ".save()", "--get": ".get()", "--plot": ".plot()",
+_OPTIONS = [each for holder in HOLDERS for each in declared(holder).items()]
+_SHORT = {each.flags[0][1]: name for name, each in _OPTIONS if len(each.flags[0]) == 2}
+_WHOLE = {each.flags[-1]: f"{name}=True" for name, each in _OPTIONS if each.kind == FLAG} | {
+    "--header": "header=True", "--no-header": "header=False", "--from": "from_=",
+    "--save": ".save()", "--get": ".get()", "--plot": ".plot()",
 }  # fmt: skip
 _WORDS = "|".join(
     sorted([*MODELS, *INTERVAL_METHODS, "csv", "space", "tab"], key=len, reverse=True)

@@ -6,33 +6,25 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlfit.core.inference.drift.bounds import Bounds
 from mlfit.core.inference.drift.data_faults import far_values, missing_rises, odd_row_count
 from mlfit.core.inference.drift.p_values import Question
 from mlfit.core.inference.drift.verdicts import Comparison, judged, new_labels
 from mlfit.core.models.distribution_fit import Density
-from mlfit.core.models.estimator import require_option
-from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import DATA_GATES, Report
 from mlfit.core.results.result import Notice, Result
-from mlfit.errors import InputError, UsageError, quoted, suggestion
+from mlfit.core.spec.option import declared
+from mlfit.core.spec.spec import SEEN_OPTIONS
+from mlfit.errors import InputError, UsageError, quoted, require_option, suggestion
 from mlfit.modelfile.checksum import ROW_OPTIONS
-from mlfit.pipeline.arguments import (
-    Specs,
-    choice,
-    comma_separated,
-    flag,
-    given,
-    parameter_names,
-    share,
-    tolerance_share,
-)
+from mlfit.options import Gate
+from mlfit.pipeline.arguments import Reading, flag, if_set, values, without
 from mlfit.pipeline.collect import fitted, report
-from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.respell import with_groups_of, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import Member, ModelSource, Saved
@@ -40,9 +32,6 @@ from mlfit.pipeline.summarise import Job
 from mlfit.plots.drift import check_panels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.records import dataclass
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _NO_NEW_DATA = Notice("no-new-data", "the baseline has this, but the new data has no values for it")
 _TIMING_NAME = re.compile(
@@ -63,35 +52,18 @@ class _NewFits:
 
 
 @quietly
-def check(
-    settings: Settings,
-    /,
-    model: ModelSource,
-    data: Any = None,
-    *,
-    from_: ModelSource | None = None,
-    alpha: float = 0.01,
-    tolerance: float | str = 0.0,
-    direction: str = "both",
-    only: Specs = None,
-    fail_on: str | Sequence[str] | None = None,
-    **shared: Unpack[RowOptions],
-) -> Report:
+def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: Any) -> Report:
     """Test new data, or the saved model `from_`, against a baseline; see `drifted`."""
+    from_, gate = given.get("from_"), values(Gate, given)
     require_option(
         (data is None) != (from_ is None), "check takes either new data or --from, and not both"
     )
-    for name, value in shared.items() if from_ is not None else ():
-        require_option(
-            name in ("level", "jobs") or not value,
-            f"{flag(name)} applies to new data, so it cannot go with --from",
-        )
-    alpha = share(alpha, "--alpha")
-    question = Question(
-        tolerance_share(tolerance), choice(direction, ("both", "up", "down"), "--direction")
-    )
-    gates = [choice(each, tuple(DATA_GATES), "--fail-on") for each in comma_separated(fail_on)]
-    saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared)
+    of_data = without(given, *declared(Gate), "from_", "level", "jobs")
+    for name in if_set(**of_data) if from_ is not None else ():
+        raise UsageError(f"{flag(name)} applies to new data, so it cannot go with --from")
+    alpha, question = gate.alpha, Question(gate.tolerance, gate.direction)
+    gates = [choice(each, "--fail-on", *DATA_GATES) for each in gate.fail_on]
+    saved = Saved.load(model, given).seen_as(given)
     other = None if from_ is None else with_groups_of(Saved.load(from_), [saved])
     if other and (other.model_options.keys() ^ saved.model_options.keys()) & {
         *SEEN_OPTIONS,
@@ -108,8 +80,9 @@ def check(
                 raise saved.refusal(
                     f"check has no test for a {name} {kind}; gate it with `mlfit score --require`"
                 )
-    names = _parameter_names(only, saved)
-    reading = saved.reading(shared, list(ROW_OPTIONS))
+    names = gate.only
+    _require_parameters(names, saved)
+    reading = saved.reading(given, list(ROW_OPTIONS))
     fitting = replace(settings, intervals=settings.panels, panels=False)
     new = _refitted(saved, reading, data, fitting) if other is None else _loaded(saved, other)
     unseen = _unseen_labels(names, new)
@@ -126,7 +99,7 @@ def check(
     new.notices.extend(_data_faults(saved, new, comparisons, alpha, gates))
     if any(_holds_timings(member) for member in saved.members):
         new.notices.append(_DIFF_FOR_TIMINGS)
-    asked = given(
+    asked = if_set(
         alpha=alpha,
         tolerance=question.tolerance,
         direction=question.direction,
@@ -146,8 +119,7 @@ def check(
     return replace(answer, results=counted)
 
 
-def _parameter_names(only: Specs, saved: Saved) -> list[str]:
-    names = parameter_names(only, "--only")
+def _require_parameters(names: Sequence[str], saved: Saved) -> None:
     known = {name: None for result in saved.report.results for name in result.parameters}
     stems = {name.partition("[")[0] for name in known}
     for name in names:
@@ -156,7 +128,6 @@ def _parameter_names(only: Specs, saved: Saved) -> list[str]:
             raise UsageError(
                 f"--only: the model has no parameter {quoted(name)}.{suggestion(name, known)}"
             )
-    return names
 
 
 def _unseen_labels(names: Sequence[str], new: _NewFits) -> list[str]:

@@ -7,17 +7,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
-from mlfit import limits
 from mlfit.catalogue import FAMILIES, UNIVARIATE
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
-from mlfit.core.models.estimator import require_option
 from mlfit.core.models.fit_test import fit_p_value
 from mlfit.core.models.univariate import Univariate
 from mlfit.core.numerics.arrays import Array, quietly
@@ -26,37 +24,30 @@ from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
-from mlfit.errors import UsageError, listed
+from mlfit.errors import UsageError, listed, require_option
 from mlfit.modelfile.checksum import ROW_OPTIONS
+from mlfit.options import Ranking
 from mlfit.pipeline.arguments import (
-    Numbers,
-    Specs,
-    choice,
-    comma_separated,
+    Reading,
     distribution_fit,
     flag,
-    given,
-    mixture_options,
-    parsed_shares,
+    if_set,
     require_taken,
-    texts,
-    whole,
+    spec_options,
+    values,
+    without,
 )
 from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
-from mlfit.pipeline.data_options import Reading, RowOptions
 from mlfit.pipeline.execute import Outcome, batched, scan
 from mlfit.pipeline.find_models import models_or_data
-from mlfit.pipeline.likelihood_arguments import interval_options
+from mlfit.pipeline.parsers import choice, texts
 from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job
 from mlfit.plots.common import Subject, subject_of
 from mlfit.records import dataclass
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _NO_LIKELIHOOD = Notice("no-likelihood", "its likelihood is not finite, so it cannot be ranked")
 _POOLED = Notice(
@@ -69,38 +60,18 @@ _TRIALS, _MOST_TESTED = 199, 20
 
 
 @quietly
-def compare(
-    settings: Settings,
-    /,
-    data: Any,
-    *,
-    columns: Specs = None,
-    model: str | Sequence[str] | None = None,
-    counts: bool = False,
-    components: int | None = None,
-    seed: int | None = None,
-    quantiles: Numbers = None,
-    interval: str | None = None,
-    run: str | int | None = None,
-    trials: int | None = None,
-    **shared: Unpack[RowOptions],
-) -> Report:
+def compare(settings: Settings, /, data: Any, **given: Any) -> Report:
     """Fit several families to each column, or take saved models, and rank them by AIC."""
-    reading, specs = Reading.of(shared, takes_ranges=True), texts(columns)
-    names = list(dict.fromkeys(choice(each, FAMILIES, "-m") for each in comma_separated(model)))
-    options = (
-        mixture_options(components, seed) | dict(reading.seen) | interval_options(interval, run)
-    )
-    options |= given(
-        trials=trials is not None and whole(trials, "--trials", 19, limits.TRIALS),
-        quantiles=parsed_shares(quantiles),
-    )
+    reading, ranking = Reading.of(given), values(Ranking, given)
+    specs, counts = texts(given.get("columns")), ranking.counts
+    names = list(dict.fromkeys(choice(each, "-m", *FAMILIES) for each in ranking.model))
+    options = spec_options(without(given, "trials"), is_seeded=True) | if_set(trials=ranking.trials)
     candidates = _candidates(names, counts, options)
     with ExitStack() as files:
         models, data = models_or_data(data, files)
         if models:
-            of_data = {name: shared.get(name) for name in (*ROW_OPTIONS, "level")}
-            for name in given(columns=specs, model=names, counts=counts, **of_data) | options:
+            of_data = {name: given.get(name) for name in (*ROW_OPTIONS, "level")}
+            for name in if_set(columns=specs, model=names, counts=counts, **of_data) | options:
                 raise UsageError(f"{flag(name)} is for data; saved models are ranked as they are")
             require_option(not settings.panels, "--plot is for data; saved models hold no rows")
             return ranked(models)
@@ -110,8 +81,7 @@ def compare(
         chosen = chosen or default_columns(source, candidates[0], "numbers", together=False)
         if any(column.is_range for column in chosen):
             options["ranges"] = True
-        if run is not None:
-            options["run"] = source.dataset.select(texts(run))[0].name
+        options |= source.column_options(options)
         candidates = _candidates(names, counts, options)
         source.prepare(chosen)
         if source.dataset.named_files == 2 and "@file" not in reading.group_by:
@@ -166,7 +136,7 @@ def _candidates(
         "densities and counts have likelihoods on different scales, so they cannot be ranked"
         " together",
     )
-    require_taken(options.keys() - {"seed"}, [each.name for each in chosen])
+    require_taken(options, [each.name for each in chosen])
     return chosen
 
 

@@ -4,38 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.inference.change import design
 from mlfit.core.inference.change.verdicts import ONE_VALUE, Question, changes
-from mlfit.core.models.estimator import require_option
 from mlfit.core.numerics.arrays import Array, objects, quietly
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, counts
 from mlfit.core.results.table import ResultTable
-from mlfit.errors import InputError
-from mlfit.pipeline.arguments import (
-    Numbers,
-    Specs,
-    choice,
-    given,
-    parsed_shares,
-    share,
-    texts,
-    tolerance_share,
-)
+from mlfit.errors import InputError, require_option
+from mlfit.options import Gate
+from mlfit.pipeline.arguments import Reading, if_set, spec_options, values
 from mlfit.pipeline.collect import report
-from mlfit.pipeline.data_options import DataOptions, Reading
 from mlfit.pipeline.measurements import require_room
+from mlfit.pipeline.parsers import texts
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.two_sides import Asked, Side, Sides, of_labels, of_two_inputs
 from mlfit.reading.formats.benchmarks.measurements import CUT
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _MOST_LISTED = 200
 _ONE_RUN = Notice(
@@ -55,46 +43,29 @@ _NO_GATE = Notice(
 
 
 @quietly
-def diff(
-    settings: Settings,
-    /,
-    old: Any,
-    new: Any = None,
-    *,
-    columns: Specs = None,
-    by: str | int | None = None,
-    baseline: object = None,
-    run: str | int | None = None,
-    alpha: float = 0.01,
-    tolerance: float | str = 0.0,
-    direction: str = "both",
-    quantiles: Numbers = None,
-    average: str = "auto",
-    allow_missing: bool = False,
-    **shared: Unpack[DataOptions],
-) -> Report:
+def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Report:
     """Compare `new` with `old`; or with `by`, each label in the data `old` with the baseline."""
+    gate, wanted = values(Gate, given), spec_options(given)
     require_option(
-        (new is None) != (by is None), "diff takes either old and new data, or one dataset and --by"
+        (new is None) != (gate.by is None),
+        "diff takes either old and new data, or one dataset and --by",
     )
-    require_option(by is not None or baseline is None, "--baseline names a label of --by COL")
-    require_option(shared.get("level") is None, "diff has no --level; --alpha sets its intervals")
+    require_option(
+        gate.by is not None or gate.baseline is None, "--baseline names a label of --by COL"
+    )
+    require_option(given.get("level") is None, "diff has no --level; --alpha sets its intervals")
     question = Question(
-        share(alpha, "--alpha"),
-        tolerance_share(tolerance),
-        choice(direction, ("both", "up", "down"), "--direction"),
-        parsed_shares(quantiles),
-        choice(average, ("auto", "typical", "mean"), "--average"),
+        gate.alpha, gate.tolerance, gate.direction, wanted.get("quantiles", ()), gate.average
     )
-    asked = Asked(Reading.of(shared), texts(columns), _one(run, "--run"))
-    if (variant := _one(by, "--by")) is None:
+    asked = Asked(Reading.of(given), texts(given.get("columns")), wanted.get("run"))
+    if gate.by is None:
         sides = of_two_inputs(old, new, asked, settings)
     else:
-        sides = of_labels(old, variant, _one(baseline, "--baseline"), asked, settings)
+        sides = of_labels(old, gate.by, gate.baseline, asked, settings)
     for each in (each for each in sides.notices if each.code == CUT):
         raise InputError(f"{each.source}: {each.message}")
-    results, notices = _compared(sides, question, allow_missing)
-    options = {**sides.options, **given(**vars(question), allow_missing=bool(allow_missing))}
+    results, notices = _compared(sides, question, gate.allow_missing)
+    options = {**sides.options, **if_set(**vars(question), allow_missing=gate.allow_missing)}
     panels = []
     if settings.panels:
         from mlfit.plots.changes import change_panels
@@ -114,11 +85,6 @@ def failing_untested(found: Report) -> Report:
         results=replace(found.table, fits=replace(fits, errors=errors)),
         warnings=[each for each in found.warnings if each.code != ONE_VALUE.code],
     )
-
-
-def _one(value: object, option: str) -> str | None:
-    require_option(len(values := texts(value)) < 2, f"{option} takes one value")
-    return values[0] if values else None
 
 
 def _compared(

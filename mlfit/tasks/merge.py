@@ -11,13 +11,14 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING, Schema
-from mlfit.core.models.estimator import Restorable, require_option
+from mlfit.core.models.estimator import Restorable
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Fit, Notice, Result, count
-from mlfit.errors import InputError, listed, quoted
+from mlfit.errors import InputError, listed, quoted, require_option
 from mlfit.modelfile.checksum import spell
-from mlfit.pipeline.arguments import flag, share
+from mlfit.options import Running
+from mlfit.pipeline.arguments import flag, values
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.respell import next_source, with_groups_alike, with_names_of
 from mlfit.pipeline.run_settings import Settings
@@ -33,7 +34,7 @@ _WINNER_ONLY = Notice(
 
 @quietly
 def merge(
-    settings: Settings, /, *models: ModelSource | Sequence[ModelSource], level: float | None = None
+    settings: Settings, /, *models: ModelSource | Sequence[ModelSource], **given: Any
 ) -> Report:
     """What one fit over all the shards' rows, in this order, would have given."""
     sources: list[Any] = [
@@ -41,7 +42,7 @@ def merge(
     ]
     require_option(bool(sources), "name the models to merge")
     require_option(sources.count("-") < 2, "standard input can be read only once")
-    level = None if level is None else share(level, "--level")
+    level = values(Running, given).level
     shards = list(map(Saved.load, sources))
     notices = list(_repeats(shards))
     shards = list(with_groups_alike(shards))

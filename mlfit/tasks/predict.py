@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,16 +10,16 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import MISSING, Coded, Labels
-from mlfit.core.models.estimator import Model, require_option
+from mlfit.core.models.estimator import Model
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
-from mlfit.errors import counted, listed
+from mlfit.errors import counted, listed, require_option
 from mlfit.pipeline.apply_models import Applied
-from mlfit.pipeline.arguments import texts
 from mlfit.pipeline.bind_columns import SortedRows
 from mlfit.pipeline.choose_columns import Input
+from mlfit.pipeline.parsers import texts
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.dataset import Rows
@@ -27,24 +27,19 @@ from mlfit.reading.dataset import Rows
 
 @quietly
 def predict(
-    settings: Settings,
-    model: ModelSource,
-    data: Any,
-    shared: Mapping[str, Any],
-    *,
-    copy: bool = True,
+    settings: Settings, model: ModelSource, data: Any, copy: bool = True, **given: Any
 ) -> Stream:
     """`copy` puts the input's own cells before the predictions."""
     require_option(
-        not texts(shared.get("where")) + texts(shared.get("weights")),
+        not texts(given.get("where")) + texts(given.get("weights")),
         "predict takes no --where or -w",
     )
-    saved = Saved.load(model, shared)
+    saved = Saved.load(model, given)
     unused = ["censored", "left_censored", "truncated", "run", "interval"]
     saved = saved.seen_as({}, unused + ["ranges"] * bool(saved.report.results[0].targets))
     with ExitStack() as files:
         source = files.enter_context(
-            saved.open(saved.reading(shared, ["group_by", "na", "unit"]), data, targets=False)
+            saved.open(saved.reading(given, ["group_by", "na", "unit"]), data, targets=False)
         )
         predictors = [
             _Predictor(saved, Applied(saved, each, source, targets=False), source)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from mlfit.core.models.estimator import Sampling
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream, StreamColumn
-from mlfit.errors import FitError
-from mlfit.pipeline.arguments import seed_or_fresh, whole
+from mlfit.errors import FitError, require_option
+from mlfit.options import Draws
+from mlfit.pipeline.arguments import seed_or_fresh, values
 from mlfit.pipeline.collect import abridged
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import GroupKey, Member, ModelSource, Saved
@@ -22,9 +24,11 @@ _CELLS_IN_BLOCK = 1 << 18
 
 
 @quietly
-def sample(settings: Settings, model: ModelSource, rows: int, seed: int | None) -> Stream:
+def sample(settings: Settings, model: ModelSource, **given: Any) -> Stream:
     """Each row draws its group, in proportion to the groups' sizes, and then its values."""
-    total, seed = whole(rows, "-n", 1), seed_or_fresh(seed)
+    draws = values(Draws, given)
+    total, seed = draws.n or 0, seed_or_fresh(draws.seed)
+    require_option(total > 0, "say how many rows to draw with -n")
     saved = Saved.load(model)
     random = np.random.Generator(np.random.SFC64(seed))
     sizes: dict[GroupKey, float] = {}
@@ -90,8 +94,8 @@ def _drawer(
         for group in segments.filled.tolist():
             if sampler := samplers.get(keys[group]):
                 rows = order[segments.span(group)]
-                for column, values in zip(columns, sampler(len(rows)), strict=True):
-                    column[rows] = values
+                for column, drawn in zip(columns, sampler(len(rows)), strict=True):
+                    column[rows] = drawn
         return [
             column if each.labels is None else Coded(column, each.labels.names)
             for column, each in zip(columns, variables, strict=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -26,27 +26,20 @@ from mlfit.errors import FitError, counted, listed
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.collect import fitted, report_on
-from mlfit.pipeline.data_options import RowOptions
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.pipeline.summarise import Job
 from mlfit.records import dataclass
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-
 _NEW_GROUP = FitError("new-group", "the model has no such group")
 
 
 @quietly
-def score(
-    settings: Settings, /, model: ModelSource, data: Any, **shared: Unpack[RowOptions]
-) -> Report:
+def score(settings: Settings, /, model: ModelSource, data: Any, **given: Any) -> Report:
     """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
-    saved = Saved.load(model, shared, takes_ranges=True).seen_as(shared, ("run", "interval"))
-    with saved.open(saved.reading(shared, list(ROW_OPTIONS)), data) as source:
+    saved = Saved.load(model, given).seen_as(given, ("run", "interval"))
+    with saved.open(saved.reading(given, list(ROW_OPTIONS)), data) as source:
         scorers = [
             _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
         ]

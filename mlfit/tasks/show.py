@@ -10,14 +10,15 @@ from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Result
-from mlfit.pipeline.likelihood_arguments import Formulas, parameter_options
+from mlfit.pipeline.arguments import spec_options
+from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 
 
 @quietly
-def show(model: ModelSource, derive: Formulas = None) -> Report:
+def show(settings: Settings, model: ModelSource, **given: Any) -> Report:
     """`derive` adds functions of the parameters, by Wald from the saved covariance."""
-    texts, report = parameter_options(derive=derive).get("derive"), Saved.load(model).report
+    texts, report = spec_options(given).get("derive"), Saved.load(model).report
     if not texts:
         return report
     from mlfit.core.models.saved_derivations import with_derived

@@ -13,34 +13,30 @@ from mlfit import limits
 from mlfit.catalogue import FAMILIES, FOR_NUMBERS, UNIVARIATE
 from mlfit.core.inference.estimates import Estimates
 from mlfit.core.models.distribution_fit import Density, Truth
-from mlfit.core.models.estimator import require_option
-from mlfit.core.models.likelihood_options import SEEN_OPTIONS
 from mlfit.core.models.registry import family_named
 from mlfit.core.models.simulation import Experiment
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.results.row_stream import Stream, StreamColumn
-from mlfit.errors import UsageError
+from mlfit.core.spec.option import declared
+from mlfit.core.spec.spec import SEEN_OPTIONS
+from mlfit.errors import UsageError, require_option
+from mlfit.options import Draws
 from mlfit.pipeline.arguments import (
-    Assignments,
-    Numbers,
-    assignments,
-    choice,
-    comma_separated,
+    Reading,
     distribution_fit,
-    given,
-    mixture_options,
+    if_set,
     require_taken,
     seed_or_fresh,
-    share,
-    threads,
-    whole,
+    spec_options,
+    values,
+    without,
 )
 from mlfit.pipeline.collect import report
-from mlfit.pipeline.likelihood_arguments import Formulas, interval_options, parameter_options
+from mlfit.pipeline.parsers import choice, whole, words
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_models import ModelSource, Saved
+from mlfit.pipeline.saved_models import Saved
 from mlfit.records import dataclass
 
 _INHERITED = ("fix", "let", "start", "prior", "derive", "components", "group_by")
@@ -84,48 +80,20 @@ class Plan:
 
 
 @quietly
-def plan(
-    settings: Settings,
-    /,
-    *,
-    model: str | None = None,
-    parameters: Assignments = None,
-    sizes: Numbers = None,
-    n: Numbers = None,
-    trials: int | None = None,
-    fix: Assignments = None,
-    let: Formulas = None,
-    start: Assignments = None,
-    prior: Formulas = None,
-    derive: Formulas = None,
-    interval: str | None = None,
-    components: int | None = None,
-    from_: ModelSource | None = None,
-    seed: int | None = None,
-    level: float | None = None,
-    jobs: int | None = None,
-    dask: Any = None,
-) -> Plan:
+def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
-    options = parameter_options(fix, let, start, prior, derive) | interval_options(interval)
-    options |= mixture_options(components, None)
+    options, asked = spec_options(without(given, *declared(Draws))), values(Draws, given)
     require_option(
         options.get("interval") != "bootstrap", "simulate takes any --interval but bootstrap"
     )
-    true = assignments(parameters, "-p")
-    typed = comma_separated(sizes) + comma_separated(n)
-    chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in typed]
-    asked_trials = None if trials is None else whole(trials, "--trials", 1)
-    seed, level, workers = (
-        seed_or_fresh(seed),
-        share(0.95 if level is None else level, "--level"),
-        threads(jobs),
-    )
+    model, from_, true = given.get("model"), asked.from_, asked.parameters
+    chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in (*asked.sizes, *words(n, "-n"))]
+    seed, reading = seed_or_fresh(asked.seed), Reading.of(given)
     require_option(
         model is None or from_ is None, "--from takes its family from the model, so it takes no -m"
     )
     if from_ is None:
-        origins = [Result(model=choice(model or FOR_NUMBERS, FAMILIES, "-m"))]
+        origins = [Result(model=choice(model or FOR_NUMBERS, "-m", *FAMILIES))]
     else:
         saved = Saved.load(from_)
         origins = _origins(saved)
@@ -148,7 +116,7 @@ def plan(
         )
         for size in dict.fromkeys(chosen or own or estimator.default_sizes):
             affordable = max(_DRAWS_UNASKED // size, 100) if own else estimator.default_trials
-            count = asked_trials or min(estimator.default_trials, affordable)
+            count = asked.trials or min(estimator.default_trials, affordable)
             experiments.append((Experiment(estimator, truth, size, count, seed), origin))
     if (
         draws := sum(each.n * each.trials * len(each.truth.schema.x) for each, _ in experiments)
@@ -160,10 +128,10 @@ def plan(
         [each for each, _ in experiments],
         [each for _, each in experiments],
         options,
-        level,
-        workers,
+        reading.level,
+        reading.threads,
         settings,
-        dask,
+        reading.dask,
     )
 
 
@@ -184,7 +152,7 @@ def _with_inherited(
 ) -> dict[str, Any]:
     """Name by name, so that one more --fix does not undo the saved fit's own."""
     options = {name: value for name, value in saved.report.options.items() if name in _INHERITED}
-    for name, value in (*given(fix=known).items(), *asked.items()):
+    for name, value in (*if_set(fix=known).items(), *asked.items()):
         options[name] = {**options.get(name, {}), **value} if isinstance(value, Mapping) else value
     return options
 
@@ -201,7 +169,7 @@ def _never_estimated(name: str, true: Mapping[str, float]) -> dict[str, float]:
 
 def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Density[Any]:
     fix = {**_never_estimated(name, true), **options.get("fix", {})}
-    return distribution_fit(name, {**options, **given(fix=fix)})
+    return distribution_fit(name, {**options, **if_set(fix=fix)})
 
 
 def _saved_truth(

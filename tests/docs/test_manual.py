@@ -9,7 +9,8 @@ import pytest
 
 import mlfit
 from mlfit import catalogue
-from mlfit.cli.main import COMMANDS, cli
+from mlfit.cli.commands import COMMANDS
+from mlfit.cli.main import cli
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import mlfit
-from mlfit.cli.main import COMMANDS
+from mlfit.cli.commands import COMMANDS
 from mlfit.report.keywords import as_keywords
 from mlfit.report.pages.quantities import unit_of
 

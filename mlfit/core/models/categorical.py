@@ -19,13 +19,13 @@ from mlfit.core.inference.estimates import (
     proportion_estimate,
 )
 from mlfit.core.models.distribution_fit import Density, Truth, as_fit
-from mlfit.core.models.estimator import NO_VALUES, Model, require_option
+from mlfit.core.models.estimator import NO_VALUES, Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.fits import Entries, Fits
 from mlfit.core.results.parameter_names import Names, indexed, split_name
 from mlfit.core.results.result import Fit, Result
 from mlfit.core.summaries.label_counts import Counts
-from mlfit.errors import quoted
+from mlfit.errors import quoted, require_option
 from mlfit.records import dataclass
 
 

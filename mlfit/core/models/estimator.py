@@ -19,7 +19,7 @@ from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.all_rows import Held, HeldElsewhere
-from mlfit.errors import FitError, UsageError
+from mlfit.errors import FitError
 from mlfit.records import dataclass
 
 if TYPE_CHECKING:
@@ -191,8 +191,3 @@ def fit_each(
             )
 
     return Fits.joined(size, [(np.array([index]), attempt(index)) for index in range(size)])
-
-
-def require_option(holds: bool, message: str) -> None:
-    if not holds:
-        raise UsageError(message)

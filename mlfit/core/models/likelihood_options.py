@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 
-from mlfit.core.models.estimator import require_option
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 
@@ -60,7 +60,3 @@ class LikelihoodOptions:
             not self.prior or self.method == "auto",
             "a fit under --prior has no intervals, so it takes no --interval or --run",
         )
-
-
-# Those that say how rows were seen. They hold for rows, and so may differ from a saved model's.
-SEEN_OPTIONS = ("ranges", "censored", "left_censored", "truncated")

@@ -14,13 +14,14 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Cells, Schema
-from mlfit.core.models.estimator import Estimator, Rejection, require_option
+from mlfit.core.models.estimator import Estimator, Rejection
 from mlfit.core.models.probability_columns import improper
 from mlfit.core.numerics.arrays import Array, times_log
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.base import Sums
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 INFINITE_LOSS = Notice(

@@ -17,7 +17,7 @@ from mlfit.core.inference.estimates import (
     mean_estimate,
 )
 from mlfit.core.models.distribution_fit import Density, Truth, require_known
-from mlfit.core.models.estimator import NO_VALUES, Model, require_option
+from mlfit.core.models.estimator import NO_VALUES, Model
 from mlfit.core.models.joint_gaussian import JointGaussian, covariances, means_and_roots
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, dependences, diagonal, first_dependent
@@ -26,7 +26,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names, indexed, split_name
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.qr_factor import Factor
-from mlfit.errors import UsageError
+from mlfit.errors import UsageError, require_option
 from mlfit.records import dataclass
 
 

@@ -15,12 +15,12 @@ from mlfit.core.likelihood.likelihood import Prior
 from mlfit.core.likelihood.observations import Observations
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
 from mlfit.core.models.distribution_fit import require_known
-from mlfit.core.models.estimator import Rejection, require_option
+from mlfit.core.models.estimator import Rejection
 from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
-from mlfit.errors import UsageError, quoted, suggestion
+from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.records import dataclass
 
 

@@ -15,7 +15,6 @@ from mlfit.core.likelihood.uncertainty import Fitted
 from mlfit.core.models.any_likelihood import AnyLikelihood
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.distribution_fit import Truth
-from mlfit.core.models.estimator import require_option
 from mlfit.core.models.search import Search
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -23,7 +22,7 @@ from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Fit, Notice
 from mlfit.core.summaries.all_rows import Held
-from mlfit.errors import UsageError, listed, quoted
+from mlfit.errors import UsageError, listed, quoted, require_option
 from mlfit.records import dataclass
 
 _FINEST_QUADRATURE = 64

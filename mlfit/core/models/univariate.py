@@ -30,7 +30,7 @@ from mlfit.core.inference.estimates import (
 )
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.distribution_fit import Density, Truth, require_known
-from mlfit.core.models.estimator import NO_VALUES, Rejection, Summary, require_option
+from mlfit.core.models.estimator import NO_VALUES, Rejection, Summary
 from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import family_named
 from mlfit.core.numerics.arrays import Array
@@ -39,7 +39,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Fit, Notice, Result, as_float
 from mlfit.core.summaries.all_rows import Held
-from mlfit.errors import FitError, UsageError
+from mlfit.errors import FitError, UsageError, require_option
 from mlfit.records import dataclass
 
 if TYPE_CHECKING:

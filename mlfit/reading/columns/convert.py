@@ -12,7 +12,7 @@ from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.cells.kinds import is_unit
 from mlfit.reading.cells.number_format import NumberFormat
-from mlfit.reading.cells.parsed import Texts, as_coded, cells_at, kept
+from mlfit.reading.cells.parsed import Texts, Want, as_coded, cells_at, kept
 from mlfit.reading.cells.range_cells import INFINITE, is_range
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
@@ -20,7 +20,7 @@ from mlfit.reading.columns.column_types import Profile, profile_column, profiles
 from mlfit.reading.columns.label_codes import TYPED, LocalLabels
 from mlfit.reading.columns.lost_digits import has_inexact_wholes
 from mlfit.reading.columns.row_filter import Condition, Equality
-from mlfit.reading.formats.table import Cells, Lines, Table, Want
+from mlfit.reading.formats.table import Cells, Lines, Table
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
 

@@ -14,8 +14,9 @@ from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
 from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.cells.parsed import Want
 from mlfit.reading.formats.pandas_types import named_ranges, printed, printing_of
-from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.formats.table import Cells, Chunk, Table
 from mlfit.reading.formats.typed_cells import TIME_REWRITES
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass

@@ -18,8 +18,8 @@ from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
-from mlfit.reading.cells.parsed import Parsed, spelt_out, split
-from mlfit.reading.formats.table import Cells, Want
+from mlfit.reading.cells.parsed import Parsed, Want, spelt_out, split
+from mlfit.reading.formats.table import Cells
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Records

@@ -13,8 +13,9 @@ from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
 from mlfit.reading.cells.kinds import POINT_NUMBER, normal_label
+from mlfit.reading.cells.parsed import Want
 from mlfit.reading.formats.json_columns import read_keys
-from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
+from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table
 from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines

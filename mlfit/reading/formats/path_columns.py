@@ -10,7 +10,8 @@ import numpy as np
 
 from mlfit import arrow_numpy as arrow
 from mlfit.reading.cells.kinds import normal_label
-from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.cells.parsed import Want
+from mlfit.reading.formats.table import Cells, Chunk, Table
 from mlfit.reading.options import Hints
 from mlfit.reading.sources import Source
 from mlfit.records import dataclass

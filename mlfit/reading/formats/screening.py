@@ -15,11 +15,11 @@ import numpy as np
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells.parsed import kept
+from mlfit.reading.cells.parsed import Want, kept
 from mlfit.reading.formats.csv import SeparatedChunk
 from mlfit.reading.formats.space_aligned import AlignedChunk
 from mlfit.reading.formats.stray_words import is_word, rules_out_headers
-from mlfit.reading.formats.table import Cells, Want
+from mlfit.reading.formats.table import Cells
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.later_headers import repeated_headers
 from mlfit.reading.layout.totals import Totals, stem_offsets

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from mlfit import arrow_numpy as arrow
-from mlfit.reading.formats.table import Cells, Want
+from mlfit.reading.cells.parsed import Want
+from mlfit.reading.formats.table import Cells
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.sample import WORDS
 from mlfit.reading.text.lines import Span

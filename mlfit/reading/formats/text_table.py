@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from mlfit import arrow_numpy as arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
+from mlfit.reading.cells.parsed import Want
 from mlfit.reading.formats.screening import ScreenedChunk
-from mlfit.reading.formats.table import Cells, Chunk, Table, Want
+from mlfit.reading.formats.table import Cells, Chunk, Table
 from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
 from mlfit.reading.layout.footer import without_footer
 from mlfit.reading.layout.sample import WORDS

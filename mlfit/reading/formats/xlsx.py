@@ -9,8 +9,9 @@ from typing import IO, Any
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, counted, listed, quoted
+from mlfit.reading.cells.parsed import Want
 from mlfit.reading.column_names import find_column
-from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table, Want
+from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table
 from mlfit.reading.formats.text_table import DelimitedTable
 from mlfit.reading.formats.typed_cells import are_typed_numbers, spelt
 from mlfit.reading.formats.workbook import Grid, Sheet, Workbook, put

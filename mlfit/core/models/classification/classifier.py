@@ -12,12 +12,12 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows, added
 from mlfit.core.data.variables import Cells, Coded, places
 from mlfit.core.inference.estimates import Estimates, likelihood_statistics
-from mlfit.core.models.estimator import Estimator, Model, S, require_option
+from mlfit.core.models.estimator import Estimator, Model, S
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.results.parameter_names import Names, indexed
 from mlfit.core.results.result import Notice, counts
 from mlfit.core.summaries.qr_factor import require_few_terms
-from mlfit.errors import FitError, quoted
+from mlfit.errors import FitError, quoted, require_option
 from mlfit.records import dataclass
 
 _CELLS_IN_PIECE = 1 << 17

@@ -21,7 +21,7 @@ from mlfit.core.inference.estimates import (
     proportion_estimate,
 )
 from mlfit.core.models.classification.classifier import Classes, Classifier, Posterior
-from mlfit.core.models.estimator import fit_each, require_option
+from mlfit.core.models.estimator import fit_each
 from mlfit.core.models.joint_gaussian import JointGaussian, means_and_roots
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.numerics.linear_algebra import (
@@ -38,7 +38,7 @@ from mlfit.core.summaries.all_rows import HeldElsewhere
 from mlfit.core.summaries.label_counts import pack
 from mlfit.core.summaries.qr_by_class import ByClass
 from mlfit.core.summaries.qr_factor import Factor
-from mlfit.errors import FitError, quoted
+from mlfit.errors import FitError, quoted, require_option
 from mlfit.records import dataclass
 
 _EPSILON = float(np.finfo(float).eps)

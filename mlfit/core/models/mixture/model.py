@@ -24,7 +24,7 @@ from mlfit.core.inference.estimates import (
 )
 from mlfit.core.inference.intervals import linked_interval, wald_interval
 from mlfit.core.models.distribution_fit import Truth
-from mlfit.core.models.estimator import NO_VALUES, require_option
+from mlfit.core.models.estimator import NO_VALUES
 from mlfit.core.models.mixture.search import best_mixture, components
 from mlfit.core.models.univariate import NO_SPREAD, Searched
 from mlfit.core.numerics.arrays import Array
@@ -33,6 +33,7 @@ from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Notice
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.moments import Moments
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 _COLLAPSED = Notice(

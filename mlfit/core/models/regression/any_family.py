@@ -19,14 +19,7 @@ from mlfit.core.likelihood.derived import Derivations
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
 from mlfit.core.likelihood.profile import Quantity
 from mlfit.core.likelihood.uncertainty import Fitted, Uncertainty
-from mlfit.core.models.estimator import (
-    NO_VALUES,
-    SAME_NAME,
-    Estimator,
-    Model,
-    Rejection,
-    require_option,
-)
+from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Estimator, Model, Rejection
 from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import family_named
 from mlfit.core.models.regression.family_model import Regressed
@@ -45,7 +38,7 @@ from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number, numbers
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.qr_factor import require_few_terms
-from mlfit.errors import InputError, UsageError, listed
+from mlfit.errors import InputError, UsageError, listed, require_option
 from mlfit.records import dataclass
 
 _OVERDISPERSED = (

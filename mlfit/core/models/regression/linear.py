@@ -14,7 +14,7 @@ from mlfit.core.data.design_matrix import Design, saved_cells
 from mlfit.core.data.variables import Cells, Labels, Schema
 from mlfit.core.inference.correlations import apart, of_root
 from mlfit.core.inference.estimates import Estimate, Estimates, mean_estimate
-from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Estimator, require_option
+from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Estimator
 from mlfit.core.models.regression.far_powers import with_far_powers_solved
 from mlfit.core.models.regression.gaussian_noise import Noise, Regression
 from mlfit.core.models.regression.least_squares import Solution, solve
@@ -31,6 +31,7 @@ from mlfit.core.results.fits import Fits, Flags
 from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit, Notice, as_float, number
 from mlfit.core.summaries.qr_factor import Factor
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 _NEW_DIRECTION = 1e-10  # the least part of a column that others must leave unexplained

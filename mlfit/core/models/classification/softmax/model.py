@@ -24,7 +24,7 @@ from mlfit.core.models.classification.softmax.newton import (
     with_reference,
 )
 from mlfit.core.models.classification.softmax.surface import around_softmax
-from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Rejection, fit_each, require_option
+from mlfit.core.models.estimator import NO_VALUES, SAME_NAME, Rejection, fit_each
 from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.probability_columns import improper
 from mlfit.core.numerics.arrays import Array
@@ -33,7 +33,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names, coefficient_names
 from mlfit.core.results.result import Fit
 from mlfit.core.summaries.all_rows import Held
-from mlfit.errors import FitError, listed, quoted
+from mlfit.errors import FitError, listed, quoted, require_option
 from mlfit.records import dataclass
 
 

@@ -1,1 +1,0 @@
-"""One small module for each command. Each imports its task only when it runs."""
