@@ -1,51 +1,55 @@
 """Every kind of model, by name. It imports no numpy, so that `--help` can read it too."""
 
-from typing import Literal, NamedTuple
+import os
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
 
 
 class Listing(NamedTuple):
     command: Literal["fit", "regress", "classify", "loss"]
-    estimator: str  # its class under core/models; a family with none is fitted by the engine
+    estimator: str  # its class under core
     family: str = ""  # for one column of numbers, the class under core/distributions
+    solver: str = ""  # the `Solver` of this module in core/solvers; with none, the engine fits it
+    is_ranked: bool = False  # whether `compare` tries it unasked
+
+
+def _family(family: str, solver: str = "", is_ranked: bool = False) -> Listing:
+    return Listing("fit", "models.one_column.OneColumn", family, solver, is_ranked)
 
 
 MODELS = {
-    "gaussian": Listing("fit", "fast_paths.gaussian.GaussianFit", "gaussian.Gaussian"),
-    "lognormal": Listing("fit", "fast_paths.lognormal.LognormalFit", "lognormal.Lognormal"),
-    "exponential": Listing(
-        "fit", "fast_paths.exponential.ExponentialFit", "exponential.Exponential"
+    "gaussian": _family("gaussian.Gaussian", "families.gaussian", True),
+    "lognormal": _family("lognormal.Lognormal", "families.lognormal", True),
+    "exponential": _family("exponential.Exponential", "families.exponential", True),
+    "gamma": _family("gamma.Gamma", "families.gamma", True),
+    "weibull": _family("weibull.Weibull", "families.weibull", True),
+    "student-t": _family("student_t.StudentT", "families.student_t", True),
+    "beta": _family("beta.Beta", "families.beta", True),
+    "poisson": _family("poisson.Poisson", "families.poisson", True),
+    "negative-binomial": _family(
+        "negative_binomial.NegativeBinomial", "families.negative_binomial", True
     ),
-    "gamma": Listing("fit", "fast_paths.gamma.GammaFit", "gamma.Gamma"),
-    "weibull": Listing("fit", "fast_paths.weibull.WeibullFit", "weibull.Weibull"),
-    "student-t": Listing("fit", "fast_paths.student_t.StudentTFit", "student_t.StudentT"),
-    "beta": Listing("fit", "fast_paths.beta.BetaFit", "beta.Beta"),
-    "poisson": Listing("fit", "fast_paths.poisson.PoissonFit", "poisson.Poisson"),
-    "negative-binomial": Listing(
-        "fit",
-        "fast_paths.negative_binomial.NegativeBinomialFit",
-        "negative_binomial.NegativeBinomial",
-    ),
-    "binomial": Listing("fit", "fast_paths.binomial.BinomialFit", "binomial.Binomial"),
-    "uniform": Listing("fit", "fast_paths.uniform.UniformFit", "uniform.Uniform"),
-    "pareto": Listing("fit", "fast_paths.pareto.ParetoFit", "pareto.Pareto"),
-    "laplace": Listing("fit", "fast_paths.laplace.LaplaceFit", "laplace.Laplace"),
-    "logistic": Listing("fit", "", "logistic.Logistic"),
-    "gumbel": Listing("fit", "", "gumbel.Gumbel"),
-    "gev": Listing("fit", "", "gev.Gev"),
-    "gpd": Listing("fit", "", "gpd.Gpd"),
-    "mixture": Listing("fit", "mixture.model.MixtureFit", "mixture.Mixture"),
-    "categorical": Listing("fit", "categorical.Categorical"),
-    "multivariate": Listing("fit", "multivariate.Multivariate"),
-    "markov": Listing("fit", "markov.Markov"),
-    "linear": Listing("regress", "regression.linear.Linear"),
-    "formula": Listing("regress", "regression.any_family.FamilyRegression"),
-    "qda": Listing("classify", "classification.qda.Qda"),
-    "lda": Listing("classify", "classification.lda.Lda"),
-    "naive": Listing("classify", "classification.naive.Naive"),
-    "softmax": Listing("classify", "classification.softmax.model.Softmax"),
-    "squared": Listing("loss", "losses.Squared"),
-    "cross-entropy": Listing("loss", "losses.CrossEntropy"),
-    "density": Listing("loss", "losses.Entropic"),
+    "binomial": _family("binomial.Binomial", "families.binomial"),
+    "uniform": _family("uniform.Uniform", "families.uniform"),
+    "pareto": _family("pareto.Pareto", "families.pareto"),
+    "laplace": _family("laplace.Laplace", "families.laplace"),
+    "logistic": _family("logistic.Logistic"),
+    "gumbel": _family("gumbel.Gumbel"),
+    "gev": _family("gev.Gev"),
+    "gpd": _family("gpd.Gpd"),
+    "mixture": _family("mixture.Mixture", "mixture.solver"),
+    "categorical": Listing("fit", "models.categorical.Categorical"),
+    "multivariate": Listing("fit", "models.multivariate.Multivariate"),
+    "markov": Listing("fit", "models.markov.Markov"),
+    "linear": Listing("regress", "models.regression.Regression"),
+    "formula": Listing("regress", "models.regression.Regression"),
+    "qda": Listing("classify", "models.discriminant.Discriminant"),
+    "lda": Listing("classify", "models.discriminant.Lda"),
+    "naive": Listing("classify", "models.discriminant.Naive"),
+    "softmax": Listing("classify", "models.softmax.Softmax"),
+    "squared": Listing("loss", "analyses.losses.Squared"),
+    "cross-entropy": Listing("loss", "analyses.losses.CrossEntropy"),
+    "density": Listing("loss", "analyses.losses.Entropic"),
 }
 FAMILIES, REGRESSIONS, CLASSIFIERS, LOSSES = (
     tuple(name for name, each in MODELS.items() if each.command == command)
@@ -58,5 +62,12 @@ REGRESSED = tuple(
 FOR_NUMBERS, FOR_LABELS = "gaussian", "categorical"
 
 
-INTERVAL_METHODS = ("auto", "profile", "adjusted", "wald", "robust", "bootstrap")
+_METHODS = os.listdir(os.path.join(os.path.dirname(__file__), "core", "inference", "methods"))
+INTERVAL_METHODS = sorted(each[:-3] for each in _METHODS if each.endswith(".py") and each[0] != "_")
 VIEWS = ("fit", "qq", "likelihood")
+
+
+def loaded(path: str) -> Any:
+    """Something under core, on first use, so that one model does not wait for others' imports."""
+    module, _, attribute = path.rpartition(".")
+    return getattr(import_module(f"mlfit.core.{module}"), attribute)

@@ -1,6 +1,6 @@
 """The faults that mlfit reports, and help in wording them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 
@@ -30,6 +30,12 @@ class FitError(InputError):
 def require_option(holds: bool, message: str) -> None:
     if not holds:
         raise UsageError(message)
+
+
+def require_known(given: Iterable[str], known: Collection[str], owner: str) -> None:
+    for name in given:
+        if name not in known:
+            raise UsageError(f"{owner} has no parameter {quoted(name)}.{suggestion(name, known)}")
 
 
 def quoted(text: str, most: int = 60) -> str:

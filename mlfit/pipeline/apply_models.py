@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Schema
-from mlfit.core.models.estimator import Model
+from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import FitError
 from mlfit.pipeline.bind_columns import Binding
@@ -32,7 +32,7 @@ class Applied:
         self.member = member
         self.binding: Binding = member.bind(source, targets=targets)
         schema = (
-            self.binding.schema if targets else Schema(self.binding.schema.x, member.schema().y)
+            self.binding.schema if targets else replace(self.binding.schema, y=member.schema().y)
         )
         self.models: Mapping[GroupKey, Model | FitError] = member.models(schema)
         ids = saved.group_ids(source, member)

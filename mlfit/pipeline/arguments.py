@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
-from mlfit.core.models.distribution_fit import Density
-from mlfit.core.models.registry import build, option_names
-from mlfit.core.spec.option import declared
+from mlfit.core.models.registry import taken_by
+from mlfit.core.spec.option import declared, flag
 from mlfit.core.spec.spec import SPEC_PARTS
-from mlfit.errors import UsageError, require_option
+from mlfit.errors import require_option
 from mlfit.options import Layout, Rows, Running
 from mlfit.pipeline import parsers
 from mlfit.reading.columns.row_filter import Condition
@@ -52,23 +51,18 @@ def if_set(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value}
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def require_taken(options: Iterable[str], models: Collection[str]) -> None:
+def require_taken(options: Mapping[str, Any], models: Collection[str]) -> None:
     """An option that would be ignored is a mistake."""
-    for option in options:
-        if option not in ("seed", "density") and not any(
-            option in option_names(model) for model in models
-        ):
-            raise UsageError(f"{flag(option)} does not apply to the {' or '.join(models)} model")
-
-
-def distribution_fit(name: str, options: Mapping[str, Any]) -> Density[Any]:
-    estimator = build(name, options)
-    assert isinstance(estimator, Density)
-    return estimator
+    taken, whose = [taken_by(each, options) for each in models], f"the {' or '.join(models)} model"
+    for name in options:
+        require_option(
+            any(name in each for each in taken), f"{flag(name)} does not apply to {whose}"
+        )
+    for name in options.get("derive", ()):
+        require_option(
+            any(name in each["derive"] for each in taken),
+            f"--derive {name}: {whose} has no such parameters",
+        )
 
 
 def seed_or_fresh(seed: int | None) -> int:

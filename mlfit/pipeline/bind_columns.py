@@ -6,18 +6,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block, Segments
-from mlfit.core.data.variables import Cells, Extra, Schema, Variable
+from mlfit.core.data.block import CEILING, FLOOR, HIGH, Block, Segments
+from mlfit.core.data.variables import Cells, Schema
 from mlfit.core.models.estimator import Estimator
-from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, quoted
+from mlfit.errors import InputError, UsageError, quoted, require_option
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.whole_counts import made_whole, remedy_for_fractions
 from mlfit.reading.columns.column import Column, Ranging
@@ -25,28 +23,29 @@ from mlfit.reading.columns.row_filter import Condition
 from mlfit.reading.dataset import Rows
 from mlfit.records import dataclass
 
-_SIDES = {"floor": 0, "ceiling": 1}  # of --truncated
+_SIDES = {FLOOR: 0, CEILING: 1}  # of --truncated
 
 
 @dataclass(frozen=True)
 class Binding:
-    """The columns behind a model's variables. `x` ends with any that only give context."""
+    """The columns behind a model's variables."""
 
     x: tuple[Column, ...]
     y: tuple[Column, ...]
+    context: Mapping[str, Column]
     schema: Schema
-    context: int = 0
     keeps_gaps: bool = False  # whether rows that lack x[0] stay, to break a chain
+    counted: tuple[
+        int, ...
+    ] = ()  # the places among the `sources` of counts, which are whole to rounding
+    for_fractions: str = ""  # the remedy for a count that is not
     # Columns that share x[0]'s variable. Each group then has a dataset for x[0] and each of these.
     alike: tuple[Column, ...] = ()
-    high: int | None = None  # the place in `x` of the modelled column's upper ends
-    counted: tuple[int, ...] = ()  # the places in `x + y` of counts, which are whole to rounding
-    for_fractions: str = ""  # the remedy for a count that is not
 
     @staticmethod
     def of(
         source: Input,
-        estimator: Estimator[Any],
+        estimator: Estimator,
         x: Sequence[Column],
         y: Sequence[Column] = (),
         *,
@@ -58,60 +57,51 @@ class Binding:
             raise UsageError(
                 f"-w does not apply to the {estimator.name} model, whose rows are in order"
             )
+        extras, seen, family = (
+            estimator.context,
+            estimator.spec.seen,
+            getattr(estimator, "family", None),
+        )
         found = {
-            each: source.dataset.find(each.name) if cells else extra_column(source, each)
-            for each in estimator.context
+            role: source.dataset.find(each.name)
+            if cells
+            else extra_column(source, each.name, role == each.name)
+            for role, each in extras.items()
             if each.name
         }
-        for each, column in found.items():
-            if each.role in _SIDES:
-                found[each] = source.dataset.ends(column, Ranging(side=_SIDES[each.role]))[0]
-        is_whole, remedy = False, ""
-        if isinstance(estimator, LikelihoodOptions):
-            _require_own_names(source, estimator)
-            own: Any = estimator
-            # A regression that only predicts has no column of counts.
-            if own.family.support.discrete and (y or not own.specification.is_regression):
-                is_whole = True
-                remedy = remedy_for_fractions(own.family, (y or x)[0], source.weights, bool(y))
-                source.notices += _weighted_twice(source, found)
-            if estimator.is_ranged:
-                ranging = Ranging(
-                    estimator.ranges,
-                    tuple(estimator.censored),
-                    tuple(estimator.left_censored),
-                    is_whole,
-                )
-                low, found[Extra("", "high")] = source.dataset.ends((y or x)[0], ranging)
-                x, y = (x, [low]) if y else ([low], y)
-        context = [found[each] for each in estimator.context]
-        source.prepare([*x, *y, *context])
-        inputs = zip(x, cells or [estimator.inputs] * len(x), strict=False)
+        for role in found.keys() & _SIDES.keys():
+            found[role] = source.dataset.ends(found[role], Ranging(side=_SIDES[role]))[0]
+        _require_own_names(source, estimator, x)
+        # A regression that only predicts has no column of counts.
+        modelled, remedy = y or ([] if estimator.is_conditional else x), ""
+        if is_whole := bool(family and family.support.discrete and modelled):
+            assert family
+            remedy = remedy_for_fractions(family, modelled[0], source.weights, bool(y))
+            source.notices += _weighted_twice(
+                source, [each for role, each in found.items() if role == extras[role].name]
+            )
+        if seen.is_ranged:
+            ranging = Ranging(
+                seen.ranges, tuple(seen.censored), tuple(seen.left_censored), is_whole
+            )
+            low, found[HIGH] = source.dataset.ends(modelled[0], ranging)
+            x, y = (x, [low]) if y else ([low], y)
+        context = {role: found[role] for role in extras}
+        source.prepare([*x, *y, *context.values()])
+        inputs = zip(x, cells or [estimator.inputs] * len(x), strict=True)
         schema = Schema(
-            (
-                *(source.variable(column, held, optional=optional) for column, held in inputs),
-                *(source.variable(found[each], each.cells) for each in estimator.context),
-            ),
+            tuple(source.variable(column, held, optional=optional) for column, held in inputs),
             tuple(source.variable(column, estimator.target_cells(len(y))) for column in y),
+            {role: source.variable(found[role], each.cells) for role, each in extras.items()},
         )
-        high = next(
-            (len(x) + at for at, each in enumerate(estimator.context) if not each.name), None
-        )
-        modelled = (len(x) + len(context) if y else 0, *([] if high is None else [high]))
-        return Binding(
-            (*x, *context),
-            tuple(y),
-            schema,
-            len(context),
-            estimator.sequential,
-            high=high,
-            counted=modelled if is_whole else (),
-            for_fractions=remedy,
-        )
+        highs = (at for at, role in enumerate(context, len(x) + len(y)) if role == HIGH)
+        counted = (len(x) if y else 0, *highs) if is_whole else ()
+        return Binding(tuple(x), tuple(y), context, schema, estimator.sequential, counted, remedy)
 
     @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.x[: len(self.x) - self.context]]
+    def sources(self) -> tuple[Column, ...]:
+        """In the order of the schema's variables."""
+        return (*self.x, *self.y, *self.context.values())
 
     @property
     def width(self) -> int:
@@ -120,12 +110,8 @@ class Binding:
 
     @property
     def columns(self) -> list[list[str]]:
-        """The `names` behind each of a group's datasets."""
-        return [self.names, *([column.name] for column in self.alike)]
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        return self.schema.x + self.schema.y
+        """The names behind each of a group's datasets."""
+        return [[each.name for each in self.x], *([each.name] for each in self.alike)]
 
 
 @dataclass(frozen=True)
@@ -164,12 +150,11 @@ class SortedRows:
             self._sorted(
                 (self.rows.numbers if variable.labels is None else self.rows.codes)[column]
             )
-            for column, variable in zip(binding.x + binding.y, binding.variables, strict=True)
+            for column, variable in zip(binding.sources, binding.schema.variables, strict=True)
         ]
         for at in binding.counted:
-            columns[at] = made_whole(columns[at], (binding.x + binding.y)[at])
-        split = len(binding.x)
-        block = Block(self._segments, tuple(columns[:split]), tuple(columns[split:]), self._weights)
+            columns[at] = made_whole(columns[at], binding.sources[at])
+        block = binding.schema.block(columns, self._segments, self._weights)
         checked = columns if self._weights is None else [*columns, self._weights]
         gaps = [np.isnan(each) if each.dtype.kind == "f" else each < 0 for each in checked]
         lacking = reduce(np.logical_or, gaps) if gaps else np.zeros(0, bool)
@@ -212,18 +197,22 @@ class SortedRows:
         return values if self._order is None else values.take(self._order)
 
 
-def other_uses(source: Input, estimator: Estimator[Any]) -> list[Column]:
+def other_uses(source: Input, estimator: Estimator) -> list[Column]:
     """The columns that the estimator's options read, which are then no default for anything."""
-    extras = [extra_column(source, each) for each in estimator.context if each.name]
+    extras = [
+        extra_column(source, each.name, role == each.name)
+        for role, each in estimator.context.items()
+        if each.name
+    ]
     return [*extras, *source.dataset.condition_columns(_conditions(estimator))]
 
 
 def default_columns(
-    source: Input, estimator: Estimator[Any], cells: Cells, *, together: bool
+    source: Input, estimator: Estimator, cells: Cells, *, together: bool
 ) -> list[Column]:
     """Those to fit without -c. `--censored 'ms>=100'` is about `ms`, if nothing else is there."""
     used, dataset = other_uses(source, estimator), source.dataset
-    variable = getattr(getattr(estimator, "family", None), "variable", "x")
+    variable = _variable(estimator)
     if variable != "x" and variable.casefold() in map(str.casefold, dataset.header):
         return [dataset.find(variable)]
     limits = [each for each in _conditions(estimator) if Condition.parse(each).orders]
@@ -237,38 +226,47 @@ def default_columns(
     return source.other_columns(used, cells, together=together)
 
 
-def _conditions(estimator: Estimator[Any]) -> list[str]:
-    return [*getattr(estimator, "censored", ()), *getattr(estimator, "left_censored", ())]
+def _variable(estimator: Estimator) -> str:
+    """What a typed density calls its column."""
+    return getattr(getattr(estimator, "family", None), "variable", "x")
 
 
-def extra_column(source: Input, extra: Extra) -> Column:
+def _conditions(estimator: Estimator) -> list[str]:
+    return [*estimator.spec.seen.censored, *estimator.spec.seen.left_censored]
+
+
+def extra_column(source: Input, name: str, is_in_formula: bool) -> Column:
     try:
-        return source.dataset.find(extra.name)
+        return source.dataset.find(name)
     except InputError as error:
-        hint = " If it is a parameter, give it in --start" * (extra.role == "formula")
+        hint = " If it is a parameter, give it in --start" * is_in_formula
         raise InputError(f"{error}{hint}") from None
 
 
-def _weighted_twice(source: Input, found: Mapping[Extra, Column]) -> list[Notice]:
-    sizes = [column.index for each, column in found.items() if each.role == "formula"]
-    if not source.weights or source.weights.index not in sizes:
+def _weighted_twice(source: Input, in_formulas: Sequence[Column]) -> list[Notice]:
+    if not source.weights or source.weights.index not in [each.index for each in in_formulas]:
         return []
     name = quoted(source.weights.name)
     message = f"each row counts {name} times. If that is its trials or its exposure, drop -w"
     return [Notice("weighted-twice", message)]
 
 
-def _require_own_names(source: Input, options: LikelihoodOptions) -> None:
-    for name in options.start if options.let else ():
+def _require_own_names(source: Input, estimator: Estimator, x: Sequence[Column]) -> None:
+    model, variable = estimator.spec.model, _variable(estimator)
+    require_option(
+        variable == "x" or variable.casefold() == x[0].name.casefold(),
+        f"--density has {quoted(variable)}, which is neither x, the column's name nor in --start",
+    )
+    for name in model.start if model.let else ():
         if name in source.dataset.header:
             raise UsageError(
                 f"--start: {quoted(name)} is a column's name; call the parameter something else"
             )
 
 
-def asked_columns(estimator: Estimator[Any]) -> list[str]:
+def asked_columns(estimator: Estimator) -> list[str]:
     """The names behind `other_uses`, which can settle how a file is laid out."""
     return [
-        *(each.name for each in estimator.context if each.name),
+        *(each.name for each in estimator.context.values() if each.name),
         *(Condition.parse(each).column for each in _conditions(estimator)),
     ]

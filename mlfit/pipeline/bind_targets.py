@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any
 
 from mlfit.core.models.estimator import Estimator
-from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.errors import UsageError, quoted, require_option
 from mlfit.options import Subject
 from mlfit.pipeline.arguments import Reading
@@ -17,16 +16,14 @@ from mlfit.pipeline.summarise import Job
 from mlfit.reading.columns.column import Column
 
 
-def open_with_target(
-    reading: Reading, data: Any, subject: Subject, estimator: Estimator[Any]
-) -> Input:
+def open_with_target(reading: Reading, data: Any, subject: Subject, estimator: Estimator) -> Input:
     require_option(bool(subject.target), "name the target with -y")
     columns = (*subject.target, *subject.inputs, *asked_columns(estimator))
     return Input(reading, data, columns, several=True)
 
 
 def chosen_inputs(
-    source: Input, estimator: Estimator[Any], y: Sequence[Column], inputs: Sequence[str]
+    source: Input, estimator: Estimator, y: Sequence[Column], inputs: Sequence[str]
 ) -> tuple[list[Column], list[list[int]]]:
     """With no `inputs`, they are all the columns that have no other use.
 
@@ -39,7 +36,11 @@ def chosen_inputs(
             column not in [part for each in used for part in each.parts]
             for column in source.dataset.columns
         )
-        is_optional = isinstance(estimator, LikelihoodOptions) and (estimator.let or not has_any)
+        is_optional = (
+            estimator.is_conditional
+            and estimator.needs_rows
+            and (estimator.spec.model.let or not has_any)
+        )
         return [] if is_optional else source.other_columns(
             used, estimator.inputs, together=True
         ), []
@@ -55,7 +56,7 @@ def chosen_inputs(
 
 
 def target_job(
-    source: Input, estimator: Estimator[Any], x: Sequence[Column], y: Sequence[Column]
+    source: Input, estimator: Estimator, x: Sequence[Column], y: Sequence[Column]
 ) -> Job:
     for column in y:
         if any(column.index == each.index for each in x):

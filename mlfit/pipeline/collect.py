@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.models.estimator import NO_VALUES
 from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, counts

@@ -10,9 +10,8 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.block import Block
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.one_column import OneColumn
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
@@ -37,25 +36,19 @@ class Outcome:
     def fits(self, which: int, level: float | None) -> Fits:
         """Those of one of the job's estimators."""
         estimator, summary = self.job.estimators[which], self.part.summaries[which]
-        if self.job.keeps_rows:
-            return estimator.fit_with_rows(summary, self._rows, self.job.binding.schema, level)
         return estimator.fit(summary, self.job.binding.schema, level)
 
     def from_rows(self, work: Callable[[Block, Array], Array], width: int) -> Array:
         """(datasets, width): what `work` makes of the rows that were kept, and their datasets."""
-        return work(self._rows, np.arange(len(self.part.n)))
-
-    @lazy
-    def _rows(self) -> Block:
         assert self.part.rows
-        return self.part.rows.gather()
+        return work(self.part.rows.gather(), np.arange(len(self.part.n)))
 
 
 def batched(jobs: Sequence[Job]) -> list[Job]:
     """Neighbours that fit one column of numbers in the same way become one job."""
 
     def kind(job: Job) -> object:
-        alone = isinstance(job.estimators[0], Univariate) and len(job.binding.variables) == 1
+        alone = isinstance(job.estimators[0], OneColumn) and len(job.binding.sources) == 1
         return (job.estimators, job.keeps_rows) if alone else object()
 
     joined = list(jobs[:_UNBATCHED_JOBS])

@@ -58,10 +58,12 @@ def _other_spellings(path: Path, report: Report) -> Iterator[Path]:
 
 @quietly
 def _unseen(path: Path, report: Report, model: str, n: Array) -> Any:
+    from mlfit.core.models.categorical import Categorical
+
     estimator, field = build(model, report.options), path.field or "estimate"
-    if estimator.open_stem != path.stem:
+    if not (isinstance(estimator, Categorical) and path.stem == "p"):
         return ABSENT
     if report.command == "check":
         return _UNTESTED.get(field, ABSENT)
-    fields = estimator.unseen(n).fields(report.level)
+    fields = estimator.unseen(n, report.level)
     return objects(numbers(fields[field])) if field in fields else ABSENT

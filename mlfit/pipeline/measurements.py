@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.block import RUN, Block, Segments
 from mlfit.core.data.variables import MISSING, Labels
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import InputError
@@ -65,7 +65,7 @@ class Measurements:
         order = np.lexsort((self.runs, self.groups))
         values, runs = self.values[:, order].ravel(), np.tile(self.runs[order], len(self.values))
         sizes = np.tile(np.bincount(self.groups, minlength=groups), len(self.values))
-        rows = Block(Segments(sizes), (values, runs))
+        rows = Block(Segments(sizes), (values,), context={RUN: runs})
         times = np.ones(len(values))
         if self.counts is not None:
             times = np.tile(self.counts[order], len(self.values))
@@ -73,7 +73,9 @@ class Measurements:
         missing = rows.segments.sum(np.nan_to_num(times, nan=1.0) * lacking)
         copies = np.where(lacking, 0, times).astype(np.intp)
         kept = Segments(rows.segments.sum(copies))
-        return Block(kept, (values.repeat(copies), runs.repeat(copies))), missing
+        return rows.with_columns(
+            [each.repeat(copies) for each in rows.columns], kept, None
+        ), missing
 
 
 def require_room(values: float) -> None:

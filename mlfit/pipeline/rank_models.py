@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.inference.goodness_of_fit import akaike_weights
-from mlfit.core.models.nesting import Candidate
+from mlfit.core.analyses.goodness_of_fit import akaike_weights
+from mlfit.core.analyses.nesting import Candidate
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
+from mlfit.core.spec.option import flag
 from mlfit.errors import InputError, listed
 from mlfit.modelfile.checksum import ROW_OPTIONS
-from mlfit.pipeline.arguments import flag
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.saved_models import Saved
 

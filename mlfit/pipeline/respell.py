@@ -54,7 +54,7 @@ def with_names_of(values: Mapping[str, Any], known: Collection[str]) -> dict[str
 
 def next_source(schema: Schema) -> Schema:
     """Lets the next model spell the booleans and timestamps in `Member.schema` its own way."""
-    for variable in schema.x + schema.y:
+    for variable in schema.variables:
         if isinstance(variable.labels, PooledLabels):
             variable.labels.next_source()
     return schema

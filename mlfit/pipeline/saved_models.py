@@ -8,13 +8,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
-from mlfit.catalogue import CLASSIFIERS, FOR_NUMBERS, UNIVARIATE
+from mlfit.catalogue import UNIVARIATE
 from mlfit.core.data.variables import Cells, Schema, Variable
-from mlfit.core.models.estimator import Estimator, Model
+from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.model import Model
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
+from mlfit.core.spec.option import flag
 from mlfit.core.spec.spec import SEEN_OPTIONS, Seen
 from mlfit.errors import FitError, InputError, UsageError, counted, listed, quoted, typed_as
 from mlfit.modelfile.checksum import ROW_OPTIONS
@@ -59,13 +61,13 @@ class Member:
         return next(iter((self.fitted or self.summarised or self.results).values()))
 
     @lazy
-    def estimators(self) -> dict[str, Estimator[Any]]:
+    def estimators(self) -> dict[str, Estimator]:
         """By name. After `compare`, groups may differ in their family."""
         names = dict.fromkeys(each.model for each in (self.first, *self.fitted.values()))
         return {name: build(name, self.options) for name in names}
 
     @property
-    def estimator(self) -> Estimator[Any]:
+    def estimator(self) -> Estimator:
         return self.estimators[self.first.model]
 
     @property
@@ -74,14 +76,13 @@ class Member:
 
     @lazy
     def cells(self) -> list[Cells]:
-        """What each input, and then each context column, holds."""
+        """What each input holds."""
         count, estimator = len(self.first.columns), self.estimator
-        inputs = (
+        return list(
             estimator.input_cells(self.first, count)
             if self.summarised
             else [estimator.inputs] * count
         )
-        return [*inputs, *(each.cells for each in estimator.context)]
 
     def schema(self) -> Schema:
         """With dictionaries of its own, for use without data."""
@@ -91,21 +92,16 @@ class Member:
 
         targets = self.estimator.target_cells(len(self.first.targets))
         return Schema(
-            tuple(
-                map(
-                    variable,
-                    [*self.first.columns, *(each.name for each in self.estimator.context)],
-                    self.cells,
-                )
-            ),
+            tuple(map(variable, self.first.columns, self.cells)),
             tuple(variable(name, targets) for name in self.first.targets),
+            {role: variable(*each) for role, each in self.estimator.context.items()},
         )
 
     def bind(self, source: Input, *, targets: bool = True) -> Binding:
         estimator, find = self.estimator, source.dataset.find
         x, y = map(find, self.first.columns), map(find, self.first.targets if targets else ())
         binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells)
-        for column, variable in zip(binding.x + binding.y, binding.variables, strict=True):
+        for column, variable in zip(binding.sources, binding.schema.variables, strict=True):
             if variable.labels is None:
                 for part in column.parts:
                     self._compare_units(source, part)
@@ -194,14 +190,13 @@ class Saved:
         }
         changed = checked(again, Seen)
         try:
-            models = {
-                each.model
-                for each in self.report.results
-                if len(each.targets) != 1
-                or each.model in CLASSIFIERS
-                or "ridge" in self.report.options
-            }
+            models = {each.model for each in self.report.results}
             require_taken(changed, (models - {"density"}) or UNIVARIATE)
+            is_plain_only = (
+                "ridge" in self.report.options or len(self.report.results[0].targets) > 1
+            )
+            for name in changed if is_plain_only else ():
+                raise UsageError(f"{flag(name)} does not apply to the linear model")
         except UsageError as error:
             raise UsageError(f"{self.name}: {error}") from None
         options = {
@@ -209,10 +204,6 @@ class Saved:
         } | dict(changed)
         if again and not self.report.options.keys().isdisjoint(SEEN_OPTIONS):
             options["ranges"] = True  # its fits are the engine's, whatever the new rows are like
-        if options.keys() < self.report.options.keys() and any(
-            each.model == "linear" for each in self.report.results
-        ):
-            options["model"] = FOR_NUMBERS  # what is left may look like plain least squares
         return replace(self, report=replace(self.report, options=options))
 
     def reading(self, given: Mapping[str, Any], reused: Sequence[str]) -> Reading:
@@ -233,7 +224,7 @@ class Saved:
             for member in self.members
             for name in (
                 *member.first.columns,
-                *(each.name for each in member.estimator.context if each.name),
+                *(each.name for each in member.estimator.context.values() if each.name),
                 *(member.first.targets if targets else ()),
             )
         ]

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfit.core.data.block import HIGH
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.models.estimator import Estimator, Rejection
+from mlfit.core.data.variables import Rejection
+from mlfit.core.models.estimator import Estimator
 from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.row_sample import Reservoir
@@ -23,7 +25,7 @@ class Job:
     """Estimators that read the same columns."""
 
     binding: Binding
-    estimators: Sequence[Estimator[Any]]
+    estimators: Sequence[Estimator]
     keeps_rows: bool = False  # for statistics that need the rows after the fit
     sampled: bool = False  # for a picture
     defers: bool = False  # whether the summaries wait, to be made from the rows that are kept
@@ -104,7 +106,7 @@ def _part(job: Job, selection: Selection, chunk: Rows) -> Part:
         refusals,
         Held.of(block) if job.keeps_rows else None,
         Reservoir.of(block, chunk.index) if job.sampled else None,
-        len(block) * len(job.binding.variables) * job.holds_rows,
+        len(block) * len(job.binding.sources) * job.holds_rows,
     )
 
 
@@ -118,10 +120,10 @@ def _refusals(
     datasets, firsts = np.unique(block.segments.ids()[rejected], return_index=True)
     for dataset, row in zip(datasets.tolist(), rejected[firsts].tolist(), strict=True):
         rejection = next(each for each in rejections if each.rows[row])
-        variable = binding.variables[rejection.column]
-        value = (block.x + block.y)[rejection.column].item(row)
+        variable = binding.schema.variables[rejection.column]
+        value = block.columns[rejection.column].item(row)
         is_fraction = rejection.column in binding.counted and value % 1 > 0 and value > 0
-        if binding.high is not None and (high := block.x[binding.high].item(row)) != value:
+        if HIGH in block.context and (high := block.context[HIGH].item(row)) != value:
             value = "..".join(f"{end:.15g}" * math.isfinite(end) for end in (value, high))
         yield (
             dataset,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.models.classification.classifier import Posterior
-from mlfit.core.models.classification.discriminant import BayesRule
+from mlfit.core.models.discriminant import BayesRule
+from mlfit.core.models.posterior import Posterior
 from mlfit.core.results.panels import PALETTE_SIZE, Field, Panel, Series
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import as_float

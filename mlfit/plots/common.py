@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from mlfit.core.analyses.bounded import Bounded
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.data.variables import Schema
-from mlfit.core.inference.bounded import Bounded
-from mlfit.core.models.estimator import Estimator, Model
+from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series, is_one_value
 from mlfit.core.results.result import Result
@@ -44,7 +45,7 @@ class Subject:
     model: Model | None  # None where the fit is degenerate
     schema: Schema
     rows: Block
-    estimator: Estimator[Any]
+    estimator: Estimator
     summary: Any  # of all the rows, for the whole batch
     dataset: int
 
@@ -78,7 +79,7 @@ def subject_of(outcome: Outcome, dataset: int, result: Result) -> Subject:
     assert outcome.part.sample
     rows, schema = outcome.part.sample.rows.dataset(dataset), outcome.job.binding.schema
     if any(
-        np.abs(each[np.isfinite(each)]).max(initial=0) > _LARGEST_DRAWN for each in rows.x + rows.y
+        np.abs(each[np.isfinite(each)]).max(initial=0) > _LARGEST_DRAWN for each in rows.columns
     ):
         raise InputError(
             f"{result.subject}: --plot draws values up to {_LARGEST_DRAWN:g}; rescale them"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlfit.core.inference.drift.verdicts import Comparison
+from mlfit.core.analyses.check.verdicts import Comparison
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Entry, Result, as_float, label_text

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import combinations_with_replacement
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from mlfit.core.likelihood import closed_profiles as closed
-from mlfit.core.likelihood.profile_curve import DEPTH, ProfileCurve, profile_curve
-from mlfit.core.likelihood.uncertainty import Uncertainty
-from mlfit.core.models.categorical import Categorical
-from mlfit.core.models.classification.softmax.model import Softmax
-from mlfit.core.models.markov import Markov
-from mlfit.core.models.multivariate import Multivariate
-from mlfit.core.models.regression.any_family import FamilyRegression
-from mlfit.core.models.regression.linear import Linear
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.inference.closed_profiles import closed_curve, closed_law
+from mlfit.core.inference.infer import quantities_of
+from mlfit.core.inference.profile_curve import DEPTH, ProfileCurve, profile_curve
+from mlfit.core.models.estimator import Batch
 from mlfit.core.results.panels import Panel, Series, is_one_value
-from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import as_float
 from mlfit.errors import listed
 from mlfit.plots.common import Subject, with_note
@@ -34,10 +27,10 @@ class LikelihoodPanels:
 
     def __init__(self, level: float) -> None:
         self._level = level
-        self._batches: dict[tuple[int, str], dict[int, tuple[Uncertainty, int]]] = {}
+        self._solutions: dict[tuple[int, str], list[Batch]] = {}
 
     def __call__(self, subject: Subject) -> list[Panel]:
-        tracers, derived = self._tracers(subject), getattr(subject.estimator, "derive", {})
+        tracers, derived = self._tracers(subject), subject.estimator.spec.asked.derive
         # What the user derived is what they most want to see.
         wanted = sorted(tracers, key=lambda name: name not in derived)[:_MOST_PARAMETERS]
         curves = {name: trace() for name, trace in tracers.items() if name in wanted}
@@ -50,39 +43,34 @@ class LikelihoodPanels:
         return panels
 
     def _tracers(self, subject: Subject) -> Tracers:
-        match subject.estimator:
-            case Linear():
-                return dict(_of_least_squares(subject, self._level))
-            case Multivariate():
-                return dict(_of_joint_gaussian(subject, self._level))
-            case Categorical() | Markov():
-                return dict(_of_shares(subject, self._level))
-        uncertainty, place = self._uncertainty(subject)
-        names = [*(each.name for each in uncertainty.fitted.map.estimated), *uncertainty.derived]
-        return {
-            name: partial(profile_curve, uncertainty, place, name, self._level) for name in names
-        }
+        estimator, key = subject.estimator, (id(subject.summary), subject.estimator.name)
+        if key not in self._solutions:
+            batches = estimator.solutions(subject.summary, subject.schema)
+            self._solutions[key] = [(datasets, cache(solve)) for datasets, solve in batches]
+        datasets, solve = next(each for each in self._solutions[key] if subject.dataset in each[0])
+        place, is_adjusted = (
+            int((datasets == subject.dataset).argmax()),
+            estimator.spec.asked.method != "profile",
+        )
+        solution = solve()
+        if solution.owners is not None:
+            solution, place = solution.of_dataset(place), 0
+        derived = quantities_of(solution, replace(estimator.spec.asked, quantiles=()))
 
-    def _uncertainty(self, subject: Subject) -> tuple[Uncertainty, int]:
-        """With the subject's place in its batch."""
-        estimator, summary, schema = subject.estimator, subject.summary, subject.schema
-        if isinstance(estimator, Softmax):
-            return estimator.settled(summary.gather().dataset(subject.dataset), schema)[0], 0
-        key = id(summary), estimator.name
-        if isinstance(estimator, FamilyRegression) and key not in self._batches:
-            self._batches[key] = {
-                dataset: (each, place)
-                for datasets, each, _ in estimator.settled(summary, schema, self._level)
-                for place, dataset in enumerate(datasets.tolist())
-            }
-        elif isinstance(estimator, Univariate) and key not in self._batches:
-            whole = estimator.settled(summary, schema, self._level)
-            self._batches[key] = {at: (whole, at) for at in range(len(whole.fitted.n))}
-        return self._batches[key][subject.dataset]
+        def trace(name: str) -> ProfileCurve | None:
+            if law := closed_law(solution, place, name):
+                return closed_curve(law, self._level, is_adjusted)
+            return profile_curve(solution, derived, place, name, self._level, is_adjusted)
+
+        entries = subject.result.parameters.items()
+        names = (
+            name for name, entry in entries if name not in estimator.fixed and entry.get("count", 1)
+        )
+        return {name: partial(trace, name) for name in names}
 
     def _panel(self, subject: Subject, name: str, curve: ProfileCurve) -> Panel:
         result, entry = subject.result, subject.result.parameters[name]
-        has_prior, estimate = bool(subject.estimator.penalty), result.estimate(name)
+        has_prior, estimate = bool(subject.estimator.spec.model.penalty), result.estimate(name)
         top = 0.0 if has_prior else as_float(result.statistics["log_likelihood"])
         depth, x, measure = DEPTH * curve.cutoff, curve.values, "profile log-likelihood"
         if is_one_value(top - depth / 100, top):
@@ -122,39 +110,3 @@ def _brief(value: float, span: float) -> str:
     """With the digits that tell it from its neighbours on the axis."""
     digits = np.nan_to_num(np.ceil(np.log10(abs(value) / span)) + 3, neginf=0)
     return f"{value:.{int(np.clip(digits, 4 + (1e4 <= abs(value) < 1e6) * 2, 15))}g}"
-
-
-Tracer = tuple[str, Callable[[], ProfileCurve | None]]
-
-
-def _of_least_squares(subject: Subject, level: float) -> Iterator[Tracer]:
-    result = subject.result
-    n, df = result.n * len(result.targets), as_float(result.state["df"])
-    for name, entry in result.parameters.items():
-        value, error = result.estimate(name), as_float(entry["std_error"])
-        if name == "variance":
-            yield name, partial(closed.variance_curve, value, n, df, level)
-        else:
-            yield name, partial(closed.coefficient_curve, value, error, n, df, level)
-
-
-def _of_joint_gaussian(subject: Subject, level: float) -> Iterator[Tracer]:
-    result, n = subject.result, subject.result.n
-    variances = {
-        each: result.estimate(indexed("covariance", each, each)) for each in result.columns
-    }
-    for column, variance in variances.items():
-        name, error = indexed("mean", column), np.sqrt(np.divide(variance, n - 1))
-        yield name, partial(closed.coefficient_curve, result.estimate(name), error, n, n - 1, level)
-    for a, b in combinations_with_replacement(result.columns, 2):
-        name, pair = indexed("covariance", a, b), (variances[a], variances[b])
-        if a == b:
-            yield name, partial(closed.variance_curve, variances[a], n, n - 1, level)
-        else:
-            yield name, partial(closed.covariance_curve, result.estimate(name), pair, n, level)
-
-
-def _of_shares(subject: Subject, level: float) -> Iterator[Tracer]:
-    for name, entry in subject.result.parameters.items():
-        if count := entry["count"]:
-            yield name, partial(closed.share_curve, count, count / entry["estimate"], level)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlfit.core.analyses.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
-from mlfit.core.inference.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.models.distribution import Conditional, Distribution
-from mlfit.core.models.regression.family_model import Regressed
-from mlfit.core.models.regression.gaussian_noise import Regression
+from mlfit.core.models.noisy_function import NoisyFunction
+from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.plots.common import MOST_TARGETS, Subject, spans_decades, with_note
@@ -30,7 +30,7 @@ def quantile_panels(subject: Subject, level: float | None = None) -> Iterator[Pa
     from scipy.special import ndtri
 
     model, rows, name = subject.model, subject.rows, subject.result.subject
-    if isinstance(model, Regression):
+    if isinstance(model, NoisyFunction):
         errors = np.array(rows.y) - model.function(rows)
         for target, each in zip(subject.schema.targets[:MOST_TARGETS], errors, strict=False):
             series = _of_values(each, rows.row_weights, lambda p: model.sd_ml * ndtri(p), level)

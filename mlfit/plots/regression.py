@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block
-from mlfit.core.inference.intervals import normal_critical
-from mlfit.core.models.regression.family_model import Regressed
-from mlfit.core.models.regression.gaussian_noise import Regression
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.inference.prediction import confidence_band
+from mlfit.core.models.noisy_function import NoisyFunction
+from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import indexed
@@ -35,7 +35,7 @@ class _Strand:
 
 def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
     model, targets = subject.model, subject.schema.targets
-    assert isinstance(model, Regression | Regressed)
+    assert isinstance(model, NoisyFunction | Regressed)
     rows, note = subject.for_points()
     place, strands = _strands(subject, rows)
     for at, target in enumerate(targets[:MOST_TARGETS]):
@@ -45,7 +45,11 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
         low, high, residuals, kind = _seen(model, rows, at, fitted)
         x, x_label, units, notes = fitted, f"fitted {target}", 1.0, note
         if place is not None:
-            x, x_label, units = rows.x[place], subject.schema.inputs[place], _trials(model, rows)
+            x, x_label, units = (
+                rows.columns[place],
+                subject.schema.variables[place].name,
+                _trials(model, rows),
+            )
             if (zero := _place_of_zero(x)) and not x.all():
                 x = np.maximum(x, zero)
                 notes = ". ".join(filter(None, [note, f"{x_label} = 0 is drawn at {zero:g}"]))
@@ -60,7 +64,7 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
         log_x = spans_decades(x)
         log_y = spans_decades(np.concatenate([each.y for each in marks + curves]))
         if strands:
-            log_y &= isinstance(model, Regressed) and model.parameters.family.support.is_bounded
+            log_y &= isinstance(model, Regressed) and model.formulation.family.support.is_bounded
         else:
             log_y &= log_x
         panel = Panel(
@@ -72,7 +76,7 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
             log_y=log_y,
             note=notes,
         )
-        is_cut = isinstance(model, Regressed) and model.specification.observations.is_truncated
+        is_cut = isinstance(model, Regressed) and bool(model.formulation.seen.truncated)
         yield with_note(panel, "The fit is of all values, also those cut off" * is_cut)
         level_line = Series("dashed", np.array([np.nanmin(x), np.nanmax(x)]), np.zeros(2), colour=0)
         panel = Panel(
@@ -93,14 +97,14 @@ def _place_of_zero(values: Array) -> float:
 
 
 def _seen(
-    model: Regression | Regressed, rows: Block, target: int, fitted: Array
+    model: NoisyFunction | Regressed, rows: Block, target: int, fitted: Array
 ) -> tuple[Array, Array, tuple[Array, Array], str]:
     """Both ends of each row and of its residual, and the residuals' kind unless they are plain."""
-    if isinstance(model, Regression):
+    if isinstance(model, NoisyFunction):
         return rows.y[target], rows.y[target], (rows.y[target] - fitted,) * 2, ""
-    seen, specification = SeenRows.of(model, rows), model.specification
-    if specification.family.name == "gaussian" and not (
-        specification.formulas or specification.observations.is_truncated
+    seen, formulation = SeenRows.of(model, rows), model.formulation
+    if formulation.family.name == "gaussian" and not (
+        formulation.formulas or formulation.seen.truncated
     ):
         return seen.low, seen.high, (seen.low - fitted, seen.high - fitted), ""
     return seen.low, seen.high, seen.residuals(), "quantile residual"
@@ -108,13 +112,14 @@ def _seen(
 
 def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
     """Curves need one number that drives the fit, and at most one input of a few labels."""
-    variables, context = subject.schema.x, subject.estimator.context
-    roles = ["input"] * (len(variables) - len(context)) + [each.role for each in context]
-    trials = getattr(subject.estimator, "let", {}).get("trials", "").strip("` ")
+    schema, variables = subject.schema, subject.schema.variables
+    trials = subject.estimator.spec.model.let.get("trials", "").strip("` ")
+    roles = ["input"] * len(schema.x) + [""] * len(schema.y)
+    roles += ["formula" * (role == each.name) for role, each in subject.estimator.context.items()]
     drivers: dict[str, list[int]] = {}
     for at, (variable, role) in enumerate(zip(variables, roles, strict=True)):
         if role == "input" or (
-            role == "formula" and variable.name != trials and np.ptp(rows.x[at])
+            role == "formula" and variable.name != trials and np.ptp(rows.columns[at])
         ):
             drivers.setdefault(variable.name, []).append(at)
     numbers = [each for each in drivers.values() if variables[each[0]].labels is None]
@@ -130,7 +135,7 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
         }
     if len(groups) > _MOST_CURVES:
         return None, []
-    values, strands = rows.x[numbers[0][0]], []
+    values, strands = rows.columns[numbers[0][0]], []
     zero = _place_of_zero(values)
     for label, own in groups.items():
         least, most = values[own].min(), values[own].max()
@@ -139,14 +144,14 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
             x = np.r_[least, np.geomspace(max(least, 2 * zero), most, CURVE_POINTS)]
         columns = tuple(
             x if at in numbers[0] else np.full(len(x), np.sort(column[own])[own.sum() // 2])
-            for at, column in enumerate(rows.x)
+            for at, column in enumerate(rows.columns)
         )
         strands.append(
             _Strand(
                 label,
                 own,
                 np.maximum(x, zero) if zero else x,
-                Block.single(columns, (x,) * len(rows.y)),
+                rows.with_columns(columns, Segments(np.array([len(x)])), None),
             )
         )
     return numbers[0][0], strands
@@ -154,7 +159,7 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
 
 def _curve(
     subject: Subject,
-    model: Regression | Regressed,
+    model: NoisyFunction | Regressed,
     strand: _Strand,
     names: list[str],
     level: float,
@@ -167,7 +172,7 @@ def _curve(
         # The quantiles of counts are coarse steps, and for one trial they span everything.
         centre = centre / _trials(model, strand.along)
         (lower, upper), band = _confidence_band(subject, model, strand.along, level), "confidence"
-    elif isinstance(model, Regressed) and not is_curve and model.specification.formulas:
+    elif isinstance(model, Regressed) and not is_curve and model.formulation.formulas:
         lower = upper = np.full(len(centre), np.nan)  # rows with one fitted value differ in spread
     if not np.isfinite(lower).any():
         return Series("line", strand.x[order], centre, "fit")
@@ -179,13 +184,12 @@ def _confidence_band(subject: Subject, model: Regressed, along: Block, level: fl
     """By the delta method, on the scale of the link."""
     covariance, response = (
         subject.estimator.covariance(subject.result),
-        model.parameters.family.response,
+        model.formulation.family.response,
     )
     if covariance is None or response is None:
         return np.full((2, len(along)), np.nan)
     names, size = model.parameters.names, len(model.coefficients)
     covariance = np.nan_to_num(covariance[: len(names), : len(names)])
-    steps = 1e-4 * np.sqrt(covariance.diagonal())
 
     def linked(move: Array) -> Array:
         assert response
@@ -196,15 +200,12 @@ def _confidence_band(subject: Subject, model: Regressed, along: Block, level: fl
         moved = replace(model, values=scalars, coefficients=model.coefficients + working)
         return response.domain.unbounded(moved.at(along)[response.parameter])
 
-    centre = linked(0 * steps)
-    slopes = np.nan_to_num([linked(each) - centre for each in np.diag(steps)] / steps[:, None])
-    reach = normal_critical(level) * np.sqrt(np.einsum("ir,ij,jr->r", slopes, covariance, slopes))
-    return response.domain.bounded(centre + np.outer([-1, 1], reach))
+    return confidence_band(linked, covariance, response.domain, level)
 
 
-def _is_of_counts(model: Regression | Regressed) -> bool:
-    return isinstance(model, Regressed) and model.parameters.family.support.discrete
+def _is_of_counts(model: NoisyFunction | Regressed) -> bool:
+    return isinstance(model, Regressed) and model.formulation.family.support.discrete
 
 
-def _trials(model: Regression | Regressed, rows: Block) -> Any:
+def _trials(model: NoisyFunction | Regressed, rows: Block) -> Any:
     return model.at(rows).get("trials", 1.0) if isinstance(model, Regressed) else 1.0

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from mlfit.core.analyses.bounded import Bounded
+from mlfit.core.analyses.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.data.block import Block
-from mlfit.core.inference.bounded import Bounded
-from mlfit.core.inference.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.models.distribution import Conditional, Distribution
-from mlfit.core.models.regression.family_model import Regressed
+from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Series
 from mlfit.core.summaries.row_sample import SAMPLE_SEED
@@ -29,11 +29,11 @@ class SeenRows:
         if isinstance(model, Distribution):
             family, at = model.family, model.at
         else:
-            family, at = model.parameters.family, model.at(rows)
-        if model.specification is None:
+            family, at = model.formulation.family, model.at(rows)
+        if model.formulation is None:
             return SeenRows(rows.x[0], rows.x[0], rows.row_weights, Bounded(family, at))
-        observations = model.specification.observations
-        seen = observations.clipped(model.specification.seen(rows))
+        observations = model.formulation.observations
+        seen = observations.clipped(rows)
         fitted = Bounded(family, at, *observations.bounds(seen))
         return SeenRows(*observations.ranges(seen), rows.row_weights, fitted)
 
@@ -61,8 +61,8 @@ class SeenRows:
 
 def bounded(model: Distribution) -> Bounded:
     """Within those bounds of truncation that no column gives."""
-    seen = model.specification.observations if model.specification else None
-    return Bounded(model.family, model.at, *((seen.floor, seen.ceiling) if seen else ()))
+    ends = model.formulation.observations.bounds(Block.single(())) if model.formulation else ()
+    return Bounded(model.family, model.at, *ends)
 
 
 def row_marks(

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlfit.core.analyses.simulation import Experiment
 from mlfit.core.models.distribution import Distribution
-from mlfit.core.models.simulation import Experiment
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.one_column import OneColumn
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.result import Result, as_float
 from mlfit.errors import FitError
@@ -23,17 +23,17 @@ _ERRORS_IN_BAR = 2
 
 def simulation_panels(experiment: Experiment, results: Sequence[Result]) -> list[Panel]:
     results = sorted((each for each in results if not each.error), key=lambda each: each.n)
-    names = [name for name in experiment.truth.values if name in experiment.corrected()]
-    chosen = (names or list(experiment.truth.values))[:_MOST_PARAMETERS] if results else []
+    names = [name for name in experiment.true if name in experiment.corrected()]
+    chosen = (names or list(experiment.true))[:_MOST_PARAMETERS] if results else []
     return [*_examples(experiment), *(_averages(experiment, results, name) for name in chosen)]
 
 
 def _examples(experiment: Experiment) -> Iterator[Panel]:
     """Tiny datasets, each under its own fit and the truth."""
     family, truth = experiment.estimator, experiment.truth
-    if not (isinstance(family, Univariate) and isinstance(truth.model, Distribution)):
+    if not (isinstance(family, OneColumn) and isinstance(truth.model, Distribution)):
         return
-    n = max(family.default_sizes[0], 3)
+    n = max(family.effort()[0][0], 3)
     block = replace(experiment, n=n).datasets(0, 4 * _EXAMPLES)
     drawn = []
     for index, fit in enumerate(
@@ -69,12 +69,12 @@ def _examples(experiment: Experiment) -> Iterator[Panel]:
 
 
 def _averages(experiment: Experiment, results: Sequence[Result], name: str) -> Panel:
-    estimator, true = experiment.estimator, experiment.truth.values[name]
+    estimator, true = experiment.estimator, experiment.true[name]
     sizes = np.array([float(result.n) for result in results])
     least, most = sizes[[0, -1]] if len(sizes) > 1 else (max(sizes[0] / 2, 2), sizes[0] * 2)
     dense = np.geomspace(least, most, 200)
     theory = np.array(
-        [estimator.expected(experiment.truth, n).get(name, (np.nan,))[0] for n in dense]
+        [estimator.expected(experiment.truth.values, n).get(name, (np.nan,))[0] for n in dense]
     )
     series = [Series("dashed", dense[[0, -1]], np.full(2, true), "truth")]
     if np.isfinite(theory).any() and not np.allclose(theory, true, atol=0):

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
 
-from mlfit.core.models.classification.softmax.model import Softmax
 from mlfit.core.models.estimator import Estimator
-from mlfit.core.models.regression.any_family import FamilyRegression
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.one_column import OneColumn
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError
@@ -76,18 +73,13 @@ def _drawer(view: str, command: str, level: float) -> Draw:
     return fit_panels if command == "fit" else classification_panels
 
 
-def _fault(view: str, command: str, estimator: Estimator[Any]) -> str | None:
+def _fault(view: str, command: str, estimator: Estimator) -> str | None:
     name = estimator.name
-    if view == "qq" and not (isinstance(estimator, Univariate) or command == "regress"):
+    if view == "qq" and not (isinstance(estimator, OneColumn) or command == "regress"):
         return f"is for one column of numbers or a regression, which a {name} fit is not"
     if view != "likelihood":
         return None
-    if estimator.penalty not in (None, "--prior"):
-        return f"has no meaning under {estimator.penalty}, whose estimates are not the maximum"
-    if command == "classify" and not isinstance(estimator, Softmax):
-        return f"is for -m softmax; {name} does not maximise the likelihood of the classes"
-    if isinstance(estimator, FamilyRegression) and any(
-        each.kind == "corner" for each in estimator.family.parameters
-    ):
-        return f"cannot trace a {name} regression, whose likelihood has corners; try --view qq"
-    return None
+    if (penalty := estimator.spec.model.penalty) not in (None, "--prior"):
+        return f"has no meaning under {penalty}, whose estimates are not the maximum"
+    culprit = estimator.lacks().get("objective") if not estimator.sequential else None
+    return culprit and f"cannot go with {culprit}"

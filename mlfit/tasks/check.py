@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from mlfit.core.inference.drift.bounds import Bounds
-from mlfit.core.inference.drift.data_faults import far_values, missing_rises, odd_row_count
-from mlfit.core.inference.drift.p_values import Question
-from mlfit.core.inference.drift.verdicts import Comparison, judged, new_labels
-from mlfit.core.models.distribution_fit import Density
+from mlfit.core.analyses.check.bounds import Bounds
+from mlfit.core.analyses.check.choice import tested
+from mlfit.core.analyses.check.data_faults import far_values, missing_rises, odd_row_count
+from mlfit.core.analyses.check.p_values import Pairs, Question
+from mlfit.core.analyses.check.stuck import extremes, usual_extremes, with_stuck_test
+from mlfit.core.analyses.check.verdicts import Comparison, judged, new_labels
+from mlfit.core.models.categorical import Categorical
+from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.one_column import OneColumn
+from mlfit.core.models.protocols import Checked
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import DATA_GATES, Report
 from mlfit.core.results.result import Notice, Result
-from mlfit.core.spec.option import declared
+from mlfit.core.spec.option import declared, flag
 from mlfit.core.spec.spec import SEEN_OPTIONS
 from mlfit.errors import InputError, UsageError, quoted, require_option, suggestion
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.options import Gate
-from mlfit.pipeline.arguments import Reading, flag, if_set, values, without
+from mlfit.pipeline.arguments import Reading, if_set, values, without
 from mlfit.pipeline.collect import fitted, report
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.parsers import choice
@@ -65,17 +71,13 @@ def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: 
     gates = [choice(each, "--fail-on", *DATA_GATES) for each in gate.fail_on]
     saved = Saved.load(model, given).seen_as(given)
     other = None if from_ is None else with_groups_of(Saved.load(from_), [saved])
-    if other and (other.model_options.keys() ^ saved.model_options.keys()) & {
-        *SEEN_OPTIONS,
-        "run",
-        "interval",
-    }:
-        saved = saved.seen_as({"ranges": True})  # only the engine's test suits both kinds of fit
+    unalike = other.model_options.keys() ^ saved.model_options.keys() if other else set()
+    is_alike = unalike.isdisjoint([*SEEN_OPTIONS, "run", "interval"])
     if "prior" in saved.report.options:
         raise saved.refusal("a fit under --prior has no standard errors, which check needs")
     for member in saved.members:
         for name, estimator in member.estimators.items():
-            if not (isinstance(estimator, Density) and estimator.checkable):
+            if not isinstance(estimator, Checked) or _has_components(estimator):
                 kind = "regression" if "model" in member.options else "model"
                 raise saved.refusal(
                     f"check has no test for a {name} {kind}; gate it with `mlfit score --require`"
@@ -89,7 +91,15 @@ def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: 
     comparisons = [
         each
         for member, pairs in zip(saved.members, new.pairs, strict=True)
-        for each in _compared(member, pairs, question, reading.level, names, unseen, new.notices)
+        for each in _compared(
+            member,
+            pairs,
+            partial(tested, question=question, level=reading.level, is_exact=is_alike),
+            question,
+            names,
+            unseen,
+            new.notices,
+        )
     ]
     if not comparisons:
         raise saved.refusal(
@@ -215,8 +225,8 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
 def _compared(
     member: Member,
     pairs: Sequence[tuple[Result | None, Result]],
+    test: Callable[[Estimator, Pairs], tuple[list[dict[str, float]], list[Bounds]]],
     question: Question,
-    level: float,
     only: Sequence[str],
     unseen: Sequence[str],
     notices: list[Notice],
@@ -224,36 +234,33 @@ def _compared(
     p_values: dict[int, dict[str, float]] = {}
     bounds: dict[int, Bounds] = {}
     for name, estimator in member.estimators.items():
-        assert isinstance(estimator, Density)
         testable = {
             at: (old, new)
             for at, (old, new) in enumerate(pairs)
             if old and old.model == name and new.n and not new.error
         }
         if testable:
-            sides, schema = list(testable.values()), member.schema()
-            p_values |= zip(testable, estimator.drift(sides, schema, question), strict=True)
-            bounds |= zip(testable, estimator.change_bounds(sides, schema, level), strict=True)
+            own, ends = test(estimator, list(testable.values()))
+            p_values |= zip(testable, own, strict=True)
+            bounds |= zip(testable, ends, strict=True)
     for at, (baseline, new) in enumerate(pairs):
         if baseline is None:
             message = f"{new.subject}: the baseline has no fit for this group, so it was not tested"
             notices += [Notice("new-group", message)] * bool(new.n)
             continue
         estimator = member.estimators[baseline.model]
-        assert isinstance(estimator, Density)
         every = p_values.get(at, {})
-        every |= dict.fromkeys(unseen if every and estimator.open_stem else (), 1.0)
+        every |= dict.fromkeys(unseen if every and isinstance(estimator, Categorical) else (), 1.0)
         found = Comparison(
             baseline,
             new if new.n else replace(new, error=_NO_NEW_DATA),
             {name: p for name, p in every.items() if name not in estimator.fixed},
-            estimator.logarithms,
-            estimator.described_by,
+            _logarithms(estimator, baseline),
             bounds.get(at, {}),
         )
         may_fall = question.direction != "up" and question.tolerance < 1
         if may_fall and new.n > 1 and (every or not only):
-            found = estimator.with_stuck_test(found, member.schema)
+            found = with_stuck_test(estimator, found)
         tests = {
             name: p
             for name, p in found.p_values.items()
@@ -274,31 +281,44 @@ def _data_faults(
         if baseline and new.n + new.missing
     ]
     yield from missing_rises([(baseline, new) for _, baseline, new in shared], alpha)
-    tested = {id(each.baseline) for each in compared}
+    seen = {id(each.baseline) for each in compared}
     for member, baseline, new in shared:
         yield from odd_row_count(baseline, new)
         if new.error or not new.n:
             continue
         yield from _far_values(member, baseline, new, "range" in gates)
-        for each in new_labels(baseline, new) if id(baseline) not in tested else ():
+        for each in new_labels(baseline, new) if id(baseline) not in seen else ():
             yield replace(each, message=f"{new.subject}: {each.message}", is_note=True)
 
 
 def _far_values(member: Member, baseline: Result, new: Result, is_gate: bool) -> Iterator[Notice]:
     estimator = member.estimators[baseline.model]
-    assert isinstance(estimator, Density)
-    known, found = estimator.extremes(baseline), estimator.extremes(new)
+    known, found = usual_extremes(estimator, baseline), extremes(estimator, new)
     if known is None or found is None:
         return
-    if math.isnan(known.low):
-        known = estimator.likely_extremes(baseline, member.schema())
     if is_gate and math.isnan(known.low + found.low):
         remedy = "fit its columns apart" if estimator.joint else "fit it again"
         raise InputError(
             f"{new.subject}: --fail-on range needs the least and greatest value, which the saved "
             f"{baseline.model} fit does not hold; {remedy}"
         )
-    yield from far_values(baseline, known, found, bool(estimator.logarithms))
+    yield from far_values(baseline, known, found, bool(_logarithms(estimator, baseline)))
+
+
+def _has_components(estimator: Estimator) -> bool:
+    """A mixture's may swap or split from one fit to the next."""
+    return isinstance(estimator, OneColumn) and any(
+        each.kind == "share" for each in estimator.family.parameters
+    )
+
+
+def _logarithms(estimator: Any, fit: Result) -> list[str]:
+    is_plain = isinstance(estimator, OneColumn) and not estimator.spec.model.let
+    return (
+        [name for name in fit.parameters if estimator.parameter(name).is_logarithm]
+        if is_plain
+        else []
+    )
 
 
 def _holds_timings(member: Member) -> bool:

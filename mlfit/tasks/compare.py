@@ -11,32 +11,26 @@ from typing import Any, cast
 
 import numpy as np
 
-from mlfit.catalogue import FAMILIES, UNIVARIATE
+from mlfit.catalogue import FAMILIES, MODELS, UNIVARIATE
+from mlfit.core.analyses.fit_test import fit_p_value
+from mlfit.core.analyses.goodness_of_fit import akaike_weights, distances
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.distributions.family import Family, Values
-from mlfit.core.inference.goodness_of_fit import akaike_weights, distances
-from mlfit.core.models.fit_test import fit_p_value
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.distributions.registry import family_named
+from mlfit.core.models.one_column import OneColumn
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.numerics.threads import in_order
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
 from mlfit.core.results.table import ResultTable
+from mlfit.core.spec.option import flag
 from mlfit.errors import UsageError, listed, require_option
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.options import Ranking
-from mlfit.pipeline.arguments import (
-    Reading,
-    distribution_fit,
-    flag,
-    if_set,
-    require_taken,
-    spec_options,
-    values,
-    without,
-)
+from mlfit.pipeline.arguments import Reading, if_set, require_taken, spec_options, values, without
 from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
@@ -98,7 +92,7 @@ def compare(settings: Settings, /, data: Any, **given: Any) -> Report:
         if (
             like_counts
             and not candidates[0].family.support.discrete
-            and not candidates[0].is_ranged
+            and not candidates[0].spec.seen.is_ranged
         ):
             source.notices.append(_may_be_counts(like_counts, asked=bool(names)))
         results = ResultTable.joined([each.results() for each in rankings])
@@ -115,22 +109,15 @@ def _panels(view: str, level: float, rankings: Sequence[_Ranking]) -> list[Panel
     return ranking_panels(view, level, drawn, sum(len(each.datasets) for each in rankings))
 
 
-def _candidates(
-    names: Sequence[str], counts: bool, options: dict[str, Any]
-) -> list[Univariate[Any]]:
+def _candidates(names: Sequence[str], counts: bool, options: dict[str, Any]) -> list[OneColumn]:
     for name in names:
         require_option(
             name in UNIVARIATE,
             f"compare ranks families for one column of numbers, which {name} is not",
         )
-    plain = [distribution_fit(name, {}) for name in names or UNIVARIATE]
-    names = names or [
-        each.name
-        for each in plain
-        if isinstance(each, Univariate) and each.ranked and each.family.support.discrete == counts
-    ]
-    built = (distribution_fit(name, options) for name in names)
-    chosen = [each for each in built if isinstance(each, Univariate)]
+    usual = (name for name in UNIVARIATE if MODELS[name].is_ranked)
+    names = names or [name for name in usual if family_named(name).support.discrete == counts]
+    chosen = [cast(OneColumn, build(name, options)) for name in names]
     require_option(
         len({each.family.support.discrete for each in chosen} | ({True} if counts else set())) == 1,
         "densities and counts have likelihoods on different scales, so they cannot be ranked"
@@ -164,7 +151,7 @@ class _Ranking:
 
 
 def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -> _Ranking:
-    candidates = cast(Sequence[Univariate[Any]], outcome.job.estimators)
+    candidates = cast(Sequence[OneColumn], outcome.job.estimators)
     threads = source.reading.threads
 
     def assessed(which: int) -> ResultTable:
@@ -174,7 +161,7 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
 
     tables = list(in_order(assessed, range(len(candidates)), threads))
     models = [
-        (each.family, table.fits.fitted & each.has_plain_rows, each.values(table.fits.numbers))
+        (each.family, table.fits.fitted & each.spec.seen.is_plain, each.values(table.fits.numbers))
         for each, table in zip(candidates, tables, strict=True)
     ]
     work = partial(_measured, models, threads if source.reading.dask is None else 1)
@@ -253,7 +240,7 @@ def _with_fit_p_values(
     source: Input,
     results: ResultTable,
     rankings: Sequence[_Ranking],
-    candidates: Sequence[Univariate[Any]],
+    candidates: Sequence[OneColumn],
     options: Mapping[str, Any],
 ) -> ResultTable:
     sizes = np.concatenate([(each.ranks >= 0).sum(axis=1) for each in rankings])
@@ -272,7 +259,7 @@ def _with_fit_p_values(
 
     def test(at: int) -> float:
         result = results[at]
-        estimator = replace(by_name[result.model], interval="auto")
+        estimator = replace(by_name[result.model], brief=True)
         return fit_p_value(
             estimator,
             result,

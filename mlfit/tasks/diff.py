@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.inference.change import design
-from mlfit.core.inference.change.verdicts import ONE_VALUE, Question, changes
+from mlfit.core.analyses.diff import design
+from mlfit.core.analyses.diff.verdicts import ONE_VALUE, Question, changes
 from mlfit.core.numerics.arrays import Array, objects, quietly
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.report import Report

@@ -7,13 +7,15 @@ from typing import Any
 
 from mlfit import limits
 from mlfit.catalogue import FAMILIES, FOR_LABELS, FOR_NUMBERS
-from mlfit.core.models.distribution_fit import Density
-from mlfit.core.models.univariate import Univariate
+from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
+from mlfit.core.spec.option import declared
+from mlfit.core.spec.spec import Asked
 from mlfit.errors import require_option
 from mlfit.options import Subject
-from mlfit.pipeline.arguments import Reading, distribution_fit, require_taken, spec_options, values
+from mlfit.pipeline.arguments import Reading, require_taken, spec_options, values
 from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input, left_out
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
@@ -24,7 +26,7 @@ from mlfit.pipeline.summarise import Job
 from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
-# With any other option, text is no longer fitted beside the numbers, as it would ignore that.
+# With any other option, text is fitted beside the numbers only if it is named, and takes that.
 _FOR_MIXED_COLUMNS = {"fix", "quantiles", "smoothing", "sequence", "components", "derive"}
 
 
@@ -36,11 +38,13 @@ def fit(settings: Settings, /, data: Any, **given: Any) -> Report:
     options = spec_options(given, is_seeded=model == "mixture")
     density = options.get("density")
     require_option(not (model and density), "--density is the model, so it takes no -m")
-    is_mixed = not model and options.keys() <= _FOR_MIXED_COLUMNS
+    is_mixed = not model and options.keys() <= _FOR_MIXED_COLUMNS.union(
+        declared(Asked) if specs else ()
+    )
     names = [FOR_NUMBERS, FOR_LABELS] if is_mixed else [model or FOR_NUMBERS]
     require_taken(options, names)
     names = ["density"] if density else names
-    first = distribution_fit(names[0], options)
+    first = build(names[0], options)
     with Input(
         reading, data, (*specs, *asked_columns(first)), several=bool(asked_columns(first))
     ) as source:
@@ -49,12 +53,7 @@ def fit(settings: Settings, /, data: Any, **given: Any) -> Report:
         if any(column.is_range for column in source.dataset.select(specs)):
             options["ranges"] = True
             names = names[:1]
-        jobs = _jobs(
-            source,
-            specs,
-            [distribution_fit(name, options) for name in names],
-            "quantiles" in options,
-        )
+        jobs = _jobs(source, specs, [build(name, options) for name in names])
         if not density:
             require_taken(options, dict.fromkeys(job.estimators[0].name for job in jobs))
         outcomes = _without_label_floods(source, scan(source, batched(jobs), settings))
@@ -64,9 +63,7 @@ def fit(settings: Settings, /, data: Any, **given: Any) -> Report:
         return report_on(source, "fit", options, results, panels)
 
 
-def _jobs(
-    source: Input, specs: Sequence[str], estimators: Sequence[Density[Any]], quantiles: bool
-) -> list[Job]:
+def _jobs(source: Input, specs: Sequence[str], estimators: Sequence[Estimator]) -> list[Job]:
     """`estimators` is the one asked for, or else the defaults for numbers and for labels."""
     first = estimators[0]
     cells = first.inputs if len(estimators) == 1 else "either"
@@ -80,7 +77,7 @@ def _jobs(
             estimators[-1] if cells == "either" and source.takes_for_labels(columns[0]) else first
         )
         binding = Binding.of(source, estimator, columns, optional=not specs)
-        return Job(binding, [estimator], keeps_rows=quantiles and isinstance(estimator, Univariate))
+        return Job(binding, [estimator])
 
     return [job(chosen)] if first.joint else [job([column]) for column in chosen]
 

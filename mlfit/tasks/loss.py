@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from mlfit.catalogue import LOSSES
-from mlfit.core.models.losses import Loss
-from mlfit.core.models.registry import estimator_class
+from mlfit.core.analyses.losses import Loss
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.errors import require_option
@@ -29,7 +30,7 @@ def loss(settings: Settings, /, kind: str, data: Any, **given: Any) -> Report:
     specs = (*subject.predicted, *subject.target)
     with Input(Reading.of(given), data, specs, several=len(specs) > 1) as source:
         x, y = source.dataset.select(subject.predicted), source.dataset.select(subject.target)
-        estimator: Loss = estimator_class(name)(len(x))
+        estimator = replace(cast(Loss, build(name, {})), predictions=len(x))
         estimator.require_targets(len(y))
         (outcome,) = scan(source, [Job(Binding.of(source, estimator, x, y), [estimator])], settings)
         results = in_shown_order(source, [outcome], [fitted(source, outcome, settings)])

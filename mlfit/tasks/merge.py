@@ -11,20 +11,22 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING, Schema
-from mlfit.core.models.estimator import Restorable
+from mlfit.core.models.protocols import Restorable
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Fit, Notice, Result, count
+from mlfit.core.spec.option import flag
 from mlfit.errors import InputError, listed, quoted, require_option
 from mlfit.modelfile.checksum import spell
 from mlfit.options import Running
-from mlfit.pipeline.arguments import flag, values
+from mlfit.pipeline.arguments import values
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.respell import next_source, with_groups_alike, with_names_of
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import GroupKey, Member, ModelSource, Saved
 from mlfit.reading.columns.label_codes import group_order
 
+_REMEDY = "Fit the shards' files together instead"
 _WINNER_ONLY = Notice(
     "winner-only",
     "only the family that came first in the shards was merged; "
@@ -111,11 +113,14 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
             raise shard.refusal(
                 f"an input is numbers here and labels in {first.name}, or the reverse"
             )
-        if not isinstance(member.estimator, Restorable):
+        is_whole = all(map(member.estimator.has_summary, member.summarised.values()))
+        if not (is_whole and isinstance(member.estimator, Restorable)):
             raise shard.refusal(
                 f"a {quoted(kind)} model has no fixed-size summary, so it cannot be merged. "
-                "Fit the shards' files together instead"
+                + _REMEDY
             )
+        if member.estimator.reads_rows:
+            raise shard.refusal(f"its intervals need its rows, so it cannot be merged. {_REMEDY}")
     return [by_columns[key] for key in wanted]
 
 
@@ -179,7 +184,7 @@ def _pooled(
     places = {key: at for at, key in enumerate(dict.fromkeys(groups + later_groups))}
     same_codes = [
         None if each.labels is None else np.append(np.arange(len(each.labels)), MISSING)
-        for each in schema.x + schema.y
+        for each in schema.variables
     ]
     moved = Recoding(np.array([places[key] for key in later_groups]), len(places), same_codes)
     return list(places), summary.merge(later.recoded(moved))

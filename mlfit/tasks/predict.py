@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import Segments
 from mlfit.core.data.variables import MISSING, Coded, Labels
-from mlfit.core.models.estimator import Model
+from mlfit.core.models.model import Model
+from mlfit.core.models.protocols import linker_of
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
@@ -103,15 +104,14 @@ class _Predictor:
 
     def __init__(self, saved: Saved, applied: Applied, source: Input) -> None:
         self.applied, self._level = applied, source.reading.level
-        self._link = applied.member.estimator.linker()
+        self._link = linker_of(applied.member.estimator)
         models = [each for each in applied.models.values() if isinstance(each, Model)]
         if not models:
             raise saved.refusal(f"{applied.member.name}: {next(iter(applied.models.values()))}")
-        variables = applied.binding.schema.x
-        nothing = Block.single(
-            tuple(np.zeros(0, float if each.labels is None else int) for each in variables)
-        )
-        nothing = applied.member.estimator.linker()(nothing)
+        schema = applied.binding.schema
+        columns = [np.zeros(0, float if each.labels is None else int) for each in schema.variables]
+        nothing = schema.block(columns, Segments(np.zeros(1, int)))
+        nothing = linker_of(applied.member.estimator)(nothing)
         self._labels: dict[str, Labels | None] = {}
         for model in models:
             for name, column in model.predict(nothing, self._level).items():

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from mlfit.catalogue import FOR_NUMBERS, UNIVARIATE
-from mlfit.core.data.variables import Extra
-from mlfit.core.models.estimator import Estimator
-from mlfit.core.models.likelihood_options import LikelihoodOptions
 from mlfit.core.models.registry import build
+from mlfit.core.models.regression import Regression
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError, quoted, require_option, typed_as
+from mlfit.errors import InputError, quoted, require_option, typed_as
 from mlfit.options import Subject
-from mlfit.pipeline.arguments import Reading, flag, if_set, spec_options, values
+from mlfit.pipeline.arguments import Reading, if_set, spec_options, values
 from mlfit.pipeline.bind_columns import extra_column
 from mlfit.pipeline.bind_targets import chosen_inputs, open_with_target, target_job
 from mlfit.pipeline.choose_columns import Input
@@ -27,7 +25,6 @@ from mlfit.pipeline.run_settings import Settings
 from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
-_SPELT = {"model": "-m", "effects": "a product of labels"}
 _BARE_PI = re.compile(r"(?<!`)\bpi\b(?!`)")
 _SHADOWED_PI = Notice("shadowed-column", "pi is the constant here; write the column as `pi`")
 
@@ -40,13 +37,9 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
     options = if_set(model=family != FOR_NUMBERS and family) | spec_options(given)
     formula = options.get("formula")
     require_option(
-        formula is not None or "start" not in options or "let" in options,
-        "--start needs --formula or --let",
-    )
-    require_option(
         formula is None or not inputs, "--formula names its own inputs, so it takes no -x"
     )
-    estimator = _estimator(options, formula)
+    estimator = _estimator(options)
     with open_with_target(Reading.of(given), data, subject, estimator) as source:
         y = source.dataset.select(subject.target)
         if family == "binomial":
@@ -57,9 +50,7 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
             x, effects = _formula_inputs(source, estimator), []
         options |= if_set(effects=effects, ranges=any(each.is_range for each in y))
         options |= source.column_options(options)
-        (outcome,) = scan(
-            source, [target_job(source, _estimator(options, formula), x, y)], settings
-        )
+        (outcome,) = scan(source, [target_job(source, _estimator(options), x, y)], settings)
         table = fitted(source, outcome, settings)
         panels = panels_of(settings, "regress", source, [outcome], [table])
         return report_on(
@@ -67,15 +58,8 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
         )
 
 
-def _estimator(options: Mapping[str, Any], formula: str | None) -> Estimator[Any]:
-    estimator = build("linear" if formula is None else "formula", {**options, "formula": formula})
-    if "ridge" in options and isinstance(estimator, LikelihoodOptions):
-        other = next(name for name in options if name not in ("ridge", "degree", "no_intercept"))
-        raise UsageError(
-            "--ridge is for plain least squares, and does not apply with "
-            f"{_SPELT.get(other) or flag(other)}; a --prior on a coefficient penalises it"
-        )
-    return estimator
+def _estimator(options: Mapping[str, Any]) -> Regression:
+    return cast(Regression, build("formula" if "formula" in options else "linear", options))
 
 
 def _require_successes(source: Input, target: Column) -> None:
@@ -89,12 +73,12 @@ def _require_successes(source: Input, target: Column) -> None:
         )
 
 
-def _formula_inputs(source: Input, estimator: Any) -> list[Column]:
-    for parameter in estimator.start:
+def _formula_inputs(source: Input, estimator: Regression) -> list[Column]:
+    for parameter in estimator.spec.model.start:
         require_option(
             parameter not in source.dataset.header,
             f"--start: {quoted(parameter)} is a column's name; call the parameter something else",
         )
-    if "pi" in source.dataset.header and _BARE_PI.search(estimator.formula):
+    if "pi" in source.dataset.header and _BARE_PI.search(estimator.spec.model.formula or ""):
         source.notices.append(_SHADOWED_PI)
-    return [extra_column(source, Extra(name, "formula")) for name in estimator.columns]
+    return [extra_column(source, name, True) for name in estimator.formulation.inputs]

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Segments
 from mlfit.core.data.variables import MISSING, Coded, Labels
-from mlfit.core.models.estimator import Sampling
+from mlfit.core.models.model import Sampling
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Stream, StreamColumn
@@ -84,7 +84,7 @@ def _drawer(
                 "distribution to draw rows from"
             )
             raise saved.refusal(f"{member.results[key].subject}: {reason}")
-    variables = schema.x[: len(member.first.columns)]
+    variables = schema.x
 
     @quietly
     def draw(order: Array, segments: Segments) -> list[StreamColumn]:

@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.core.analyses.losses import INFINITE_LOSS
 from mlfit.core.data.block import Block
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.data.variables import Schema
-from mlfit.core.models.categorical import Categorical
-from mlfit.core.models.classification.classifier import Posterior
-from mlfit.core.models.estimator import Estimator, Model, Rejection
-from mlfit.core.models.losses import INFINITE_LOSS
+from mlfit.core.data.variables import Rejection, Schema
+from mlfit.core.models.estimator import Estimator
+from mlfit.core.models.model import Model
+from mlfit.core.models.posterior import Posterior
+from mlfit.core.models.protocols import Linked
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, count
+from mlfit.core.spec.spec import Spec
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import FitError, counted, listed
@@ -32,6 +34,7 @@ from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.pipeline.summarise import Job
 from mlfit.records import dataclass
 
+_NO_SPEC = Spec.of({})
 _NEW_GROUP = FitError("new-group", "the model has no such group")
 
 
@@ -41,9 +44,13 @@ def score(settings: Settings, /, model: ModelSource, data: Any, **given: Any) ->
     saved = Saved.load(model, given).seen_as(given, ("run", "interval"))
     with saved.open(saved.reading(given, list(ROW_OPTIONS)), data) as source:
         scorers = [
-            _Scorer(Applied(saved, member, source, targets=True)) for member in saved.members
+            _Scorer("score", _NO_SPEC, applied=Applied(saved, member, source, targets=True))
+            for member in saved.members
         ]
-        jobs = [Job(scorer.applied.binding, [scorer, _ClassCounter()]) for scorer in scorers]
+        jobs = [
+            Job(scorer.applied.binding, [scorer, _ClassCounter("classes", _NO_SPEC)])
+            for scorer in scorers
+        ]
         results = []
         for scorer, outcome in zip(scorers, scan(source, jobs, settings), strict=True):
             every, covered = (
@@ -61,11 +68,10 @@ def score(settings: Settings, /, model: ModelSource, data: Any, **given: Any) ->
         return report_on(source, "score", saved.model_options, results)
 
 
-@dataclass(frozen=True)
-class _ClassCounter(Categorical):
+class _ClassCounter(Estimator):
     """Counts the labels of the target, where it has any."""
 
-    def summarise(self, block: Block, schema: Schema) -> Counts:
+    def condensed(self, block: Block, schema: Schema) -> Counts:
         if schema.y and schema.y[0].labels is not None:
             return Counts.of(Block(block.segments, block.y))
         return Counts.from_cells(0, [np.zeros(0, np.int64)] * 2, np.zeros(0))
@@ -76,28 +82,27 @@ class _ClassCounter(Categorical):
         return summary.recoded(replace(recoding, codes=recoding.codes[-1:]))
 
 
-@dataclass(frozen=True)
-class _Scorer(Estimator[Any]):
+@dataclass(frozen=True, kw_only=True)
+class _Scorer(Estimator):
     """Adds up a model's losses in the way that an estimator adds up its summary."""
 
-    name = "score"
     applied: Applied
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         # A density answers for a value outside its support, with 0. A bad target has no answer,
         # and nor has a row that could not have been seen.
         estimator = self.applied.member.estimator
-        is_strict = block.y or getattr(estimator, "truncated", ())
+        is_strict = block.y or estimator.spec.seen.truncated
         return estimator.rejections(block, schema) if is_strict else iter(())
 
-    def summarise(self, block: Block, schema: Schema) -> Any:
+    def condensed(self, block: Block, schema: Schema) -> Any:
         """A sequence's losses wait for its own summary, which joins one chunk to the next."""
         estimator = self.applied.member.estimator
         return estimator.summarise(block, schema) if estimator.sequential else self._sums(block)
 
     def sums(self, summary: Any) -> Sums:
         estimator = self.applied.member.estimator
-        return self._sums(estimator.linked(summary)) if estimator.sequential else summary
+        return self._sums(estimator.linked(summary)) if isinstance(estimator, Linked) else summary
 
     def _sums(self, block: Block) -> Sums:
         n, totals = np.zeros(len(block.segments)), np.zeros((len(block.segments), 2))

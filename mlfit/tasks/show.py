@@ -21,9 +21,9 @@ def show(settings: Settings, model: ModelSource, **given: Any) -> Report:
     texts, report = spec_options(given).get("derive"), Saved.load(model).report
     if not texts:
         return report
-    from mlfit.core.models.saved_derivations import with_derived
+    from mlfit.core.analyses.saved_derivations import with_derived
 
-    estimators: dict[str, Estimator[Any]] = {}
+    estimators: dict[str, Estimator] = {}
 
     def extended(result: Result) -> Result:
         own = result.state.get("options", report.options)  # a ranked model keeps its own

@@ -11,21 +11,21 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.catalogue import FAMILIES, FOR_NUMBERS, UNIVARIATE
-from mlfit.core.inference.estimates import Estimates
-from mlfit.core.models.distribution_fit import Density, Truth
-from mlfit.core.models.registry import family_named
-from mlfit.core.models.simulation import Experiment
+from mlfit.core.analyses.simulation import Experiment, Trials
+from mlfit.core.distributions.registry import family_named
+from mlfit.core.inference.infer import method_of
+from mlfit.core.models.protocols import Simulated, Truth
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.core.spec.option import declared
-from mlfit.core.spec.spec import SEEN_OPTIONS
+from mlfit.core.spec.spec import SEEN_OPTIONS, Spec
 from mlfit.errors import UsageError, require_option
 from mlfit.options import Draws
 from mlfit.pipeline.arguments import (
     Reading,
-    distribution_fit,
     if_set,
     require_taken,
     seed_or_fresh,
@@ -55,16 +55,16 @@ class Plan:
     settings: Settings
     dask: Any = None
 
-    def batches(self) -> Generator[Iterator[Estimates]]:
+    def batches(self) -> Generator[Iterator[Trials]]:
         """Those of each experiment in turn."""
         level, done = self.level if self.settings.intervals else None, 0
         draws = sum(each.n * each.trials for each in self.experiments)
 
-        def counted(batches: Iterator[Estimates], size: int) -> Iterator[Estimates]:
+        def counted(batches: Iterator[Trials], size: int) -> Iterator[Trials]:
             nonlocal done
-            for estimates in batches:
-                yield estimates
-                done += len(estimates.failed()) * size
+            for trials in batches:
+                yield trials
+                done += len(trials.failed) * size
                 self.settings.progress(done, "draws", done / draws)
 
         if self.dask is None:
@@ -83,8 +83,10 @@ class Plan:
 def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
     options, asked = spec_options(without(given, *declared(Draws))), values(Draws, given)
+    method = Spec.of(options).asked
     require_option(
-        options.get("interval") != "bootstrap", "simulate takes any --interval but bootstrap"
+        method_of(method).needs != "refit",
+        f"simulate takes no --interval {method.interval}, which refits each dataset many times",
     )
     model, from_, true = given.get("model"), asked.from_, asked.parameters
     chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in (*asked.sizes, *words(n, "-n"))]
@@ -99,7 +101,7 @@ def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
         origins = _origins(saved)
         options = _with_inherited(options, saved, _never_estimated(origins[0].model, true))
     require_taken(
-        options.keys() - {"fix", "components", "group_by"} if from_ else options,
+        without(options, "fix", "components", "group_by") if from_ else options,
         {each.model for each in origins},
     )
 
@@ -114,9 +116,10 @@ def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
             if origin.n and not chosen
             else []
         )
-        for size in dict.fromkeys(chosen or own or estimator.default_sizes):
-            affordable = max(_DRAWS_UNASKED // size, 100) if own else estimator.default_trials
-            count = asked.trials or min(estimator.default_trials, affordable)
+        sizes, trials = estimator.effort()
+        for size in dict.fromkeys(chosen or own or sizes):
+            affordable = max(_DRAWS_UNASKED // size, 100) if own else trials
+            count = asked.trials or min(trials, affordable)
             experiments.append((Experiment(estimator, truth, size, count, seed), origin))
     if (
         draws := sum(each.n * each.trials * len(each.truth.schema.x) for each, _ in experiments)
@@ -167,13 +170,15 @@ def _never_estimated(name: str, true: Mapping[str, float]) -> dict[str, float]:
     }
 
 
-def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Density[Any]:
+def _estimator(name: str, options: Mapping[str, Any], true: Mapping[str, float]) -> Any:
     fix = {**_never_estimated(name, true), **options.get("fix", {})}
-    return distribution_fit(name, {**options, **if_set(fix=fix)})
+    estimator = build(name, {**options, **if_set(fix=fix)})
+    require_option(isinstance(estimator, Simulated), f"the {name} model cannot be simulated")
+    return estimator
 
 
 def _saved_truth(
-    saved: Saved, origin: Result, estimator: Density[Any], changed: Mapping[str, float]
+    saved: Saved, origin: Result, estimator: Simulated, changed: Mapping[str, float]
 ) -> Truth:
     estimates = {
         name: origin.estimate(name)
@@ -188,10 +193,9 @@ def _saved_truth(
 
 @quietly
 def measure(planned: Plan) -> Report:
-    level = planned.level if planned.settings.intervals else None
     with closing(planned.batches()) as every:
         results = [
-            replace(experiment.measure(batches, level), columns=origin.columns, group=origin.group)
+            replace(experiment.measure(batches), columns=origin.columns, group=origin.group)
             for batches, experiment, origin in zip(
                 every, planned.experiments, planned.origins, strict=True
             )
@@ -219,7 +223,7 @@ def each_dataset(planned: Plan) -> Stream:
     corrected = first.corrected()
     paths = [
         (name, unbiased)
-        for name in first.truth.values
+        for name in first.true
         for unbiased in (False, True)
         if not unbiased or name in corrected
     ]
@@ -228,11 +232,11 @@ def each_dataset(planned: Plan) -> Stream:
     def blocks() -> Iterator[Sequence[StreamColumn]]:
         for batches, experiment in zip(planned.batches(), planned.experiments, strict=True):
             done = failures = 0
-            for estimates in batches:
-                failed = estimates.failed()
+            for trials in batches:
+                failed = trials.failed
                 columns = [np.full(len(failed), experiment.n), done + 1 + np.arange(len(failed))]
                 for name, unbiased in paths:
-                    estimate = estimates.by_name[name]
+                    estimate = trials.estimates[name]
                     values = estimate.unbiased if unbiased else estimate.value
                     columns.append(np.where(failed, np.nan, np.nan if values is None else values))
                 yield columns

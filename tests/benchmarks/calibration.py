@@ -5,14 +5,15 @@ Each trial is one run of `check`: both tests, then Holm's correction, at the def
 
 import numpy as np
 
-from mlfit.core.data.block import Block, Segments
-from mlfit.core.inference.drift.p_values import (
+from mlfit.core.analyses.check.p_values import (
     Question,
     Sample,
     holm,
     mean_p_value,
-    variance_p_value,
+    ratio_p_value,
+    variance_ratio,
 )
+from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.summaries.moments import Moments
 
@@ -63,7 +64,7 @@ def alarms(draw, sizes, change=lambda x: x):
     a, b = Sample.pair(*map(Moments.of, blocks))
     p_values = [
         mean_p_value(a, a, b, question),
-        variance_p_value(a, b, question),
+        ratio_p_value(*variance_ratio(a, b), question),
     ]
     return np.mean([holm(each, ALPHA).any() for each in np.transpose(p_values)])
 

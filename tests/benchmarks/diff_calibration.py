@@ -10,9 +10,9 @@ import sys
 
 import numpy as np
 
-from mlfit.core.data.block import Block, Segments
-from mlfit.core.inference.change.design import Pairing, Side
-from mlfit.core.inference.change.verdicts import Question, changes
+from mlfit.core.analyses.diff.design import Pairing, Side
+from mlfit.core.analyses.diff.verdicts import Question, changes
+from mlfit.core.data.block import RUN, Block, Segments
 from mlfit.core.numerics.arrays import quietly
 
 ALPHA, TRIALS, ROWS_IN_RUN = 0.01, 20_000, 10
@@ -81,8 +81,8 @@ def alarms(draw, trials, rows=ROWS_IN_RUN, runs=(1, 1), paired=False, shift=0.0,
     for is_new, count in enumerate(runs):
         values = np.exp(0.1 * (draw(random, (trials, count, rows)) + shift * is_new))
         labels = np.arange(count).repeat(rows) + runs[0] * (is_new and not paired)
-        columns = (values.ravel(), np.tile(labels, trials))
-        sides.append(Side(Block(Segments(np.full(trials, count * rows)), columns)))
+        segments, context = Segments(np.full(trials, count * rows)), {RUN: np.tile(labels, trials)}
+        sides.append(Side(Block(segments, (values.ravel(),), context=context)))
     shares = [quantile] if quantile else []
     # The trials share out the alpha that they are asked at.
     asked = Question(ALPHA * trials * (1 + len(shares)), quantiles=shares)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.catalogue import UNIVARIATE
-from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.block import HIGH, Block, Segments
 from mlfit.core.data.variables import Schema, Variable
+from mlfit.core.inference.infer import infer
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 
@@ -51,18 +52,18 @@ def measured(name, n, is_censored):
     estimator = build(name, {"fix": FIXED.get(name, {}), "ranges": is_censored})
     family, truth, trials = estimator.family, truth_of(name), TRIALS[name]
     x = family.draw(np.random.default_rng([1, n, is_censored]), n * trials, truth).astype(float)
-    columns = (x,)
+    context = {}
     if is_censored:
         # A range of counts includes its ends.
         limit = family.quantile(np.array([2 / 3]), truth)[0]
         lowest = limit + family.support.discrete
-        columns = np.where(x > limit, lowest, x), np.where(x > limit, np.inf, x)
-    rows = Block(Segments(np.full(trials, n)), columns)
-    estimates = estimator.inferred(estimator.summarise(rows, SCHEMA), SCHEMA)
-    fitted, covered, absent = ~estimates.failed(), {}, {}
-    for parameter, estimate in estimates.by_name.items():
+        x, context = np.where(x > limit, lowest, x), {HIGH: np.where(x > limit, np.inf, x)}
+    rows = Block(Segments(np.full(trials, n)), (x,), context=context)
+    solution = estimator.solve(estimator.condensed(rows, SCHEMA), rows, SCHEMA)
+    fitted, covered, absent = ~solution.failed, {}, {}
+    for parameter, estimate in infer(solution, estimator.spec, 0.95).parameters.items():
         if estimate.interval and parameter not in REPEATS_ANOTHER:
-            lower, upper = estimate.interval(0.95)
+            lower, upper, _ = estimate.interval
             true, given = truth[parameter], fitted & ~np.isnan(lower) & ~np.isnan(upper)
             covered[parameter] = ((lower <= true) & (true <= upper))[given].mean()
             absent[parameter] = float(1 - given[fitted].mean())

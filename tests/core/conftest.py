@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from mlfit.core.analyses.check.choice import tested
+from mlfit.core.analyses.check.p_values import Question
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.variables import MISSING, Labels, Schema, Variable
-from mlfit.core.inference.drift.p_values import Question
+from mlfit.core.models.protocols import linker_of
 from mlfit.core.models.registry import build
 from mlfit.core.results.result import Result, as_float
 
@@ -36,11 +38,15 @@ class Table:
         x, y = ({name: taken(each) for name, each in side.items()} for side in (self.x, self.y))
         return Table(x, y, taken(self.weights), taken(self.groups))
 
-    def schema(self):
-        def variables(side):
-            return (Variable(name, Labels() if is_text(c) else None) for name, c in side.items())
-
-        return Schema(tuple(variables(self.x)), tuple(variables(self.y)))
+    def schema(self, estimator=None):
+        """The last columns of `x` take the roles that the estimator asks for, as a binding's do."""
+        x, y = (
+            [Variable(name, Labels() if is_text(c) else None) for name, c in side.items()]
+            for side in (self.x, self.y)
+        )
+        roles = list(estimator.context) if estimator else []
+        inputs = len(x) - len(roles)
+        return Schema(tuple(x[:inputs]), tuple(y), dict(zip(roles, x[inputs:], strict=True)))
 
     def block(self, schema, size=None):
         """Without a `size`, the batch ends at the last group that has a row, as the reader's do."""
@@ -51,10 +57,13 @@ class Table:
             codes = [variable.labels.code(str(each)) if each else MISSING for each in column]
             return np.array(codes, np.int32)
 
-        block = Block.single(
-            tuple(map(cells, schema.x, self.x.values())),
+        x = list(map(cells, (*schema.x, *schema.context.values()), self.x.values()))
+        block = Block(
+            Segments(np.array([len(self)])),
+            tuple(x[: len(schema.x)]),
             tuple(map(cells, schema.y, self.y.values())),
             None if self.weights is None else np.array(self.weights, float),
+            dict(zip(schema.context, x[len(schema.x) :], strict=True)),
         )
         if self.groups is None:
             return block
@@ -103,7 +112,7 @@ class Fitted:
         return self.estimator.model(self.fit, self.schema)
 
     def block(self, x, y=None):
-        return self.estimator.linker()(as_table(x, y).block(self.schema))
+        return linker_of(self.estimator)(as_table(x, y).block(self.schema))
 
     def predict(self, x, level=0.95):
         return self.model.predict(self.block(x), level)
@@ -111,7 +120,7 @@ class Fitted:
 
 def fit_groups(name, x, y=None, *, weights=None, groups=None, size=None, level=0.95, **options):
     table, estimator = as_table(x, y, weights, groups), build(name, options)
-    schema = table.schema()
+    schema = table.schema(estimator)
     summary = estimator.summarise(table.block(schema, size), schema)
     return [Fitted(each, estimator, schema) for each in estimator.fit(summary, schema, level)]
 
@@ -132,8 +141,7 @@ def drift_p_values(name, baselines, new, tolerance=0.0, direction="both", **opti
 
     pairs = zip(results(baselines), results(new), strict=True)
     fitted = [(a, b) for a, b in pairs if not (a.error or b.error)]
-    schema = as_table(baselines[0]).schema()
-    return build(name, options).drift(fitted, schema, Question(tolerance, direction))
+    return tested(build(name, options), fitted, Question(tolerance, direction), 0.95)[0]
 
 
 def numerical_hessian(function, point, steps):

@@ -7,8 +7,9 @@ has the datasets on its leading axis.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import field
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,9 @@ from mlfit.records import dataclass
 T = TypeVar("T")
 
 _PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in cache
+
+# The roles in a block's context. No formula can spell these, so its columns go by their own names.
+HIGH, FLOOR, CEILING, RUN, SEQUENCE = " high", " floor", " ceiling", " run", " sequence"
 
 
 @dataclass(frozen=True)
@@ -125,12 +129,16 @@ class Segments:
 
 @dataclass(frozen=True)
 class Block:
-    """Input columns `x` and target columns `y`: floats for numbers, integer codes for labels."""
+    """Columns by role: floats for numbers, integer codes for labels.
+
+    A model is of the targets `y` given the inputs `x`, or of `x` itself where there is no target.
+    """
 
     segments: Segments
     x: tuple[Array, ...]
-    y: tuple[Array, ...] = field(default=())
+    y: tuple[Array, ...] = ()
     weights: Array | None = None
+    context: Mapping[str, Array] = field(default_factory=dict)
 
     @staticmethod
     def single(
@@ -141,6 +149,23 @@ class Block:
 
     def __len__(self) -> int:
         return int(self.segments.ends[-1]) if len(self.segments) else 0
+
+    @property
+    def modelled(self) -> Array:
+        """Of a model of one column. For a row that is a range, this is its lower end."""
+        return (self.y or self.x)[0]
+
+    @property
+    def columns(self) -> tuple[Array, ...]:
+        return (*self.x, *self.y, *self.context.values())
+
+    def with_columns(
+        self, columns: Iterable[Array], segments: Segments, weights: Array | None
+    ) -> Block:
+        """Other columns in the same roles."""
+        rest = iter(columns)
+        x, y = tuple(islice(rest, len(self.x))), tuple(islice(rest, len(self.y)))
+        return Block(segments, x, y, weights, dict(zip(self.context, rest, strict=True)))
 
     @property
     def row_weights(self) -> Array:
@@ -164,7 +189,7 @@ class Block:
         return self.segments.sum(self.weights)
 
     def __sizeof__(self) -> int:
-        return sum(each.nbytes for each in (*self.x, *self.y, self.weights) if each is not None)
+        return sum(each.nbytes for each in (*self.columns, self.weights) if each is not None)
 
     def mapped(self, work: Callable[[Block], Block]) -> Block:
         """As for `Shards`, of which a block is a single one."""
@@ -174,15 +199,12 @@ class Block:
         return work(self)
 
     def with_values(self, values: Array) -> Block:
-        return replace(self, x=(values,))
+        """One column in place of all the others."""
+        return Block(self.segments, (values,), (), self.weights)
 
     def take(self, rows: Array | slice, segments: Segments) -> Block:
-        return Block(
-            segments,
-            tuple(column[rows] for column in self.x),
-            tuple(column[rows] for column in self.y),
-            None if self.weights is None else self.weights[rows],
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return self.with_columns([column[rows] for column in self.columns], segments, weights)
 
     def where(self, keep: Array) -> Block:
         """The rows that `keep` marks."""

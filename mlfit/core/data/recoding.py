@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -32,11 +31,11 @@ class Recoding:
 
     def labelled(self, block: Block) -> Block:
         """The same datasets, with new codes. Columns beyond the schema's stay."""
-        columns = [*block.x, *block.y]
+        columns = list(block.columns)
         for at, codes in enumerate(self.codes):
             if codes is not None:
                 columns[at] = codes.astype(columns[at].dtype)[columns[at]]
-        return replace(block, x=tuple(columns[: len(block.x)]), y=tuple(columns[len(block.x) :]))
+        return block.with_columns(columns, block.segments, block.weights)
 
     def block(self, block: Block) -> Block:
         ids = self.datasets[block.segments.ids()]

@@ -79,11 +79,12 @@ def every_nth(rows: AnyRows, stride: int) -> Block:
     return rows.reduced(lambda own: own.where(np.arange(len(own)) % stride == 0), joined)
 
 
-def joined(first: Block, later: Block) -> Block:
-    """Two blocks of one dataset."""
-    x, y = (tuple(map(np.append, a, b)) for a, b in ((first.x, later.x), (first.y, later.y)))
-    is_plain = first.weights is None and later.weights is None
-    return Block.single(x, y, None if is_plain else np.append(first.row_weights, later.row_weights))
+def joined(*blocks: Block) -> Block:
+    """Their rows, as one dataset."""
+    columns = map(np.concatenate, zip(*(each.columns for each in blocks), strict=True))
+    is_plain = all(each.weights is None for each in blocks)
+    weights = None if is_plain else np.concatenate([each.row_weights for each in blocks])
+    return blocks[0].with_columns(columns, Segments(np.array([sum(map(len, blocks))])), weights)
 
 
 def added(first: Any, later: Any) -> Any:
@@ -92,15 +93,15 @@ def added(first: Any, later: Any) -> Any:
 
 
 def merged(first: Any, later: Any) -> Any:
-    """For `reduced`, where the work gives a summary."""
-    return first.merge(later)
+    """For `reduced`, where the work gives a summary or None."""
+    return first and first.merge(later)
 
 
 def occurring(rows: AnyRows, place: int) -> Array:
-    """The codes, rising, of the labels at a place in x + y."""
+    """The codes, rising, of the labels at a place among the columns."""
 
     def both(first: Array, later: Array) -> Array:
         size = max(len(first), len(later))
         return np.asarray(grown(first, size) + grown(later, size))
 
-    return np.flatnonzero(rows.reduced(lambda block: np.bincount((block.x + block.y)[place]), both))
+    return np.flatnonzero(rows.reduced(lambda block: np.bincount(block.columns[place]), both))

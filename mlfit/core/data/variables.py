@@ -1,13 +1,14 @@
 """What the columns of a block mean."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field
 from itertools import count, filterfalse
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mlfit.core.data.block import Segments
+from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
@@ -80,10 +81,25 @@ class Variable:
 
 @dataclass(frozen=True)
 class Schema:
-    """The variables behind a block's `x` and `y`."""
+    """The variables behind a block's columns."""
 
     x: tuple[Variable, ...]
     y: tuple[Variable, ...] = ()
+    context: Mapping[str, Variable] = field(default_factory=dict)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (*self.x, *self.y, *self.context.values())
+
+    def block(
+        self, columns: Sequence[Array], segments: Segments, weights: Array | None = None
+    ) -> Block:
+        """From a column for each of the `variables`."""
+        inputs, modelled = len(self.x), len(self.x) + len(self.y)
+        context = dict(zip(self.context, columns[modelled:], strict=True))
+        return Block(
+            segments, tuple(columns[:inputs]), tuple(columns[inputs:modelled]), weights, context
+        )
 
     @property
     def inputs(self) -> list[str]:
@@ -119,8 +135,16 @@ class Coded:
 
 
 class Extra(NamedTuple):
-    """A column that a model needs after its inputs, but does not model."""
+    """A column that a model needs for a role in its context."""
 
     name: str  # empty for the upper ends of the modelled column's ranges
-    role: str
     cells: Cells = "numbers"
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """Rows that a model cannot take."""
+
+    rows: Array  # a mask
+    column: int  # the place, in x + y, of the cell to quote
+    reason: str  # completes "the value ..."

@@ -68,6 +68,10 @@ class Binomial(Family):
     def mean(self, at: Values) -> Array:
         return np.asarray(at["trials"] * at["p"])
 
+    def variance(self, at: Values) -> Array:
+        """NaN for one trial, which cannot vary more than its probability says."""
+        return np.where(at["trials"] > 1, self.mean(at) * (1 - at["p"]), np.nan)
+
     def ends(self, known: Values) -> tuple[Any, Any]:
         return 0.0, known.get("trials", np.inf)
 

@@ -82,6 +82,7 @@ class Parameter:
     # "share" adds up to 1 with the others of its kind.
     kind: Literal["smooth", "given", "edge", "corner", "share"] = "smooth"
     is_spread: bool = False  # whether it sets how widely values scatter, for any given centre
+    is_logarithm: bool = False  # whether it shifts when the values are scaled
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,10 @@ class Family(ABC):
 
     def mean(self, at: Values) -> Array:
         """NaN where there is none. Needed wherever `response` is."""
+        raise NotImplementedError
+
+    def variance(self, at: Values) -> Array:
+        """Needed for counts with no spread of their own, to see whether they vary too much."""
         raise NotImplementedError
 
     def ends(self, known: Values) -> tuple[Any, Any]:

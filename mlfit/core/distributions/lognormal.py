@@ -24,7 +24,7 @@ class Lognormal(Family):
     name = "lognormal"
     support = POSITIVE
     parameters = (
-        Parameter("log_mean", REALS, 0.0),
+        Parameter("log_mean", REALS, 0.0, is_logarithm=True),
         Parameter("log_variance", POSITIVE, 1.0, is_spread=True),
     )
     response = Response("log_mean")

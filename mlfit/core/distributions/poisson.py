@@ -61,6 +61,8 @@ class Poisson(Family):
     def mean(self, at: Values) -> Array:
         return np.asarray(at["rate"])
 
+    variance = mean
+
 
 def at_own_rate(x: Array) -> Array:
     """log P(x) under the rate x."""

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.records import dataclass
 
 
-def of_pair(correlation: float) -> Array:
-    return np.array([[1.0, correlation], [correlation, 1.0]])
+def of_last_pair(correlations: Any, size: int = 2) -> Callable[[int], Array]:
+    """Of `size` estimates, of which only the last two are correlated."""
+
+    def matrix(index: int) -> Array:
+        whole = np.eye(size)
+        whole[-1, -2] = whole[-2, -1] = (
+            correlations[index] if np.ndim(correlations) else correlations
+        )
+        return whole
+
+    return matrix
 
 
 def of_root(root: Array) -> Array:
@@ -18,9 +31,21 @@ def of_root(root: Array) -> Array:
     return np.asarray(np.clip(np.nan_to_num(unit.T @ unit), -1, 1))
 
 
-def of_shares(shares: Array) -> Array:
-    """Of the shares of one total."""
-    return of_root(np.sqrt(shares)[:, None] * (np.eye(len(shares)) - shares))
+@dataclass(frozen=True)
+class OfShares:
+    """Each `run` of the shares make one total. Only the cells that are asked for are made."""
+
+    shares: Array
+    run: int
+
+    def __getitem__(self, cells: tuple[Array, Array]) -> Array:
+        (a, b), roots = cells, np.sqrt(self.shares / (1 - self.shares))
+        within = np.nan_to_num(-roots[a] * roots[b], neginf=0) * (a // self.run == b // self.run)
+        return np.where(a == b, 1.0, within)
+
+    def whole(self) -> Array:
+        every = np.arange(len(self.shares))
+        return self[every[:, None], every]
 
 
 def of_covariances(r: Array) -> Array:

@@ -2,49 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.order_statistics import quantiles_of
-from mlfit.core.inference.estimates import Estimates
-from mlfit.core.inference.intervals import Interval, order_interval
+from mlfit.core.data.order_statistics import distinct, quantiles_of, ranked
+from mlfit.core.data.shards import AnyRows
+from mlfit.core.inference.estimates import Estimate
+from mlfit.core.inference.intervals import Interval
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.fits import Flags
 from mlfit.core.results.parameter_names import Names
 from mlfit.core.results.result import Notice
+from mlfit.core.spec.spec import Asked
 
 
-def with_data_quantiles(
-    estimates: Estimates,
-    shares: Sequence[float],
-    rows: Block | None,
-    level: float | None,
-    has_runs: bool,
-) -> Estimates:
-    """`rows` are from `distinct`, or None where exact values are not to be had."""
-    statistics, intervals, notes = dict(estimates.statistics), dict(estimates.intervals), []
-    fitted = {
-        names: statistics.pop(names)
-        for names in estimates.statistics
-        if isinstance(names, Names) and names.stem == "fitted_quantile"
-    }
-    unknown = np.full(estimates.size, np.nan)
-    for share, (modelled, values) in zip(shares, fitted.items(), strict=True):
-        names = Names.every("quantile", *modelled.axes)
-        statistics[names] = unknown if rows is None else quantiles_of(rows, [share])[:, 0]
-        statistics[modelled] = values
-        intervals[names] = Interval(None, lambda level: (unknown, unknown))
-        if rows is not None and level:
-            cause = "rows in runs are not independent"
-            if not has_runs:
-                intervals[names], cause = order_interval(rows, share), "there are too few rows"
-            for side, end in zip(("lower", "upper"), intervals[names](level), strict=True):
+def beside_data_quantiles(
+    fitted: Mapping[Names, Estimate], asked: Asked, rows: AnyRows | None, level: float | None
+) -> tuple[dict[Names, Estimate], Flags]:
+    """With notes on their null ends. `rows` is None where exact values are not to be had."""
+    ordered, found, notes = (
+        distinct(rows) if isinstance(rows, Block) else None,
+        dict[Names, Estimate](),
+        [],
+    )
+    for share, (modelled, estimate) in zip(asked.quantiles, fitted.items(), strict=True):
+        names, unknown = (
+            Names.every("quantile", *modelled.axes),
+            np.full(len(estimate.value), np.nan),
+        )
+        value, interval = unknown if ordered is None else quantiles_of(ordered, [share])[:, 0], None
+        if ordered is not None and level:
+            cause = "rows in runs are not independent" if asked.run else "there are too few rows"
+            ends = (unknown, unknown) if asked.run else _order_interval(ordered, share, level)
+            interval = Interval(*ends, "exact")
+            for side, end in zip(("lower", "upper"), ends, strict=True):
                 message = f"{', '.join(names)} has no {side} end, as {cause}"
                 notes.append((np.isnan(end), Notice("open-interval", message, is_note=True)))
-    return replace(
-        estimates,
-        statistics=statistics,
-        intervals=intervals,
-        warnings=[*estimates.warnings, *notes],
-    )
+        found |= {names: Estimate(value, interval=interval), modelled: estimate}
+    return found, notes
+
+
+def _order_interval(rows: Block, share: float, level: float) -> tuple[Array, Array]:
+    """The two of the `distinct` rows' values that enclose a quantile, if there are such."""
+    from scipy.special import betainc
+
+    n, tail = np.floor(rows.n), (1 - level) / 2
+
+    def outside(chance: float) -> Array:
+        """The largest k for which fewer than k of n events is no likelier than the tail."""
+        low, high = np.zeros(len(n)), n + 1
+        while (high - low > np.maximum(np.spacing(high), 1)).any():
+            middle = np.maximum(np.floor((low + high) / 2), 1)
+            rare = (middle <= n) & (betainc(n - middle + 1, middle, 1 - chance) <= tail)
+            low, high = np.where(rare, middle, low), np.where(rare, high, middle)
+        return np.where(low > 0, low, np.nan)
+
+    return ranked(rows, outside(share)), ranked(rows, n + 1 - outside(1 - share))

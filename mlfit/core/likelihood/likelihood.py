@@ -18,8 +18,9 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.shards import AnyRows, added
-from mlfit.core.distributions.family import Family, Values
+from mlfit.core.distributions.family import Values
 from mlfit.core.likelihood.parameter_map import ParameterMap
+from mlfit.core.likelihood.priors import Prior
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.differences import Stencil, derivatives, stencil
 from mlfit.records import dataclass
@@ -27,19 +28,6 @@ from mlfit.records import dataclass
 T = TypeVar("T")
 
 _CELLS_IN_PIECE = 1 << 16
-
-
-@dataclass(frozen=True)
-class Prior:
-    name: str
-    family: Family
-    at: Values
-
-    def log_density(self, named: Values) -> Array:
-        value = named[self.name]
-        return np.where(
-            self.family.support.holds(value), self.family.log_density(value, self.at), -np.inf
-        )
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import CEILING, FLOOR, HIGH, Block
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array, equal_runs
 from mlfit.core.numerics.special_functions import log_complement
+from mlfit.core.spec.spec import Seen
 from mlfit.records import dataclass
 
 _NARROW = 1e-5  # a range with a smaller share of its tail is measured by its density instead
@@ -19,49 +20,40 @@ _NARROW = 1e-5  # a range with a smaller share of its tail is measured by its de
 
 @dataclass(frozen=True)
 class Observations:
-    """How the rows were seen. A row's `low` is its value, unless its `high` differs."""
+    """How the rows were seen. A row is its value, unless it has a `HIGH` that differs."""
 
     family: Family
-    roles: tuple[str, ...] = ("low",)  # of a block's `y`; also "high", "floor", "ceiling", "run"
-    floor: float = -np.inf  # the bounds of truncation, where no column gives them
-    ceiling: float = np.inf
-
-    @property
-    def is_truncated(self) -> bool:
-        has_columns = "floor" in self.roles or "ceiling" in self.roles
-        return has_columns or self.floor > -np.inf or self.ceiling < np.inf
-
-    @property
-    def is_plain(self) -> bool:
-        return "high" not in self.roles and not self.is_truncated
-
-    def column(self, rows: Block, role: str, default: Any = None) -> Any:
-        return rows.y[self.roles.index(role)] if role in self.roles else default
+    seen: Seen
 
     def ranges(self, rows: Block) -> tuple[Array, Array]:
-        return rows.y[0], self.column(rows, "high", rows.y[0])
+        return rows.modelled, rows.context.get(HIGH, rows.modelled)
 
     def bounds(self, rows: Block) -> tuple[Any, Any]:
-        return self.column(rows, "floor", self.floor), self.column(rows, "ceiling", self.ceiling)
+        """Of truncation, from the rows' own columns or else from the numbers that were given."""
+        floor, ceiling = (
+            end if isinstance(end, int | float) else sign * np.inf
+            for sign, end in zip((-1, 1), self.seen.truncated or (None, None), strict=True)
+        )
+        return rows.context.get(FLOOR, float(floor)), rows.context.get(CEILING, float(ceiling))
 
     def clipped(self, rows: Block) -> Block:
         """Each range cut to the bounds. Otherwise the likelihood would have no maximum."""
-        if "high" not in self.roles or not self.is_truncated:
+        if HIGH not in rows.context or not self.seen.truncated:
             return rows
-        (low, high), (floor, ceiling) = self.ranges(rows), self.bounds(rows)
-        if self.family.support.discrete:
-            floor, ceiling = np.ceil(floor), np.floor(ceiling)
-        cut = {"low": np.maximum(low, floor), "high": np.minimum(high, ceiling)}
-        return replace(rows, y=tuple(map(cut.get, self.roles, rows.y)))
+        (low, high), (floor, ceiling) = self.ranges(rows), self._whole_bounds(rows)
+        context, low = {**rows.context, HIGH: np.minimum(high, ceiling)}, np.maximum(low, floor)
+        return (
+            replace(rows, y=(low,), context=context)
+            if rows.y
+            else replace(rows, x=(low,), context=context)
+        )
 
     def by_kind(self, rows: Block) -> Block:
         """Each dataset's values, then its ranges, as a run of one kind is quicker to measure."""
-        if "high" not in self.roles:
+        if HIGH not in rows.context:
             return rows
-        low, high = self.ranges(rows)
-        return rows.take(
-            np.argsort(2 * rows.segments.ids() + (low != high), kind="stable"), rows.segments
-        )
+        kinds = 2 * rows.segments.ids() + np.not_equal(*self.ranges(rows))
+        return rows.take(np.argsort(kinds, kind="stable"), rows.segments)
 
     def faults(self, rows: Block, ends: tuple[Any, Any]) -> Iterator[tuple[Array, str]]:
         """Rows that no parameters allow, with the reason; "" for those beyond the `ends`."""
@@ -88,7 +80,7 @@ class Observations:
     def typical(self, rows: Block) -> Block:
         """The `middles` of the rows that say anything."""
         values = self.middles(rows)
-        return replace(rows, x=(values,), y=()).where(~np.isnan(values))
+        return rows.with_values(values).where(~np.isnan(values))
 
     def middles(self, rows: Block) -> Array:
         """A value for each row: itself, its range's middle, its one end, or else NaN."""
@@ -110,16 +102,19 @@ class Observations:
             logs = np.empty(np.broadcast_shapes(low.shape, *map(np.shape, at.values())))
             logs[..., exact] = self.family.log_density(low[exact], _among(at, exact))
             logs[..., ~exact] = self.log_probability(low[~exact], high[~exact], _among(at, ~exact))
-        if not self.is_truncated:
+        if not self.seen.truncated:
             return logs
-        floor, ceiling = self.bounds(rows)
-        if self.family.support.discrete:
-            floor, ceiling = np.ceil(floor), np.floor(ceiling)
+        floor, ceiling = self._whole_bounds(rows)
         firsts, runs = equal_runs([floor, ceiling, *at.values()], len(rows))
         floor, ceiling = (np.broadcast_to(each, len(rows))[firsts] for each in (floor, ceiling))
         return np.asarray(
             logs - self.log_probability(floor, ceiling, _among(at, firsts))[..., runs]
         )
+
+    def of_new_rows(self, rows: Block, at: Values) -> Array:
+        """Their log-likelihoods, with -inf for one that could not have been seen."""
+        impossible = np.any([wrong for wrong, _ in self.faults(rows, (-np.inf, np.inf))], axis=0)
+        return np.where(impossible, -np.inf, self.log_likelihood(self.clipped(rows), at))
 
     def log_probability(self, low: Array, high: Array, at: Values) -> Array:
         """Of each range, with its ends. It comes from the nearer tail, so that nothing cancels."""
@@ -137,6 +132,14 @@ class Observations:
         if (between := ~above & ~below).any():
             logs[..., between] = self._between(low[between], high[between], _among(at, between))
         return logs
+
+    def _whole_bounds(self, rows: Block) -> tuple[Any, Any]:
+        floor, ceiling = self.bounds(rows)
+        return (
+            (np.ceil(floor), np.floor(ceiling))
+            if self.family.support.discrete
+            else (floor, ceiling)
+        )
 
     def _between(self, low: Array, high: Array, at: Values) -> Array:
         (under_low, over_low), (under_high, over_high) = (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.distributions.family import POSITIVE, REALS, Family, Parameter, Support, Values
+from mlfit.core.distributions.family import POSITIVE, REALS, Parameter, Response, Support, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
@@ -34,12 +34,13 @@ class ParameterMap:
     Points are on their last axis.
     """
 
-    family: Family
     scalars: Sequence[Parameter]  # the family's that nothing else sets, and the formulas' names
     fixed: Mapping[str, float] = field(default_factory=dict)
-    formulas: Mapping[str, Formula] = field(default_factory=dict)  # by the family's parameter
     response: Predictor | Formula | None = None
-    columns: Mapping[str, int] = field(default_factory=dict)  # the formulas', by place in `x`
+    formulas: Mapping[str, Formula] = field(default_factory=dict)  # by the family's parameter
+    inputs: Sequence[str] = ()  # the names that a response's formula has for a block's `x`
+    declared: Sequence[Parameter] = ()  # the family's own parameters
+    link: Response | None = None
 
     @property
     def predictor(self) -> Predictor | None:
@@ -98,7 +99,7 @@ class ParameterMap:
     @lazy
     def spreads(self) -> list[str]:
         """The free parameters that set the scatter, by themselves or through a formula."""
-        own = [each.name for each in self.family.parameters if each.is_spread]
+        own = [each.name for each in self.declared if each.is_spread]
         own += [name for each in own if each in self.formulas for name in self.formulas[each].names]
         return [each.name for each in self.estimated if each.name in own]
 
@@ -129,6 +130,10 @@ class ParameterMap:
             plain = points[..., : len(self.coefficients)] @ self.predictor.to_plain.T
             values = dict(zip(self.coefficients, np.moveaxis(plain, -1, 0), strict=True)) | values
         return {name: np.broadcast_to(values[name], points.shape[:-1]) for name in self.names}
+
+    def table(self, points: Array) -> Array:
+        """(points, names)"""
+        return np.column_stack(list(self.named(points).values()))
 
     def point(self, named: Values, size: int) -> Array:
         """The inverse of `named`, for a batch."""
@@ -164,11 +169,9 @@ class ParameterMap:
         """
         if not self.formulas and self.response is None:
             return scalars
-        known = {**scalars, **{name: rows.x[place] for name, place in self.columns.items()}}
+        known = {**scalars, **rows.context, **dict(zip(self.inputs, rows.x, strict=False))}
         found = {name: formula.value(known) for name, formula in self.formulas.items()}
-        if self.response is not None:
-            response = self.family.response
-            assert response
+        if self.response is not None and (response := self.link):
             if isinstance(self.response, Formula):
                 quantity = self.response.value(known)
             else:
@@ -179,7 +182,7 @@ class ParameterMap:
             found[response.parameter] = (
                 response.setting(quantity, {**scalars, **found}) if response.setting else quantity
             )
-        for each in self.family.parameters:
+        for each in self.declared:
             if each.name in found and each.domain != REALS:
                 value = found[each.name]
                 if not (allowed := each.domain.holds(value) | (value == each.limit)).all():

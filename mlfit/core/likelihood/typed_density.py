@@ -10,17 +10,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import CEILING, FLOOR, Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.distributions.common import mean_and_deviation
-from mlfit.core.distributions.family import Family, Parameter, Random, Values
+from mlfit.core.distributions.family import REALS, Family, Parameter, Random, Values
 from mlfit.core.numerics.arrays import Array, equal_runs, log_sum_exp
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.special_functions import both_tails
+from mlfit.core.spec.spec import ModelSpec
+from mlfit.errors import listed, require_option
 from mlfit.records import dataclass
 
 # What the quadrature needs of each dataset. No formula can spell these names.
-ANCHORS = CENTRE, UNIT, FLOOR, CEILING = " centre", " unit", " floor", " ceiling"
+CENTRE, UNIT = " centre", " unit"
+ANCHORS = CENTRE, UNIT, FLOOR, CEILING
 
 _REACH, _PANELS_A_SIDE = 7.0, 28  # out to 1e238 units
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -35,6 +38,30 @@ class TypedDensity(Family):
     variable: str
     parameters: Sequence[Parameter]
     fineness: int = 1
+
+    @staticmethod
+    def of(model: ModelSpec) -> TypedDensity:
+        formula, given = Formula.parse(model.density, "--density"), {**model.fix, **model.start}
+        names = [name for name in (*model.start, *model.fix, *model.let) if name in formula.names]
+        others = [name for name in formula.names if name not in names]
+        require_option(bool(others), "--density must hold the column's name, or x")
+        require_option(
+            len(others) == 1,
+            f"--density has {listed(others)}, but only one name can be the column's; give the "
+            "parameters in --start",
+        )
+        require_option(bool(names), "--density needs a parameter to fit, named in --start")
+        parameters = tuple(
+            Parameter(
+                name,
+                REALS,
+                given.get(name, 1.0),
+                kind="corner" if name in formula.cornered_names else "smooth",
+                is_spread=len(model.start) > 1,
+            )
+            for name in dict.fromkeys(names)
+        )
+        return TypedDensity(formula, others[0], parameters)
 
     def log_density(self, x: Array, at: Values) -> Array:
         below, _, runs = self._integrals(at)

@@ -2,92 +2,147 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Labels, Schema, Variable, places
-from mlfit.core.inference.correlations import apart
-from mlfit.core.inference.drift.bounds import Bounds, share_bounds
-from mlfit.core.inference.drift.p_values import Question, share_p_values
-from mlfit.core.inference.estimates import (
-    Estimate,
-    Estimates,
-    likelihood_statistics,
-    proportion_estimate,
-)
-from mlfit.core.models.distribution_fit import Density, Truth, as_fit
-from mlfit.core.models.estimator import NO_VALUES, Model
-from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.fits import Entries, Fits
-from mlfit.core.results.parameter_names import Names, indexed, split_name
-from mlfit.core.results.result import Fit, Result
+from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.variables import Cells, Labels, Schema, Variable, places
+from mlfit.core.distributions.family import PROBABILITY, UNIT_INTERVAL, Parameter, Values
+from mlfit.core.inference.correlations import OfShares, apart
+from mlfit.core.inference.derivations import names_behind
+from mlfit.core.inference.infer import infer
+from mlfit.core.inference.laws import Share
+from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.parameter_map import ParameterMap
+from mlfit.core.models.estimator import Batch, Estimator
+from mlfit.core.models.model import Model
+from mlfit.core.models.protocols import Truth
+from mlfit.core.numerics.arrays import Array, times_log
+from mlfit.core.results.notices import NO_VALUES
+from mlfit.core.results.parameter_names import Names, split_name
+from mlfit.core.results.result import Fit, Notice, counted_entries
+from mlfit.core.solvers.family_solver import QUICK, SEARCHED, Theory
+from mlfit.core.solvers.objective import collapsed_likelihood, one_row_each, with_objective
+from mlfit.core.spec.spec import Asked
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import quoted, require_option
 from mlfit.records import dataclass
 
+if TYPE_CHECKING:
+    from mlfit.core.likelihood.likelihood import Likelihood
 
-@dataclass(frozen=True)
-class Categorical(Density[Counts]):
-    name = "categorical"
-    inputs = "labels"
-    open_stem = "p"
-    described_by = ("levels",)
 
-    smoothing: float = 0.0
-
-    def __post_init__(self) -> None:
-        require_option(0 <= self.smoothing < np.inf, "--smoothing must be 0 or more")
-
+class Categorical(Estimator):
     @property
-    def penalty(self) -> str | None:
-        return f"--smoothing {self.smoothing:g}" if self.smoothing else None
+    def inputs(self) -> Cells:
+        return "labels"
 
-    def summarise(self, block: Block, schema: Schema) -> Counts:
+    def condensed(self, block: Block, schema: Schema) -> Counts:
         return Counts.of(block)
 
-    def fit(self, summary: Counts, schema: Schema, level: float | None) -> Fits:
+    def batches(self, summary: Counts, rows: Any, schema: Schema) -> Iterator[Batch]:
+        """Where only each share's own law is asked for, groups with any labels go as one batch."""
         labels, cells, datasets = schema.x[0].dictionary, summary.segments, summary.field(0)
         order = labels.order_within(summary.field(1), cells)
         codes, counts = summary.field(1)[order], summary.counts[order]
-        n, levels = cells.sum(counts), cells.counts
-        estimate = self._shares(counts, n[datasets], levels[datasets])
-        log_shares = np.log(estimate.value)
-        free = np.nan if self.smoothing else levels - 1
-        statistics = likelihood_statistics(cells.sum(counts * log_shares), free, n)
-        statistics |= {"entropy": -cells.sum(estimate.value * log_shares), "levels": levels}
-        shares = Entries(datasets, Names("p", [labels.names], codes), estimate.fields(level))
-        fits = Fits(np.full(summary.size, None), [shares]).flagged([(levels == 0, NO_VALUES)])
-        return fits.with_statistics(statistics)
+
+        def together() -> Solution:
+            found = self._solution(Names("p", [labels.names], codes), counts, cells)
+            return replace(found, owners=datasets, saves_covariance=False)
+
+        if self.spec.asked.is_plain:
+            yield np.arange(summary.size), together
+            return
+        for at in cells.filled[:, None]:
+            own = cells.span(at[0])
+            yield at, partial(self._of_table, labels, codes[own], counts[None, own])
+
+    def solve(self, summary: Counts, rows: Any, schema: Schema) -> Solution:
+        """With a share for every label in the dictionary, as a simulation needs."""
+        labels = schema.x[0].dictionary
+        every = np.arange(len(labels))
+        return self._of_table(labels, every, _table(summary, every))
+
+    def _solution(self, names: Names, counts: Array, cells: Segments) -> Solution:
+        """`counts` are flat, or (datasets, labels)."""
+        smoothing, n, levels = self.spec.model.smoothing, cells.sum(counts.ravel()), cells.counts
+        totals = np.repeat(n + smoothing * levels, levels).reshape(counts.shape)
+        law = Share(counts + smoothing, totals, counts)
+        logs = np.where(law.value > 0, np.log(law.value), 0.0)
+        return Solution(
+            {names: law},
+            n,
+            cells.sum((counts * logs).ravel()),
+            [(levels == 0, NO_VALUES)],
+            statistics={"entropy": -cells.sum((law.value * logs).ravel()), "levels": levels},
+            free=levels - 1,
+        )
+
+    def _of_table(self, labels: Labels, codes: Array, table: Array) -> Solution:
+        names = Names("p", [labels.names], codes)
+        found = self._solution(names, table, Segments(np.full(len(table), len(codes))))
+        shares, n = found.parameters[names].value, found.n
+        absent = sorted(
+            {*chain(*names_behind(self.spec.asked.derive).values())} - found.places.keys()
+        )
+        constants = {name: np.zeros(len(n)) for name in absent if name.startswith("p[")}
+
+        def refit(index: int, resamples: Block) -> Array:
+            return np.asarray(_table(Counts.of(resamples), codes) / resamples.n[:, None])
+
+        def likelihood() -> Likelihood:
+            own = [Parameter(name, UNIT_INTERVAL, 0.0, kind="share") for name in names]
+            rows = one_row_each(n, *shares.T)
+            return collapsed_likelihood(
+                ParameterMap(own), rows, partial(_terms, list(names)), constants
+            )
+
+        found = replace(
+            found,
+            warnings=[
+                (True, Notice("unseen-label", f"{name} never occurs, so it is 0"))
+                for name in constants
+            ],
+            correlation=lambda index: OfShares(shares[index], len(codes)),
+            constants=constants,
+            influences=lambda index, rows: (
+                ((rows.x[0] == codes[:, None]) - shares[index, :, None]) / n[index]
+            ),
+            refit=refit,
+            has_peak=len(codes) > 1,
+        )
+        return (
+            with_objective(found, likelihood) if len(codes) <= limits.SEARCHED_PARAMETERS else found
+        )
+
+    def unseen(self, n: Array, level: float) -> Mapping[str, Array]:
+        """The fields of a label that none of `n` rows had."""
+        none, spec = np.zeros(len(n)), replace(self.spec, asked=Asked())
+        return (
+            infer(Solution({"p": Share(none, n, none)}, n, none), spec, level)
+            .parameters["p"]
+            .fields()
+        )
 
     def covariance(self, fit: Fit) -> Array | None:
-        return None if self.smoothing else shares_covariance(fit, len(fit.parameters))
-
-    def unseen(self, n: Array) -> Estimate:
-        none = np.zeros(len(n))
-        return proportion_estimate(none, n).penalised(bool(self.smoothing))
-
-    def estimate(self, summary: Counts, schema: Schema) -> Estimates:
-        labels = schema.x[0].dictionary
-        table = np.zeros((len(labels), summary.size))
-        table[summary.field(1), summary.field(0)] = summary.counts
-        n = table.sum(axis=0)
-        return Estimates(
-            {
-                indexed("p", label): self._shares(counts, n, len(labels))
-                for label, counts in zip(labels.names, table, strict=True)
-            },
-            {},
-        )
+        if self.spec.model.smoothing or "covariance" in fit.state:
+            return super().covariance(fit)
+        return shares_covariance(fit, len(fit.parameters))
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Counts:
         return restored_counts(fits, schema.x[0].dictionary, 1)
 
     def model(self, fit: Fit, schema: Schema) -> Shares:
-        codes = schema.x[0].dictionary.codes(split_name(name)[1][0] for name in fit.parameters)
-        return Shares(codes, np.array([fit.estimate(name) for name in fit.parameters]))
+        return _shares({name: fit.estimate(name) for name in counted_entries(fit)}, schema)
+
+    def parameter(self, name: str) -> Parameter:
+        return Parameter(name, PROBABILITY, 0.0)
 
     def truth(self, given: Mapping[str, float]) -> Truth:
         values = dict(given) or {"p[a]": 0.5, "p[b]": 0.5}
@@ -101,25 +156,28 @@ class Categorical(Density[Counts]):
         total = sum(values.values())
         require_option(abs(total - 1) < 1e-9, f"the true p[...] must add up to 1, not {total:.10g}")
         schema = Schema((Variable("x", Labels()),))
-        return Truth(values, schema, self.model(as_fit(values), schema))
+        return Truth(values, schema, _shares(values, schema))
 
-    def expected(self, truth: Truth, n: int) -> Mapping[str, tuple[float, float]]:
-        return {} if self.smoothing else {name: (p, p) for name, p in truth.values.items()}
+    def expected(self, true: Values, n: int) -> Theory:
+        return {name: (p, p) for name, p in true.items()}
 
-    def drift(
-        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
-    ) -> list[dict[str, float]]:
-        return share_p_values(pairs, question)
+    def effort(self) -> tuple[Sequence[int], int]:
+        return QUICK if self.spec.asked.is_plain else SEARCHED
 
-    def change_bounds(
-        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
-    ) -> list[Bounds]:
-        return share_bounds(pairs, level)
 
-    def _shares(self, counts: Array, n: Array, levels: Array | int) -> Estimate:
-        if not self.smoothing:
-            return proportion_estimate(counts, n)
-        return Estimate((counts + self.smoothing) / (n + self.smoothing * levels), counts=counts)
+def _table(summary: Counts, codes: Array) -> Array:
+    table = np.zeros((summary.size, len(codes)))
+    table[summary.field(0), places(codes, summary.field(1))] = summary.counts
+    return table
+
+
+def _terms(names: Sequence[str], rows: Block, at: Values) -> Array:
+    return np.asarray(sum(map(times_log, rows.y, map(at.__getitem__, names))))
+
+
+def _shares(values: Mapping[str, float], schema: Schema) -> Shares:
+    codes = schema.x[0].dictionary.codes(split_name(name)[1][0] for name in values)
+    return Shares(codes, np.array(list(values.values())))
 
 
 @dataclass(frozen=True)
@@ -139,7 +197,7 @@ def restored_counts(fits: Sequence[Fit | None], labels: Labels, depth: int) -> C
     """The counts that stand beside saved probabilities, whose names hold `depth` labels."""
     cells, counts = [], []
     for index, fit in enumerate(fits):
-        for name, entry in fit.parameters.items() if fit else ():
+        for name, entry in counted_entries(fit).items() if fit else ():
             cells.append([index, *map(labels.code, split_name(name)[1])])
             counts.append(entry["count"])
     fields = np.array(cells, np.int64).reshape(-1, depth + 1).T
@@ -150,6 +208,8 @@ def shares_covariance(fit: Fit, run: int) -> Array | None:
     """From the saved counts, of which each `run` make one total."""
     if len(fit.parameters) > limits.SAVED_COVARIANCE:
         return None
-    table = np.array([each["count"] for each in fit.parameters.values()], float).reshape(-1, run)
+    table = np.array([each["count"] for each in counted_entries(fit).values()], float).reshape(
+        -1, run
+    )
     shares, totals = table / table.sum(axis=1, keepdims=True), table.sum(axis=1)
     return apart(*((np.diag(p) - np.outer(p, p)) / n for p, n in zip(shares, totals, strict=True)))

@@ -9,13 +9,13 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.distributions.family import Family, Values
-from mlfit.core.models.estimator import Model
+from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
 if TYPE_CHECKING:
+    from mlfit.core.likelihood.formulation import Formulation
     from mlfit.core.likelihood.parameter_map import ParameterMap
-    from mlfit.core.models.specification import Specification
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Distribution(Model):
 
     family: Family
     at: Values
-    specification: Specification | None = None  # where rows may be ranges, or truncated
+    formulation: Formulation | None = None  # where rows may be ranges, or truncated
 
     def log_likelihood(self, block: Block) -> Array:
-        if self.specification:
-            return row_likelihoods(self.specification, block, self.at)
+        if self.formulation:
+            return self.formulation.observations.of_new_rows(block, self.at)
         return self.log_density(block.x[0])
 
     def log_density(self, x: Array) -> Array:
@@ -45,19 +45,12 @@ class Distribution(Model):
 class Conditional(Model):
     """A family whose parameters depend on other columns."""
 
-    specification: Specification
+    formulation: Formulation
     parameters: ParameterMap
     values: Values
 
     def at(self, block: Block) -> Values:
-        return self.parameters.at(self.values, self.specification.seen(block))
+        return self.parameters.at(self.values, block)
 
     def log_likelihood(self, block: Block) -> Array:
-        return row_likelihoods(self.specification, block, self.at(block))
-
-
-def row_likelihoods(specification: Specification, block: Block, at: Values) -> Array:
-    """-inf for a row that could not have been seen."""
-    rows, seen = specification.seen(block), specification.observations
-    impossible = np.any([wrong for wrong, _ in seen.faults(rows, (-np.inf, np.inf))], axis=0)
-    return np.where(impossible, -np.inf, seen.log_likelihood(seen.clipped(rows), at))
+        return self.formulation.observations.of_new_rows(block, self.at(block))

@@ -1,133 +1,112 @@
-"""What every kind of model provides, so that no other code needs to know which kind it has."""
+"""What every kind of model provides, and the one way from its rows to its results."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast, runtime_checkable
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import RUN, Block
+from mlfit.core.data.design_matrix import saved_cells
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.data.shards import Shards
-from mlfit.core.data.variables import Cells, Coded, Extra, Schema
-from mlfit.core.inference.estimates import Estimate
+from mlfit.core.data.shards import AnyRows, Shards, merged
+from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
+from mlfit.core.inference.infer import infer, method_of
+from mlfit.core.inference.methods.wald import Need
+from mlfit.core.inference.solution import Solution
+from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
+from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.result import Fit, Notice
-from mlfit.core.summaries.all_rows import Held, HeldElsewhere
-from mlfit.errors import FitError
+from mlfit.core.spec.spec import Spec
+from mlfit.core.summaries.all_rows import Held
+from mlfit.errors import FitError, UsageError, require_option
 from mlfit.records import dataclass
 
-if TYPE_CHECKING:
-    from typing_extensions import Self
+Batch = tuple[Array, Callable[[], Solution]]  # datasets with the same parameters, and their solver
 
-NO_VALUES = Notice("no-values", "there are no values to fit")
-
-SAME_NAME = Notice("same-name", "two terms have one name; rename a column")
-
-
-class Summary(Protocol):
-    """What a model needs from the rows, for each dataset of a batch.
-
-    The summary of no rows is the identity. Batches of different sizes merge to the larger size.
-    """
-
-    def merge(self, later: Self) -> Self: ...
-
-
-S = TypeVar("S", bound=Summary)
+_NO_TERM = Notice(
+    "no-term",
+    "its labels do not give a parameter that --fix, --prior or --derive names; --where can "
+    "leave the group out",
+)
 
 
 @dataclass(frozen=True)
-class Rejection:
-    """Rows that a model cannot take."""
+class Estimator:
+    """A kind of model with its spec bound. Building one refuses options that cannot go together.
 
-    rows: Array  # a mask
-    column: int  # the place, in x + y, of the cell to quote
-    reason: str  # completes "the value ..."
-
-
-class Model(ABC):
-    """One dataset's fitted parameters, ready to be applied to other rows."""
-
-    @abstractmethod
-    def log_likelihood(self, block: Block) -> Array:
-        """log p of each row."""
-
-    def predict(self, block: Block, level: float) -> Mapping[str, Array | Coded]:
-        return {"log_density": self.log_likelihood(block)}
-
-    def covers(self, block: Block) -> Array:
-        """Which rows the model has an answer for."""
-        return np.ones(len(block), bool)
-
-    def losses(self, block: Block) -> Sequence[Array]:
-        """For each row, −log p and perhaps one more measure of error."""
-        return [-self.log_likelihood(block)]
-
-    def scores(self, totals: Sequence[float], n: float) -> dict[str, float]:
-        """From the totals of `losses`."""
-        return {"loss": totals[0], "mean_loss": totals[0] / n}
-
-
-@runtime_checkable
-class Sampling(Protocol):
-    def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
-        """A function that draws the next so many rows, as a block's `x`."""
-
-
-class Estimator(ABC, Generic[S]):
-    """A kind of model with its options bound.
-
-    Subclasses are frozen dataclasses whose fields are named after the long options.
+    A summary is immutable and has a `size` and a `merge`, whose identity is that of no rows.
     """
 
-    name: ClassVar[str]
-    inputs: ClassVar[Cells] = "numbers"
-    holds_rows: ClassVar[bool] = False  # whether its summary grows with the data
+    joint: ClassVar[bool] = False  # one fit over all the columns, not one for each
+    is_conditional: ClassVar[bool] = False  # whether it is of targets given inputs
     sequential: ClassVar[bool] = False  # whether a row's meaning depends on the rows before it
-    open_stem: ClassVar[str] = ""  # under it, any label names a parameter, seen or not
 
-    @abstractmethod
-    def summarise(self, block: Block, schema: Schema) -> S: ...
+    name: str
+    spec: Spec
+    brief: bool = False  # whether only the estimates are wanted, as of a resample
 
-    @abstractmethod
-    def fit(self, summary: S, schema: Schema, level: float | None) -> Fits:
-        """A fit for each dataset. With no `level`, intervals may be left null."""
+    def __post_init__(self) -> None:
+        asked, penalty, method = (
+            self.spec.asked,
+            self.spec.model.penalty,
+            method_of(self.spec.asked),
+        )
+        require_option(
+            not asked.run or method.reads_rows,
+            f"--interval {asked.interval} supposes independent rows, so it cannot go with --run",
+        )
+        require_option(
+            not penalty or asked.method == "auto",
+            f"a fit under {penalty} has no intervals, so it takes no --interval or --run",
+        )
+        if method.needs != "information" and method.needs in (lacks := self.lacks()):
+            given = "--run" if asked.interval == "auto" else f"--interval {asked.interval}"
+            remedy = "" if "refit" in lacks else "; give --interval bootstrap"
+            raise UsageError(f"{given} cannot go with {lacks[method.needs]}{remedy}")
 
-    def fit_with_rows(self, summary: S, rows: Block, schema: Schema, level: float | None) -> Fits:
-        """Where the rows were kept for statistics that no summary gives."""
-        return self.fit(summary, schema, level)
+    # What each kind defines.
 
-    def recoded(self, summary: Any, recoding: Recoding) -> Any:
-        """A fixed-size summary of rows that were read with dictionaries of their own."""
-        return summary.recoded(recoding)
+    def condensed(self, block: Block, schema: Schema) -> Any:
+        """The solver's summary of fixed size, or None if it takes the rows."""
+        return None
 
-    @property
-    def takes_shards(self) -> bool:
-        """Whether it holds rows, but can fit them from sums that are taken where they are."""
-        return False
+    def solve(self, summary: Any, rows: Any, schema: Schema) -> Solution:
+        """Of all the datasets at once. There are `rows` only where it `holds_rows`."""
+        raise NotImplementedError
 
-    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
-        """`summarise` and `fit`, for one dataset. This serves where the summary is `Held`."""
-        seen = rows.mapped(lambda shard: cast(Held, self.summarise(shard, schema)).gather())
-        return self.fit(cast(S, HeldElsewhere.at(seen)), schema, level)
+    def batches(self, summary: Any, rows: Any, schema: Schema) -> Iterable[Batch]:
+        """For a kind whose datasets may differ in their parameters."""
+        size = len(rows.segments) if summary is None else summary.size
+        return [(np.arange(size), partial(self.solve, summary, rows, schema))]
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")
 
-    def covariance(self, fit: Fit) -> Array | None:
-        """Of a fit's parameters, in their order, unless it has too many or is penalised."""
-        rows = fit.state.get("covariance")
-        return from_upper_rows(rows, symmetric=True) if rows else None
+    def lacks(self) -> Mapping[Need, str]:
+        """What an interval method may need and cannot have, each with the option to blame."""
+        return {}
 
-    def unseen(self, n: Array) -> Estimate:
-        """For a label under `open_stem` that none of `n` rows had."""
-        raise NotImplementedError
+    @property
+    def needs_rows(self) -> bool:
+        """Whether the model itself does, whatever is asked."""
+        return False
+
+    @property
+    def solves_shards(self) -> bool:
+        """Whether it can work from sums that are taken where the rows are."""
+        return True
+
+    @property
+    def inputs(self) -> Cells:
+        return "numbers"
 
     def target_cells(self, count: int) -> Cells:
         """What each of `count` target columns must hold."""
@@ -135,27 +114,33 @@ class Estimator(ABC, Generic[S]):
 
     def input_cells(self, fit: Fit, count: int) -> Sequence[Cells]:
         """What each of a saved fit's `count` inputs held."""
-        return [self.inputs] * count
+        return saved_cells(fit.state["inputs"]) if "inputs" in fit.state else [self.inputs] * count
+
+    @property
+    def context(self) -> Mapping[str, Extra]:
+        """The further columns that the rows must bring, by role."""
+        return {RUN: Extra(self.spec.asked.run, "labels")} if self.spec.asked.run else {}
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
         yield from ()
 
-    def linker(self) -> Callable[[Block], Block]:
-        """For a sequential model, a function that adds to each block what came before it."""
-        return lambda block: block
+    def recoded(self, summary: Any, recoding: Recoding) -> Any:
+        """A fixed-size summary of rows that were read with dictionaries of their own."""
+        return summary.recoded(recoding)
 
-    def linked(self, summary: S) -> Block:
-        """For a sequential model, the linked rows that a summary counts, with weights."""
-        raise NotImplementedError
+    def has_summary(self, fit: Fit) -> bool:
+        """For a kind that is `Restorable`: whether this saved fit is."""
+        return True
+
+    def covariance(self, fit: Fit) -> Array | None:
+        """Of a fit's parameters, in their order, unless it has too many or is penalised."""
+        rows = fit.state.get("covariance")
+        return from_upper_rows(rows, symmetric=True) if rows else None
 
     @property
-    def context(self) -> Sequence[Extra]:
-        return ()
-
-    @property
-    def penalty(self) -> str | None:
-        """The option, if any, that pulls the estimates away from the maximum."""
-        return None
+    def fixed(self) -> Collection[str]:
+        """The parameters that are not estimated."""
+        return self.spec.model.fix
 
     @property
     def divisors(self) -> Mapping[str, tuple[str, str]]:
@@ -166,28 +151,81 @@ class Estimator(ABC, Generic[S]):
         """What a reader should know before trusting the fit."""
         return ()
 
+    # The same for all.
 
-@runtime_checkable
-class Restorable(Protocol):
-    """An estimator whose saved fits hold a whole summary, so that shards can be merged."""
+    @property
+    def reads_rows(self) -> bool:
+        """Whether the intervals that are asked for do."""
+        return method_of(self.spec.asked).reads_rows
 
-    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Summary:
-        """The summary behind `fits`, with None for a dataset that has no rows."""
+    @property
+    def holds_rows(self) -> bool:
+        return self.needs_rows or self.reads_rows or bool(self.spec.asked.quantiles)
+
+    @property
+    def takes_shards(self) -> bool:
+        asked = self.spec.asked
+        together = asked.run or asked.quantiles or asked.folds or method_of(asked).needs == "refit"
+        return self.solves_shards and not together
+
+    def summarise(self, block: Block, schema: Schema) -> Any:
+        summary = self.condensed(block, schema)
+        return Held.of(block, summary) if self.holds_rows else summary
+
+    def fit(self, summary: Any, schema: Schema, level: float | None) -> Fits:
+        """A fit for each dataset. With no `level`, intervals are left null."""
+        return self._fits(self.solutions(summary, schema), summary.size, level)
+
+    def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
+        """`summarise` and `fit`, for one dataset."""
+        summary = rows.reduced(partial(self.condensed, schema=schema), merged)
+        return self._fits(self._with_units(summary, rows, schema), 1, level)
+
+    def solutions(self, summary: Any, schema: Schema) -> Iterable[Batch]:
+        if isinstance(summary, Held):
+            return self._with_units(summary.summary, summary.gather(), schema)
+        return self.batches(summary, None, schema)
+
+    def _fits(self, batches: Iterable[Batch], size: int, level: float | None) -> Fits:
+        """A batch that fails leaves the others standing."""
+        parts, refusals = [], []
+        for datasets, solve in batches:
+            try:
+                fits = infer(solve(), self.spec, level).fits()
+            except FitError as error:
+                fits = Fits.blank(len(datasets), Notice(error.code, str(error)))
+            except UsageError as error:  # another group may have the label that was named
+                refusals.append(error)
+                fits = Fits.blank(len(datasets), _NO_TERM)
+            parts.append((datasets, fits))
+        if refusals and not any(fits.fitted.any() for _, fits in parts):
+            raise refusals[0]
+        if len(parts) == 1 and np.array_equal(parts[0][0], np.arange(size)):
+            return parts[0][1]
+        fits = Fits.joined(size, parts)
+        return fits.flagged([(~fits.fitted, NO_VALUES)])
+
+    def _with_units(self, summary: Any, rows: AnyRows, schema: Schema) -> Iterator[Batch]:
+        def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
+            found = solve()
+            refit = found.refit or partial(self._refit, found, schema)
+            return replace(found, rows=rows.only(datasets), refit=refit)
+
+        for datasets, solve in self.batches(summary, rows, schema):
+            yield datasets, partial(solved, datasets, solve)
+
+    def _refit(self, whole: Solution, schema: Schema, index: int, resamples: Block) -> Array:
+        """A resample that lacks a label has other parameters, and so is left out."""
+        own, table = (
+            replace(self, brief=True),
+            np.full((len(resamples.segments), len(whole.places)), np.nan),
+        )
+        for datasets, solve in own.batches(own.condensed(resamples, schema), resamples, schema):
+            with suppress(FitError):
+                if (found := solve()).places == whole.places:
+                    table[datasets] = found.table()
+        return table
 
 
-def fit_each(
-    size: int,
-    fit_one: Callable[[int], Fits],
-    state: Callable[[int], Mapping[str, Any]] = lambda index: {},
-) -> Fits:
-    """Fit datasets one by one, so that one that fails leaves the rest standing, and its `state`."""
-
-    def attempt(index: int) -> Fits:
-        try:
-            return fit_one(index)
-        except FitError as error:
-            return replace(
-                Fits.blank(1, Notice(error.code, str(error))), state=lambda _: state(index)
-            )
-
-    return Fits.joined(size, [(np.array([index]), attempt(index)) for index in range(size)])
+def one_by_one(size: int, solve: Callable[[int], Solution]) -> Iterator[Batch]:
+    return ((np.array([index]), partial(solve, index)) for index in range(size))

@@ -3,48 +3,53 @@
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block
-from mlfit.core.data.variables import MISSING, Extra, Schema, places
-from mlfit.core.inference.drift.bounds import Bounds, share_bounds
-from mlfit.core.inference.drift.p_values import Question, share_p_values
-from mlfit.core.inference.estimates import Estimates, likelihood_statistics, proportion_estimate
+from mlfit.core.data.block import SEQUENCE, Block
+from mlfit.core.data.variables import MISSING, Cells, Extra, Schema, places
+from mlfit.core.distributions.family import PROBABILITY, Parameter
+from mlfit.core.inference.correlations import OfShares
+from mlfit.core.inference.laws import Share
+from mlfit.core.inference.methods.wald import Need
+from mlfit.core.inference.solution import Solution
 from mlfit.core.models.categorical import restored_counts, shares_covariance
-from mlfit.core.models.distribution_fit import Density
-from mlfit.core.models.estimator import Model, fit_each
+from mlfit.core.models.estimator import Batch, Estimator, one_by_one
+from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array, times_log
-from mlfit.core.results.fits import Fits
 from mlfit.core.results.parameter_names import Names, indexed
-from mlfit.core.results.result import Fit, Notice, Result, count, counts
+from mlfit.core.results.result import Fit, Notice, count, counts
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.core.summaries.transitions import Ends, Transitions, previous_states
-from mlfit.errors import FitError, listed
+from mlfit.errors import listed
 from mlfit.records import dataclass
 
 _SMALL_EXPECTED = 5
+_NO_STEPS = Notice("no-transitions", "no state is followed by another, so there are no transitions")
 
 
-@dataclass(frozen=True)
-class Markov(Density[Transitions]):
-    name = "markov"
-    inputs = "labels"
+class Markov(Estimator):
     sequential = True
 
-    sequence: str | None = None
+    @property
+    def inputs(self) -> Cells:
+        return "labels"
 
     @property
-    def context(self) -> Sequence[Extra]:
-        return [Extra(self.sequence, "sequence", "labels")] if self.sequence else []
+    def context(self) -> Mapping[str, Extra]:
+        sequence = self.spec.seen.sequence
+        return {SEQUENCE: Extra(sequence, "labels")} if sequence else {}
 
-    def summarise(self, block: Block, schema: Schema) -> Transitions:
+    def lacks(self) -> Mapping[Need, str]:
+        return dict.fromkeys(("objective", "scores", "refit"), "-m markov, whose rows are in order")
+
+    def condensed(self, block: Block, schema: Schema) -> Transitions:
         return Transitions.of(block)
 
-    def fit(self, summary: Transitions, schema: Schema, level: float | None) -> Fits:
+    def batches(self, summary: Transitions, rows: Any, schema: Schema) -> Iterator[Batch]:
         labels, states, steps = schema.x[0].dictionary, summary.states, summary.steps
         require_few_terms(int(states.segments.counts.max(initial=0)), "states")
         seen, sources, targets = states.field(1), steps.field(1), steps.field(2)
@@ -58,12 +63,10 @@ class Markov(Density[Transitions]):
                 "chains": _saved_ends(summary.ends, index, schema),
             }
 
-        def fit_one(index: int) -> Fits:
+        def solve(index: int) -> Solution:
             own, moves = states.segments.span(index), steps.segments.span(index)
             if moves.start == moves.stop:
-                raise FitError(
-                    "no-transitions", "no state is followed by another, so there are no transitions"
-                )
+                return Solution.failure(_NO_STEPS, state=lambda _: state(index))
             order = labels.order(seen[own])
             codes = seen[own][order]
             names = labels.named(codes)
@@ -71,17 +74,24 @@ class Markov(Density[Transitions]):
             cells = places(codes, sources[moves]), places(codes, targets[moves])
             table[cells] = steps.counts[moves]
             leaving = table.sum(axis=1)
-            estimate = proportion_estimate(table[None], leaving[None, :, None], unbiased=False)
+            flat = table.reshape(1, -1)
+            law = Share(flat, leaving.repeat(len(table))[None], flat, is_unbiased=False)
             stuck = [name for name, total in zip(names, leaving, strict=True) if not total]
             message = f"no step leaves {listed(stuck)}, so the probabilities from there are null"
 
-            return Estimates(
-                {Names.every("p", names, names): estimate},
-                _statistics(table),
+            return Solution(
+                {Names.every("p", names, names): law},
+                flat.sum(axis=1),
+                times_log(table, table / leaving[:, None]).sum(),
                 warnings=[(bool(stuck), Notice("state-never-left", message))],
-            ).fits(level, lambda _: state(index), covariance=False)
+                statistics=_statistics(table),
+                correlation=lambda _: OfShares(law.value[0], len(table)),
+                free=np.count_nonzero(leaving) * (len(table) - 1),
+                state=lambda _: state(index),
+                saves_covariance=not self.spec.asked.is_plain,
+            )
 
-        return fit_each(states.size, fit_one, state)
+        return one_by_one(states.size, solve)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Transitions:
         labels = schema.x[0].dictionary
@@ -92,7 +102,11 @@ class Markov(Density[Transitions]):
             for sequence, *ends in fit.state["chains"] if fit else ():
                 codes = (MISSING if each is None else labels.code(each) for each in ends)
                 chains.append(
-                    (index, schema.x[1].dictionary.code(sequence) if self.sequence else 0, *codes)
+                    (
+                        index,
+                        schema.context[SEQUENCE].dictionary.code(sequence) if schema.context else 0,
+                        *codes,
+                    )
                 )
         *cells, visits = np.array(states, np.int64).reshape(-1, 3).T
         *keys, first, last = np.array(sorted(chains), np.int64).reshape(-1, 4).T
@@ -108,46 +122,43 @@ class Markov(Density[Transitions]):
         return Chain(schema.x[0].dictionary.codes(names), np.array(table), np.array(visits, float))
 
     def linker(self) -> Callable[[Block], Block]:
+        """A function that gives each state of the next block the one before it as its input."""
         ends: Ends | None = None
 
         def link(block: Block) -> Block:
             nonlocal ends
             previous, ends = previous_states(block, ends)
-            return Block(block.segments, (block.x[0], previous))
+            return Block(block.segments, (previous,), block.x)
 
         return link
 
     def linked(self, summary: Transitions) -> Block:
+        """The linked rows that a summary counts, with weights."""
         steps = summary.steps
-        return Block(steps.segments, (steps.field(2), steps.field(1)), (), steps.counts)
+        return Block(steps.segments, (steps.field(1),), (steps.field(2),), steps.counts)
 
     def covariance(self, fit: Fit) -> Array | None:
+        if "covariance" in fit.state:
+            return super().covariance(fit)
         return shares_covariance(fit, len(fit.state["states"]))
 
-    def drift(
-        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, question: Question
-    ) -> list[dict[str, float]]:
-        return share_p_values(pairs, question)
-
-    def change_bounds(
-        self, pairs: Sequence[tuple[Result, Result]], schema: Schema, level: float
-    ) -> list[Bounds]:
-        return share_bounds(pairs, level)
+    def parameter(self, name: str) -> Parameter:
+        return Parameter(name, PROBABILITY, 0.0)
 
 
 @dataclass(frozen=True)
 class Chain(Model):
-    """Applies to linked blocks, whose `x` is each state and the one before it."""
+    """Applies to linked blocks, whose target is each state and whose input is the one before."""
 
     codes: Array
     table: Array
     frequencies: Array
 
     def covers(self, block: Block) -> Array:
-        return np.logical_and(block.x[0] >= 0, block.x[1] >= 0)
+        return np.logical_and(block.x[0] >= 0, block.y[0] >= 0)
 
     def log_likelihood(self, block: Block) -> Array:
-        before, after = places(self.codes, block.x[1]), places(self.codes, block.x[0])
+        before, after = places(self.codes, block.x[0]), places(self.codes, block.y[0])
         known = np.where(before < 0, np.nan, np.log(self.table[before, after]))
         return np.where(after < 0, -np.inf, known)
 
@@ -171,13 +182,11 @@ def _statistics(table: Array) -> dict[str, Any]:
     from scipy.special import chdtrc
 
     total, leaving, arriving = table.sum(), table.sum(axis=1), table.sum(axis=0)
-    log_likelihood = times_log(table, table / leaving[:, None]).sum()
     expected = np.outer(leaving, arriving) / total
     g2 = max(2 * times_log(table, table / expected).sum(), 0.0)
     df = int((np.count_nonzero(leaving) - 1) * (np.count_nonzero(arriving) - 1))
     trusted = df > 0 and np.mean(expected[expected > 0] < _SMALL_EXPECTED) <= 0.2
-    free = np.count_nonzero(leaving) * (len(table) - 1)
-    return likelihood_statistics(log_likelihood, free, total) | {
+    return {
         "transitions": counts([total]),
         "iid_g2": g2,
         "iid_df": df,
@@ -190,7 +199,9 @@ def _saved_ends(ends: Ends, index: int, schema: Schema) -> list[list[Any]]:
         *np.searchsorted(ends.chains, pack([np.array([index, index + 1]), np.zeros(2, int)]))
     )
     sequences = (
-        schema.x[1].dictionary.named(unpack(ends.chains[own], 2)[1]) if schema.x[1:] else [""]
+        schema.context[SEQUENCE].dictionary.named(unpack(ends.chains[own], 2)[1])
+        if schema.context
+        else [""]
     )
     names = schema.x[0].dictionary.names
     first, last = (

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mlfit.core.models.estimator import Rejection
+from mlfit.core.data.variables import Rejection
 from mlfit.core.numerics.arrays import Array
 
 _ROUNDING = 0.005  # each may have been written to two decimals

@@ -34,6 +34,15 @@ def grown(values: Array, size: int) -> Array:
     return np.concatenate([values, np.zeros((size - len(values), *values.shape[1:]), values.dtype)])
 
 
+def representable(squares: Array, roots: Array) -> Array:
+    """`squares`, or NaN where squaring `roots` left the range of a double."""
+    return np.where(
+        (roots != 0) & ((np.abs(squares) < np.finfo(float).tiny) | np.isinf(squares)),
+        np.nan,
+        squares,
+    )
+
+
 def log_sum_exp(values: Array) -> Array:
     """log Σ exp over the last axis, without overflow."""
     peak = values.max(axis=-1)

@@ -24,6 +24,11 @@ STATISTIC = ""  # the field that holds a statistic's value
 _VIEWED_AT_ONCE = 4096
 
 
+def by_error(errors: Array) -> list[tuple[Array, Notice]]:
+    """As flags, from a Notice or None for each dataset."""
+    return [(errors == each, each) for each in dict.fromkeys(errors.tolist()) if each]
+
+
 @dataclass(frozen=True)
 class Entries:
     """Named cells of several fits. A null is NaN, or None in an array of objects."""

@@ -14,6 +14,7 @@ import numpy as np
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
+RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")  # which every result has
 _NEEDS_QUOTES = re.compile(r'[,\]"]')
 _INDEX = re.compile(r'("(?:[^"\\]|\\.)*"|[^,\]]*)(,|$)', re.DOTALL)
 

@@ -72,6 +72,11 @@ class Result(Fit):
         return f"{self.error.source or self.subject}: {self.error.message}"
 
 
+def counted_entries(fit: Fit) -> dict[str, Entry]:
+    """The shares among a fit's parameters, without those that were derived from them."""
+    return {name: each for name, each in fit.parameters.items() if "count" in each}
+
+
 def label_text(label: str | None) -> str:
     return "(none)" if label is None else label
 

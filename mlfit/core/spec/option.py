@@ -40,6 +40,10 @@ TEXTS, WORDS, NUMBERS, FORMULAS = (
 )
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def whole(least: int, most: float = float("inf")) -> Kind:
     return Kind("whole", (least, most))
 

@@ -258,6 +258,11 @@ class Asked:
     def method(self) -> str:
         return "robust" if self.run and self.interval == "auto" else self.interval
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it wants only each parameter with its default interval."""
+        return self.method == "auto" and not self.derive
+
 
 SPEC_PARTS = ModelSpec, Seen, Asked
 # What `score` and `check` may be told again of new rows.

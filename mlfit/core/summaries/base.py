@@ -24,6 +24,10 @@ class Batched:
 
     n: Array
 
+    @property
+    def size(self) -> int:
+        return len(self.n)
+
     def merge(self, later: Self) -> Self:
         size = max(len(self.n), len(later.n))
         return self._grown(size)._combine(later._grown(size))

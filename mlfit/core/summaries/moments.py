@@ -182,6 +182,11 @@ class Moments(Batched):
         )
 
 
+def is_autocorrelated(lag1: float, n: float) -> bool:
+    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
+    return bool(abs(lag1) > max(0.2, 3 / n**0.5))
+
+
 def _exponent(largest: Array) -> Array:
     exponent = np.frexp(largest)[1]
     return np.where(np.abs(exponent) > _SAFE_EXPONENT, exponent, 0)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.results.result import Fit
 from mlfit.core.summaries.base import Batched
 from mlfit.records import dataclass
 
@@ -19,6 +17,10 @@ class Pair(Generic[A, B]):
     first: A
     second: B
 
+    @property
+    def size(self) -> int:
+        return self.first.size
+
     def merge(self, later: Pair[A, B]) -> Pair[A, B]:
         return Pair(self.first.merge(later.first), self.second.merge(later.second))
 
@@ -27,10 +29,3 @@ class Pair(Generic[A, B]):
 
     def state(self, index: int) -> dict[str, Any]:
         return {"first": self.first.state(index), "second": self.second.state(index)}
-
-    @staticmethod
-    def restore(first: type[A], second: type[B], fits: Sequence[Fit | None]) -> Pair[A, B]:
-        return Pair(
-            first.restore([fit.state["first"] if fit else None for fit in fits]),
-            second.restore([fit.state["second"] if fit else None for fit in fits]),
-        )

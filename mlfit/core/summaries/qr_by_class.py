@@ -7,7 +7,6 @@ import numpy as np
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.label_counts import pack, unpack
 from mlfit.core.summaries.qr_factor import Factor, require_few_terms
 from mlfit.records import dataclass
@@ -20,7 +19,6 @@ class ByClass:
     size: int
     keys: Array
     factor: Factor
-    rows: Held | None  # for accuracy; a summary restored from a file has none
 
     @staticmethod
     def of(block: Block) -> ByClass:
@@ -39,7 +37,6 @@ class ByClass:
             size,
             pack(np.divmod(used, width)),
             Factor.of(inputs, [1] * len(block.x)),
-            Held.of(block),
         )
 
     def merge(self, later: ByClass) -> ByClass:
@@ -48,15 +45,13 @@ class ByClass:
             each.factor.placed(np.searchsorted(keys, each.keys), len(keys))
             for each in (self, later)
         )
-        rows = self.rows and later.rows and self.rows.merge(later.rows)
-        return ByClass(max(self.size, later.size), keys, a.merge(b), rows)
+        return ByClass(max(self.size, later.size), keys, a.merge(b))
 
     def recoded(self, recoding: Recoding) -> ByClass:
-        """Without the rows. Its labels are the last variable's."""
         datasets, classes = unpack(self.keys, 2)
-        keys = pack([recoding.datasets[datasets], recoding.labels[-1][classes]])
+        keys = pack([recoding.datasets[datasets], recoding.labels[0][classes]])
         order = np.argsort(keys)
-        return ByClass(recoding.size, keys[order], self.factor.only(order), None)
+        return ByClass(recoding.size, keys[order], self.factor.only(order))
 
     def classes_of(self, dataset: int) -> tuple[Array, Factor]:
         """The codes of one dataset's classes, and their factors."""

@@ -1,13 +1,12 @@
 """The triangular QR factor of the rows, which holds all that least squares needs.
 
-The columns are a constant, the powers of each centred number, and an indicator for every label.
+The columns are a constant, the powers of each centred number, and some indicators of labels.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.data.variables import Labels
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.double_double import Wide, as_typed, cross_products
 from mlfit.core.numerics.linear_algebra import from_upper_rows, triangular, upper_rows
@@ -24,30 +22,22 @@ from mlfit.errors import InputError
 from mlfit.records import dataclass
 
 # Up to this width, wide cross products are kept too. They let a fit refine its last digits.
-_WIDEST_REFINED = 16
+WIDEST_REFINED = 16
 _CELLS_IN_PIECE = 1 << 17
-
-Indicator = tuple[int, int]  # a label column's place, and a label's code
 
 
 @dataclass(frozen=True)
 class Factor:
     degrees: tuple[int, ...]  # of each column of numbers
-    indicators: tuple[Indicator, ...]
     n: Array
     centre: Array  # (datasets, numbers)
     r: Array  # (datasets, width, width)
     products: Wide | None
 
     @staticmethod
-    def of(block: Block, degrees: Sequence[int], *, refined: bool = False) -> Factor:
-        """`block.x` holds the numbers, and `block.y` the labels."""
-        indicators = tuple(
-            (place, code)
-            for place, codes in enumerate(block.y)
-            for code in np.flatnonzero(np.bincount(codes)).tolist()
-        )
-        whole = Factor.empty(len(block.segments), tuple(degrees), indicators, refined)
+    def of(block: Block, degrees: Sequence[int], slots: int = 0, refined: bool = False) -> Factor:
+        """Of the numbers in `block.x`. Each of `block.y` names a slot that is 1 in each row."""
+        whole = Factor.empty(len(block.segments), tuple(degrees), slots, refined)
         occupied = block.n > 0
         first = np.column_stack([block.segments.first(each) for each in block.x])
         offsets = [
@@ -56,82 +46,80 @@ class Factor:
         ]
         whole.centre[occupied] = (first + np.column_stack(offsets) / block.n[:, None])[occupied]
         whole.n[:] = block.n
-        if whole.products or len(indicators) <= sum(degrees) or not whole._pool(block):
+        if whole.products or slots <= sum(degrees) or not whole._pool(block):
             for touched, piece in block.pieces(whole._piece_rows):
                 whole._absorb(piece, touched)
         return whole
 
     @staticmethod
-    def empty(
-        size: int, degrees: tuple[int, ...], indicators: tuple[Indicator, ...], refined: bool
-    ) -> Factor:
-        # One label of each column is the reference, and a target is no term.
-        require_few_terms(sum(degrees) + len(indicators) - len({place for place, _ in indicators}))
-        width = 1 + sum(degrees) + len(indicators)
-        shape = (size, width, width)
-        products = Wide.of(np.zeros(shape)) if refined and width <= _WIDEST_REFINED else None
-        return Factor(
-            degrees,
-            indicators,
-            np.zeros(size),
-            np.zeros((size, len(degrees))),
-            np.zeros(shape),
-            products,
-        )
+    def empty(size: int, degrees: tuple[int, ...], slots: int, refined: bool) -> Factor:
+        require_few_terms(sum(degrees))
+        shape = (size, width := 1 + sum(degrees) + slots, width)
+        products = Wide.of(np.zeros(shape)) if refined and width <= WIDEST_REFINED else None
+        centre = np.zeros((size, len(degrees)))
+        return Factor(degrees, np.zeros(size), centre, np.zeros(shape), products)
+
+    @property
+    def size(self) -> int:
+        return len(self.n)
 
     @property
     def width(self) -> int:
         return int(self.r.shape[2])
 
+    @property
+    def slots(self) -> int:
+        return self.width - 1 - sum(self.degrees)
+
     def merge(self, later: Factor) -> Factor:
-        size = max(len(self.n), len(later.n))
-        indicators = tuple(dict.fromkeys(self.indicators + later.indicators))
-        refined = self.products is not None and later.products is not None
-        a, b = (
-            each.placed(np.arange(len(each.n)), size, indicators, refined) for each in (self, later)
-        )
-        changed = np.flatnonzero(b.n)
+        size = max(self.size, later.size)
+        a = self.placed(np.arange(self.size), size)
+        changed = np.flatnonzero(later.n)
+        left, right = a.only(changed), later.only(changed)
         # The larger side keeps its centre, which is the nearer to the joint mean.
-        centre = np.where((a.n >= b.n)[:, None], a.centre, b.centre)[changed]
-        left, right = a.only(changed).about(centre), b.only(changed).about(centre)
+        centre = np.where((left.n >= right.n)[:, None], left.centre, right.centre)
+        left, right = left.about(centre), right.about(centre)
         a.n[changed] += right.n
         a.centre[changed] = centre
         a.r[changed] = triangular(np.concatenate([left.r, right.r], axis=1))
-        if a.products and left.products and right.products:
-            a.products[changed] = left.products + right.products
+        if not (a.products and left.products and right.products):
+            return replace(a, products=None)
+        a.products[changed] = left.products + right.products
         return a
 
     def recoded(self, recoding: Recoding) -> Factor:
-        labels = recoding.labels
-        indicators = tuple((place, int(labels[place][code])) for place, code in self.indicators)
-        return replace(self, indicators=indicators).placed(
-            recoding.datasets[: len(self.n)], recoding.size, indicators, self.products is not None
-        )
+        return self.placed(recoding.datasets[: self.size], recoding.size)
 
-    def placed(
-        self,
-        datasets: Array,
-        size: int,
-        indicators: tuple[Indicator, ...] = (),
-        refined: bool = False,
-    ) -> Factor:
-        """A copy at `datasets` in a batch of `size`, with columns for all of `indicators`."""
-        wider = Factor.empty(size, self.degrees, indicators, refined)
-        columns = _columns_of(self.indicators, indicators, self.degrees)
-        cells = np.ix_(datasets, columns, columns)
-        wider.n[datasets], wider.centre[datasets], wider.r[cells] = self.n, self.centre, self.r
-        if wider.products and self.products:
-            wider.products[cells] = self.products
-        return wider
+    def placed(self, datasets: Array, size: int) -> Factor:
+        """A copy at `datasets` in a batch of `size`."""
+        whole = Factor.empty(size, self.degrees, self.slots, self.products is not None)
+        whole.put(datasets, self)
+        return whole
 
-    def only(self, datasets: Array) -> Factor:
-        products = self.products and self.products[datasets]
-        return replace(
-            self,
-            n=self.n[datasets],
-            centre=self.centre[datasets],
-            r=self.r[datasets],
-            products=products,
+    def put(self, datasets: Array, other: Factor, columns: Array | None = None) -> None:
+        """Into a factor that is still being built. `columns` has each dataset's new places."""
+        cells: Any = datasets
+        if columns is not None:
+            cells = datasets[:, None, None], columns[:, :, None], columns[:, None, :]
+        self.n[datasets], self.centre[datasets], self.r[cells] = other.n, other.centre, other.r
+        if self.products and other.products:
+            self.products[cells] = other.products
+
+    def picked(self, numbers: slice, slots: Array) -> Factor:
+        """With only some of its numbers and indicators."""
+        starts = np.cumsum([1, *self.degrees])
+        first, last, _ = numbers.indices(len(self.degrees))
+        columns = np.r_[0, starts[first] : starts[last], starts[-1] + slots].astype(int)
+        products = self.products and self.products[:, columns[:, None], columns]
+        r = triangular(self.r[:, :, columns])
+        return Factor(self.degrees[numbers], self.n, self.centre[:, numbers], r, products)
+
+    def only(self, datasets: Array, width: int | None = None) -> Factor:
+        """Any columns past `width` must be spare."""
+        cells = datasets, slice(width), slice(width)
+        products = self.products and self.products[cells]
+        return Factor(
+            self.degrees, self.n[datasets], self.centre[datasets], self.r[cells], products
         )
 
     def about(self, centre: Array) -> Factor:
@@ -159,66 +147,31 @@ class Factor:
             start += degree
         return change
 
-    def by_labels(self, labels: Sequence[Labels]) -> Iterator[tuple[Array, Factor]]:
-        """Datasets that have the same labels, each batch with just those, in sorted order."""
-        fixed, occupied = 1 + sum(self.degrees), np.flatnonzero(self.n)
-        present = (self.r[occupied, :, fixed:] != 0).any(axis=1)
-        alike: dict[bytes, list[int]] = {}
-        for at, pattern in enumerate(present):
-            alike.setdefault(pattern.tobytes(), []).append(at)
-        for members in alike.values():
-            indicators = self._sorted_indicators(present[members[0]], labels)
-            columns = _columns_of(indicators, self.indicators, self.degrees)
-            some = self.only(occupied[members])
-            r = triangular(some.r[:, :, columns])
-            products = some.products and some.products[:, columns[:, None], columns]
-            yield occupied[members], replace(some, indicators=indicators, r=r, products=products)
-
-    def state(self, index: int, labels: Sequence[Labels] = ()) -> dict[str, Any]:
+    def state(self, index: int, indicators: Sequence[Any] = ()) -> dict[str, Any]:
         products = self.products and self.products[index]
         parts = [products.high, products.low] if products else []
         return {
             "n": float(self.n[index]),
             "centre": numbers(self.centre[index]),
-            "indicators": [[place, labels[place].names[code]] for place, code in self.indicators],
+            "indicators": list(indicators),
             "r": [row[at:] for at, row in enumerate(numbers(self.r[index]))],
             "products": [upper_rows(each) for each in parts] if np.isfinite(parts).all() else [],
         }
 
     @staticmethod
     def restore(
-        states: Sequence[Mapping[str, Any] | None],
-        degrees: Sequence[int],
-        labels: Sequence[Labels] = (),
+        states: Sequence[Mapping[str, Any] | None], degrees: Sequence[int], slots: int = 0
     ) -> Factor:
         saved = {index: state for index, state in enumerate(states) if state is not None}
-        own = {
-            index: [
-                (int(place), labels[int(place)].code(label)) for place, label in state["indicators"]
-            ]
-            for index, state in saved.items()
-        }
-        indicators = tuple(dict.fromkeys(chain.from_iterable(own.values())))
         refined = all(state["products"] for state in saved.values())
-        whole = Factor.empty(len(states), tuple(degrees), indicators, refined)
+        whole = Factor.empty(len(states), tuple(degrees), slots, refined)
         for index, state in saved.items():
-            columns = _columns_of(own[index], indicators, degrees)
-            cells = (index, columns[:, None], columns)
             whole.n[index], whole.centre[index] = state["n"], state["centre"]
-            whole.r[cells] = from_upper_rows(state["r"])
+            whole.r[index] = from_upper_rows(state["r"])
             if whole.products:
-                whole.products[cells] = Wide(
-                    *(from_upper_rows(each, True) for each in state["products"])
-                )
+                high, low = (from_upper_rows(each, True) for each in state["products"])
+                whole.products[index] = Wide(high, low)
         return whole
-
-    def _sorted_indicators(self, present: Array, labels: Sequence[Labels]) -> tuple[Indicator, ...]:
-        own = np.array(self.indicators, int).reshape(-1, 2)[present]
-        return tuple(
-            (place, code)
-            for place, dictionary in enumerate(labels)
-            for code in dictionary.present(own[own[:, 0] == place, 1]).tolist()
-        )
 
     @property
     def _piece_rows(self) -> int:
@@ -229,18 +182,18 @@ class Factor:
         no indicators. Declines where few rows share their labels."""
         owners, cells = block.segments.ids(), block.segments.ids().astype(np.int64)
         for codes in block.y:
-            cells = _renumbered(cells * (int(codes.max(initial=0)) + 1) + codes)
+            cells = renumbered(cells * self.slots + codes)[1]
         if 2 * (size := int(cells.max(initial=0)) + 1) > len(block):
             return False
         narrow, members = (
-            replace(self, indicators=(), r=self.r[:, :, : 1 + sum(self.degrees)]),
+            replace(self, r=self.r[:, :, : 1 + sum(self.degrees)]),
             np.zeros(size, int),
         )
         members[cells] = np.arange(len(block))
         columns = narrow._columns(block, block.segments.spread(self.centre)).high
         sums = np.array([np.bincount(cells, each) for each in block.weighted(columns.T).T])
         means = sums / np.where(sums[0] > 0, sums[0], 1)
-        _extend(self.r[:, : len(means), : len(means)], block, columns - means[:, cells])
+        extend(self.r[:, : len(means), : len(means)], block, columns - means[:, cells])
         pooled = Block(
             Segments(np.bincount(owners[members], minlength=len(self.n))),
             tuple(means),
@@ -248,13 +201,14 @@ class Factor:
             sums[0],
         )
         for touched, piece in pooled.pieces(self._piece_rows):
-            _extend(self.r[touched], piece, np.vstack([*piece.x, self._indicated(piece)]))
+            extend(self.r[touched], piece, np.vstack([*piece.x, self._indicated(piece)]))
         return True
 
     def _indicated(self, piece: Block) -> Array:
-        return np.array([piece.y[place] == code for place, code in self.indicators]).reshape(
-            -1, len(piece)
-        )
+        indicators = np.zeros((self.slots, len(piece)))
+        for slots in piece.y:
+            indicators[slots, np.arange(len(piece))] = 1
+        return indicators
 
     def _absorb(self, piece: Block, touched: slice) -> None:
         """Add rows to a factor that is still being built."""
@@ -262,7 +216,7 @@ class Factor:
             self._columns(piece, piece.segments.spread(self.centre[touched])),
             piece.segments,
         )
-        _extend(self.r[touched], piece, columns.high)
+        extend(self.r[touched], piece, columns.high)
         if self.products:
             sides = [columns] if piece.weights is None else [columns, columns * piece.weights]
             parts = [segments.stacks(part) for side in sides for part in (side.high, side.low)]
@@ -284,12 +238,12 @@ class Factor:
                 power = power * deviations if step else power
                 columns[at + step] = power
             at += degree
-        if self.indicators:
+        if self.slots:
             columns.high[at:] = self._indicated(piece)
         return columns
 
 
-def _extend(r: Array, piece: Block, columns: Array) -> None:
+def extend(r: Array, piece: Block, columns: Array) -> None:
     """Each dataset's factor takes in its rows of the (width, rows) `columns`."""
     rooted = columns if piece.weights is None else columns * np.sqrt(piece.weights)
     for datasets, stack in piece.segments.stacks(rooted):
@@ -299,20 +253,12 @@ def _extend(r: Array, piece: Block, columns: Array) -> None:
         )
 
 
-def _renumbered(keys: Array) -> Array:
-    """From 0 up, in their order."""
+def renumbered(keys: Array) -> tuple[Array, Array]:
+    """The different keys, rising, and each one's place among those."""
     if keys.max(initial=0) > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)[1]
-    return np.asarray(np.cumsum(np.bincount(keys) > 0)[keys] - 1)
-
-
-def _columns_of(
-    some: Sequence[Indicator], every: Sequence[Indicator], degrees: Sequence[int]
-) -> Array:
-    """In a factor with `every` indicator: the constant, the numbers, and then `some` of them."""
-    fixed = 1 + sum(degrees)
-    place = {indicator: fixed + at for at, indicator in enumerate(every)}
-    return np.array([*range(fixed), *(place[each] for each in some)])
+        return np.unique(keys, return_inverse=True)
+    occurs = np.bincount(keys) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
 
 
 def require_few_terms(terms: int, what: str = "terms") -> None:

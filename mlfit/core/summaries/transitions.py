@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import SEQUENCE, Block
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING
 from mlfit.core.numerics.arrays import Array
@@ -42,8 +42,8 @@ class Ends:
 
 
 def previous_states(block: Block, earlier: Ends | None = None) -> tuple[Array, Ends]:
-    """The state before each row in its own chain. `block.x` is the states, then any sequence."""
-    sequences = block.x[1] if block.x[1:] else np.zeros(len(block), np.int64)
+    """The state before each row in its own chain."""
+    sequences = block.context.get(SEQUENCE, np.zeros(len(block), np.int64))
     chains = pack([block.segments.ids(), sequences])
     order = np.argsort(chains, kind="stable")
     chains, states = chains[order], block.x[0][order].astype(np.int64)
@@ -61,6 +61,10 @@ class Transitions:
     states: Counts
     steps: Counts
     ends: Ends
+
+    @property
+    def size(self) -> int:
+        return self.states.size
 
     @staticmethod
     def of(block: Block) -> Transitions:

@@ -60,8 +60,12 @@ class KeptOutcome(Outcome):
         wanted[list(self.errors[which])] = False
         stays = wanted & (self.counts > self._bin_rows)
         stays &= not self.job.keeps_rows and estimator.takes_shards
-        fit = partial(_fitted, estimator, schema, level, self.job.keeps_rows)
-        parts = self._in_bins(wanted & ~stays, fit, f"this {estimator.name} fit")
+        fit = partial(_fitted, estimator, schema, level)
+        parts = self._in_bins(
+            wanted & ~stays,
+            fit,
+            "--quantiles" if estimator.spec.asked.quantiles else f"this {estimator.name} fit",
+        )
         for dataset in np.flatnonzero(stays)[:, None]:
             rows = _Remote(self.cluster, self._cuts(dataset))
             parts.append((dataset, _detached(estimator.fit_shards(rows, schema, level))))
@@ -75,7 +79,7 @@ class KeptOutcome(Outcome):
 
     @property
     def _bin_rows(self) -> int:
-        most = limits.HELD_VALUES // len(self.job.binding.variables) // 4
+        most = limits.HELD_VALUES // len(self.job.binding.sources) // 4
         return min(max(int(self.counts.sum()) // _BINS_WANTED, _FEWEST_ROWS_IN_BIN), most)
 
     def _in_bins(
@@ -85,8 +89,8 @@ class KeptOutcome(Outcome):
         if not len(datasets):
             return []
         counts = self.counts[datasets]
-        if (values := int(counts.max()) * len(self.job.binding.variables)) > limits.HELD_VALUES:
-            what = "compare, like --quantiles," if self.job.keeps_rows else what
+        if (values := int(counts.max()) * len(self.job.binding.sources)) > limits.HELD_VALUES:
+            what = "compare" if self.job.keeps_rows else what
             raise UsageError(
                 f"{what} needs all of a group's rows on one worker, so --dask cannot run it on "
                 f"{values:,} values, past the limit of {limits.HELD_VALUES:,}. "
@@ -141,17 +145,13 @@ def _whole(work: Callable[[Block, Array], T], datasets: Array, *cuts: Block) -> 
 
 
 def _fitted(
-    estimator: Estimator[Any],
+    estimator: Estimator,
     schema: Schema,
     level: float | None,
-    with_rows: bool,
     rows: Block,
     datasets: Array,
 ) -> Fits:
-    summary = estimator.summarise(rows, schema)
-    if with_rows:
-        return _detached(estimator.fit_with_rows(summary, rows, schema, level))
-    return _detached(estimator.fit(summary, schema, level))
+    return _detached(estimator.fit(estimator.summarise(rows, schema), schema, level))
 
 
 def _detached(fits: Fits) -> Fits:

@@ -163,7 +163,7 @@ def _read(plan: Sequence[Job], reader: ShareReader, share: Share, stamp: Stamp |
 
 
 def _recoding(job: Job, settled: Settled, groups: int) -> Recoding:
-    width, variables = job.binding.width, job.binding.variables
+    width, variables = job.binding.width, job.binding.schema.variables
     return Recoding(
         (settled.groups[:, None] * width + np.arange(width)).ravel(),
         groups * width,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.results.result import Entry, Result
@@ -16,7 +15,7 @@ Row = tuple[Sequence[str], str, Entry]  # the cells that tell its result from ot
 def estimate_grids(
     results: Sequence[tuple[Sequence[str], Result]],
     header: Sequence[str],
-    estimator: Estimator[Any],
+    estimator: Estimator,
     level: float,
     digits: int,
 ) -> Iterator[Grid]:
@@ -26,7 +25,9 @@ def estimate_grids(
     tested = {name for _, name, entry in rows if entry.get("p_value") is not None}
     for is_tested in True, False:
         if own := [row for row in rows if (row[1] in tested) == is_tested]:
-            titles = _titles([entry for _, _, entry in own], level, bool(estimator.penalty))
+            titles = _titles(
+                [entry for _, _, entry in own], level, bool(estimator.spec.model.penalty)
+            )
             yield Grid(
                 [*header, "", *titles.values()],
                 list(_cells(own, titles, divisors, digits)),
@@ -38,7 +39,7 @@ def has_counts(result: Result) -> bool:
     return "count" in next(iter(result.parameters.values()), {})
 
 
-def divisors_of(estimator: Estimator[Any], result: Result) -> Mapping[str, tuple[str, str]]:
+def divisors_of(estimator: Estimator, result: Result) -> Mapping[str, tuple[str, str]]:
     """Several targets pool their squares, so each divisor is that many times as large."""
     times = str(len(result.targets)) if len(result.targets) > 1 else ""
     return {name: (times + ml, times + rest) for name, (ml, rest) in estimator.divisors.items()}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.registry import build
@@ -56,7 +55,7 @@ class _FitPage:
             yield from _notes(results, estimator)
         yield from unanswered(self.report)
 
-    def _single(self, result: Result, estimator: Estimator[Any]) -> Iterator[Part]:
+    def _single(self, result: Result, estimator: Estimator) -> Iterator[Part]:
         yield Heading(result.subject, f"{described(result)} · {sizes(result)}")
         single, matrices = apart_from_matrices(result.parameters)
         estimates: list[Part] = [
@@ -68,7 +67,7 @@ class _FitPage:
                 self.digits,
             ),
             *parameter_matrices(
-                matrices, self.digits, bool(result.targets), bool(estimator.penalty)
+                matrices, self.digits, bool(result.targets), bool(estimator.spec.model.penalty)
             ),
         ]
         known = {
@@ -92,7 +91,7 @@ class _FitPage:
         yield from [*statistics, *estimates] if "accuracy" in known else [*estimates, *statistics]
         yield self._bounded([([], result)], [])
 
-    def _several(self, results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
+    def _several(self, results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
         names = list(results[0].parameters)
         alike = all(list(each.parameters) == names for each in results)
         if alike and len(names) <= _MOST_PARAMETERS_ACROSS and not has_counts(results[0]):
@@ -117,7 +116,7 @@ class _FitPage:
             yield self._bounded(list(zip(keys, same_columns, strict=True)), header)
 
     def _wide(
-        self, results: Sequence[Result], names: Sequence[str], estimator: Estimator[Any]
+        self, results: Sequence[Result], names: Sequence[str], estimator: Estimator
     ) -> Iterator[Part]:
         """A row for each result."""
         title, header, keys = row_keys(results)
@@ -127,7 +126,7 @@ class _FitPage:
             entries = [result.parameters[name] for result in results]
             shown = (
                 [(name, "estimate")]
-                if estimator.penalty
+                if estimator.spec.model.penalty
                 else _fields_to_show(name, entries, divisors_of(estimator, results[0]))
             )
             columns += [(name, *each) for each in shown]
@@ -213,10 +212,10 @@ def _fields_to_show(
     return [(name, "estimate"), ("standard\nerror", "std_error")]
 
 
-def _notes(results: Sequence[Result], estimator: Estimator[Any]) -> Iterator[Part]:
-    if estimator.penalty:
+def _notes(results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
+    if estimator.spec.model.penalty:
         yield Note(
-            f"These estimates are penalised by {estimator.penalty}, so they are not the"
+            f"These estimates are penalised by {estimator.spec.model.penalty}, so they are not the"
             " maximum-likelihood ones and have no intervals."
         )
     parts = [apart_from_matrices(result.parameters) for result in results]

@@ -24,7 +24,7 @@ def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
         title = f"Bias of the {first.model} fit" + (f" to {first.subject}" if first.columns else "")
         yield Heading(title, f"{trials} dataset{'s' * (trials != 1)} of each size · seed {seed}")
         estimator = build(first.model, report.options)
-        divisors, fixed = estimator.divisors, getattr(estimator, "fixed", ())
+        divisors, fixed = estimator.divisors, estimator.fixed
         results = [result for result in sizes if not result.error]
         for name, entry in first.parameters.items() if results else ():
             entries = [result.parameters[name] for result in results]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlfit.core.models.registry import family_named
+from mlfit.core.distributions.registry import family_named
 
 
 @pytest.mark.parametrize(

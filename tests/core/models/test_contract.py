@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 
 from mlfit import catalogue
 from mlfit.catalogue import LOSSES
-from mlfit.core.models.estimator import Restorable, Sampling
+from mlfit.core.models.discriminant import Discriminant
+from mlfit.core.models.model import Sampling
+from mlfit.core.models.one_column import OneColumn
+from mlfit.core.models.protocols import Restorable, linker_of
 from mlfit.core.models.registry import build
-from mlfit.core.models.univariate import Univariate
 from mlfit.core.results.result import Fit
 
 COLOURS = np.array(["red", "green", "blue", "a,b"])
@@ -122,6 +124,10 @@ def every(cases, holds=lambda estimator: True):
     return pytest.mark.parametrize("case", [c for c in cases if holds(c.estimator)], ids=str)
 
 
+def streams(estimator):
+    return isinstance(estimator, Discriminant) or not estimator.needs_rows
+
+
 def drawn(core, case, seed, n=150, groups=0):
     random = np.random.default_rng(seed)
     return core.table(
@@ -176,7 +182,10 @@ def test_every_estimator_has_a_case():
 @given(seed=SEEDS, cuts=st.lists(st.integers(0, 150), max_size=5), groups=st.sampled_from([0, 2]))
 def test_any_split_merged_equals_one_pass(core, case, seed, cuts, groups):
     table, estimator = drawn(core, case, seed, groups=groups), case.estimator
-    schema, edges = table.schema(), [0, 0, 1, *sorted(max(cut, 1) for cut in cuts), 150, 150]
+    schema, edges = (
+        table.schema(estimator),
+        [0, 0, 1, *sorted(max(cut, 1) for cut in cuts), 150, 150],
+    )
     parts = [table.take(slice(*span)).block(schema) for span in pairwise(edges)]
     merged = reduce(lambda a, b: a.merge(b), (estimator.summarise(p, schema) for p in parts))
     found = estimator.fit(merged, schema, 0.95)
@@ -187,7 +196,7 @@ def test_any_split_merged_equals_one_pass(core, case, seed, cuts, groups):
 @every(CASES)
 def test_merging_changes_neither_side(core, case):
     table, estimator = drawn(core, case, 1), case.estimator
-    schema = table.schema()
+    schema = table.schema(estimator)
     halves = [
         estimator.summarise(table.take(slice(at, None, 2)).block(schema), schema) for at in (0, 1)
     ]
@@ -244,8 +253,8 @@ def test_a_fit_survives_json_and_gives_the_same_model(core, case):
     table, new = drawn(core, case, 6), drawn(core, case, 7, n=20)
     fitted = core.fit(case.name, table, **case.options)
     # A new schema gives the labels other codes, as reading another file does.
-    schema = new.schema()
-    block = case.estimator.linker()(new.block(schema))
+    schema = new.schema(case.estimator)
+    block = linker_of(case.estimator)(new.block(schema))
     loaded = case.estimator.model(through_json(fitted.fit), schema)
     np.testing.assert_array_equal(
         loaded.log_likelihood(block), fitted.model.log_likelihood(fitted.block(new))
@@ -270,8 +279,8 @@ def nudged_likelihoods(fitted, block, random):
         scores = replace(model, **changes).scores_of(block)
         return scores[model.classes.truth(block), np.arange(len(block))].sum()
 
-    if isinstance(estimator, Univariate):
-        fixed = getattr(estimator, "fix", None) or {}
+    if isinstance(estimator, OneColumn):
+        fixed = estimator.spec.model.fix
         at = {name: nudged(value) for name, value in model.at.items()} | fixed
         weights = [name for name in at if name.startswith("weight")]
         at |= dict(zip(weights, shares(np.array([at[name] for name in weights])), strict=True))
@@ -294,7 +303,7 @@ def nudged_likelihoods(fitted, block, random):
     return likelihood(), likelihood(**changes)
 
 
-@every(MODELS, lambda estimator: not estimator.penalty)
+@every(MODELS, lambda estimator: not estimator.spec.model.penalty)
 def test_the_estimate_is_a_maximum_of_the_likelihood(core, case, random):
     table = drawn(core, case, 8)
     fitted = core.fit(case.name, table, **case.options)
@@ -303,7 +312,7 @@ def test_the_estimate_is_a_maximum_of_the_likelihood(core, case, random):
         assert nearby < peak
 
 
-@every(MODELS, lambda estimator: estimator.penalty)
+@every(MODELS, lambda estimator: estimator.spec.model.penalty)
 def test_a_penalty_voids_corrections_intervals_and_information_criteria(core, case):
     fitted = core.fit(case.name, drawn(core, case, 9), **case.options)
     for part in ("unbiased", "std_error", "lower", "upper"):
@@ -311,7 +320,7 @@ def test_a_penalty_voids_corrections_intervals_and_information_criteria(core, ca
     assert np.isnan([fitted["aic"], fitted["bic"]]).all()
 
 
-@every(MODELS, lambda estimator: not estimator.penalty)
+@every(MODELS, lambda estimator: not estimator.spec.model.penalty)
 def test_a_higher_level_gives_a_wider_interval_around_the_estimate(core, case):
     table = drawn(core, case, 10)
     narrow, wide = (core.fit(case.name, table, level=each, **case.options) for each in (0.9, 0.99))
@@ -322,7 +331,7 @@ def test_a_higher_level_gives_a_wider_interval_around_the_estimate(core, case):
     assert (steps.sum(axis=0) > 0).any()
 
 
-@every(MODELS, lambda estimator: isinstance(estimator, Restorable))
+@every(MODELS, lambda estimator: isinstance(estimator, Restorable) and streams(estimator))
 @FEW_EXAMPLES
 @given(seed=SEEDS, cuts=st.tuples(st.integers(150, 170), st.integers(290, 310)))
 def test_saved_shards_merge_to_twelve_digits(core, case, seed, cuts):
@@ -336,7 +345,7 @@ def test_saved_shards_merge_to_twelve_digits(core, case, seed, cuts):
         first = order[table.y["y"][order] != "red"][: cuts[0]]
         table = table.take(np.r_[first, order[~np.isin(order, first)]])
     table = replace(table, groups=groups)
-    schema, summaries = table.schema(), []
+    schema, summaries = table.schema(estimator), []
     for span in pairwise([0, *cuts, 450]):
         shard = table.take(slice(*span))
         fits = fits_of(core, case, shard, size=3)
@@ -350,7 +359,7 @@ def test_saved_shards_merge_to_twelve_digits(core, case, seed, cuts):
         assert all(found.statistics[name] is None for name in needs_rows)
 
 
-@every(MODELS, lambda estimator: not estimator.penalty and not estimator.context)
+@every(MODELS, lambda estimator: not estimator.spec.model.penalty and not estimator.context)
 def test_fitting_a_sample_of_the_model_gives_the_model_back(core, case, random):
     fitted = core.fit(case.name, drawn(core, case, 11), **case.options)
     if not isinstance(fitted.model, Sampling):
@@ -379,7 +388,7 @@ def resampled(case, fitted, table, random):
 
 @every(
     [case for case in MODELS if case.draw is not soft_classes],
-    lambda estimator: not estimator.penalty and not estimator.context,
+    lambda estimator: not estimator.spec.model.penalty and not estimator.context,
 )
 def test_the_saved_covariance_is_that_of_estimates_over_repeated_datasets(core, case, random):
     table = drawn(core, case, 12, n=600)

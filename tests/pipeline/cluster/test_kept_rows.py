@@ -72,7 +72,7 @@ def test_a_large_group_stays_in_its_shards(as_on_one_machine, small_bins, monkey
 
     def limited(self, *arguments):
         with monkeypatch.context() as patch:
-            patch.setattr(limits, "HELD_VALUES", 400 * len(self.job.binding.variables))
+            patch.setattr(limits, "HELD_VALUES", 400 * len(self.job.binding.sources))
             return asked.append(self) or fit(self, *arguments)
 
     monkeypatch.setattr(kept_rows.KeptOutcome, "fits", limited)

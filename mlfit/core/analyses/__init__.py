@@ -1,0 +1,1 @@
+"""Uses of fits: comparing, checking, simulating and scoring them."""

@@ -1,0 +1,110 @@
+"""When one fitted model is a special case of another, and the likelihood-ratio test then."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from mlfit.catalogue import FOR_NUMBERS, MODELS
+from mlfit.core.distributions.registry import family_named
+from mlfit.core.numerics.formula import Formula
+from mlfit.core.results.parameter_names import split_name
+from mlfit.core.results.result import Fit, as_float
+from mlfit.records import dataclass
+
+_FORM = ("formula", "offset", "density")  # what no dropped term or fixed value changes
+_TERMS = ("intercept", "coef")
+# A family, and the one that it becomes when its shape is held at a value.
+_SPECIAL_CASES = {
+    ("gamma", "exponential"): 1.0,
+    ("weibull", "exponential"): 1.0,
+    ("gev", "gumbel"): 0.0,
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: str
+    fit: Fit
+    options: Mapping[str, Any]
+
+    @property
+    def kind(self) -> str:
+        """Its family, where it has one."""
+        is_regression = MODELS[self.model].command == "regress"
+        return FOR_NUMBERS if is_regression else self.model
+
+    @property
+    def measure(self) -> str:
+        """Likelihoods can be compared only where this is the same."""
+        if MODELS[self.kind].family:
+            return "counts" if family_named(self.kind).support.discrete else "densities"
+        return {"softmax": "labels", "categorical": "labels", "markov": "transitions"}.get(
+            self.kind, "densities"
+        )
+
+    @property
+    def log_likelihood(self) -> float:
+        return as_float(self.fit.statistics.get("log_likelihood"))
+
+    @property
+    def aic(self) -> float:
+        return as_float(self.fit.statistics.get("aic"))
+
+    @property
+    def free(self) -> int:
+        return round(self.aic / 2 + self.log_likelihood)
+
+    def contains(self, other: Candidate) -> bool:
+        """Whether `other` is this model with terms dropped or parameters fixed."""
+        kinds = {self.kind, other.kind}
+        shape = _SPECIAL_CASES.get(pair := (self.kind, other.kind))
+        is_alike = len(kinds) == 1 or shape is not None or pair == ("softmax", "categorical")
+        if not is_alike or "mixture" in kinds or other.free >= self.free:
+            return False
+        if self._form != other._form:
+            return False
+        own, others = self._values(), other._values()
+        if shape is not None:  # a rate is one over a scale
+            rate = others.pop("rate", 0.0)
+            others |= {"shape": shape} | ({} if rate == 0 else {"scale": rate and 1 / rate})
+        if self._has_terms and not other._has_terms:  # a plain fit is an intercept alone
+            intercepts = [value for name, value in own.items() if name.startswith("intercept")]
+            if not intercepts or any(value is not None for value in intercepts):
+                return False
+            own = {name: value for name, value in own.items() if not name.startswith("intercept")}
+            others = {name: others[name] for name in others.keys() & own.keys()}
+        return all(
+            (held := own.get(name, 0.0)) is None or held == others.get(name, 0.0)
+            for name in own.keys() | others.keys()
+        )
+
+    def test_against(self, smaller: Candidate) -> dict[str, float]:
+        from scipy.special import chdtrc
+
+        statistic, df = (
+            max(2 * (self.log_likelihood - smaller.log_likelihood), 0.0),
+            self.free - smaller.free,
+        )
+        return {"lr_statistic": statistic, "lr_df": df, "lr_p_value": float(chdtrc(df, statistic))}
+
+    @property
+    def _form(self) -> list[Any]:
+        """Its formulas, however they were spaced."""
+        texts = {name: self.options.get(name) for name in _FORM} | {
+            f"let {name}": text for name, text in self.options.get("let", {}).items()
+        }
+        return sorted((name, Formula.parse(text).tree) for name, text in texts.items() if text)
+
+    @property
+    def _has_terms(self) -> bool:
+        return "formula" not in self.options and any(
+            split_name(name)[0] in _TERMS for name in self.fit.parameters
+        )
+
+    def _values(self) -> dict[str, float | None]:
+        """What each parameter is held at, or None where it is free."""
+        fixed, derived = self.options.get("fix", {}), self.options.get("derive", {})
+        declared = family_named(self.kind).parameters if MODELS[self.kind].family else ()
+        fixed = {each.name: each.default for each in declared if each.kind == "given"} | fixed
+        return {name: fixed.get(name) for name in self.fit.parameters if name not in derived}

@@ -1,0 +1,118 @@
+"""Functions of the parameters: `--derive`, and the fitted distribution's quantiles."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.distributions.family import Values
+from mlfit.core.inference.solution import OneDistribution
+from mlfit.core.likelihood.quantity import Quantity
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.formula import Formula
+from mlfit.core.results.parameter_names import RESERVED, Names
+from mlfit.core.spec.spec import Asked
+from mlfit.errors import UsageError, quoted, require_option, suggestion
+from mlfit.records import dataclass
+
+DISTRIBUTION_FUNCTIONS = ("quantile", "cdf")
+
+
+@dataclass(frozen=True)
+class Derivations:
+    """`parameters` are the model's own."""
+
+    asked: Asked
+    parameters: Collection[str]
+    distribution: OneDistribution | None = None
+
+    @lazy
+    def quantities(self) -> dict[Any, Quantity]:
+        """Those of --derive, which may use each other, and then the fitted quantiles."""
+        found: dict[Any, Quantity] = {}
+        for name in self.asked.derive:
+            self._add(name, found, [])
+        found = {name: found[name] for name in self.asked.derive}
+        for share in self.asked.quantiles:
+            require_option(
+                self.distribution is not None,
+                "--quantiles needs one fitted distribution, but --let gives each row its own",
+            )
+            smoothed = partial(self._smooth_quantile, share) if self._is_discrete else None
+            names = Names.every("fitted_quantile", [f"{share:.15g}"])
+            found[names] = Quantity(partial(self._quantile, share), list(self.parameters), smoothed)
+        return found
+
+    @property
+    def _is_discrete(self) -> bool:
+        return self.distribution is not None and self.distribution.family.support.discrete
+
+    def _quantile(self, share: Any, values: Values) -> Array:
+        assert self.distribution
+        family, at = self.distribution
+        return family.quantile(np.asarray(share), at(values))
+
+    def _smooth_quantile(self, share: Any, values: Values) -> Array:
+        """With each count's probability spread over the numbers that round to it."""
+        count = self._quantile(share, values)
+        below, through = self._cdf(count - 1, values), self._cdf(count, values)
+        return np.asarray(count - 0.5 + (share - below) / (through - below))
+
+    def _cdf(self, x: Any, values: Values) -> Array:
+        assert self.distribution
+        family, at = self.distribution
+        return np.exp(family.log_tails(np.asarray(x), at(values))[0])
+
+    def _add(self, name: str, found: dict[str, Quantity], waiting: list[str]) -> None:
+        option = f"--derive {name}"
+        if name in waiting:
+            raise UsageError(f"{option} depends on itself")
+        if name in self.parameters or name in RESERVED or not name.isidentifier():
+            raise UsageError(f"--derive needs a new, plain name, which {quoted(name)} is not")
+        formula = Formula.parse(self.asked.derive[name], option, DISTRIBUTION_FUNCTIONS)
+        of_distribution = not formula.functions.isdisjoint(DISTRIBUTION_FUNCTIONS)
+        if of_distribution and self.distribution is None:
+            raise UsageError(
+                f"{option}: quantile and cdf need one fitted distribution of one column"
+            )
+        names, parts = list(self.parameters) * of_distribution, {}
+        for each in formula.names:
+            if each in self.asked.derive and each not in found:
+                self._add(each, found, [*waiting, name])
+            if each not in found and each not in self.parameters:
+                hint = suggestion(each, self.parameters)
+                raise UsageError(f"{option}: there is no parameter {quoted(each)}.{hint}")
+            parts[each] = found.get(each) or Quantity.of(each)
+            names += parts[each].names
+
+        counts = "quantile" in formula.functions and self._is_discrete
+
+        def function(values: Values, smooth: bool = False) -> Array:
+            known: dict[str, Any] = {
+                each: ((smooth and part.smoothed) or part.function)(values)
+                for each, part in parts.items()
+            }
+            quantile = self._smooth_quantile if smooth and counts else self._quantile
+            known["quantile("] = partial(quantile, values=values)
+            known["cdf("] = partial(self._cdf, values=values)
+            return np.asarray(formula.value(known))
+
+        is_stepped = counts or any(each.smoothed for each in parts.values())
+        smoothed = partial(function, smooth=True) if is_stepped else None
+        found[name] = Quantity(function, list(dict.fromkeys(names)), smoothed)
+
+
+def names_behind(derive: Mapping[str, str]) -> dict[str, set[str]]:
+    """The parameters that each formula reads, also by way of the others."""
+    found = {
+        name: set(Formula.parse(text, f"--derive {name}", DISTRIBUTION_FUNCTIONS).names)
+        for name, text in derive.items()
+    }
+    for through, own in found.items():
+        for each in found.values():
+            each |= own if through in each else set()
+    return {name: own - derive.keys() for name, own in found.items()}

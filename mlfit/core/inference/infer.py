@@ -1,0 +1,157 @@
+"""The one place that gives a fit its standard errors, corrections, intervals and p-values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlfit import limits
+from mlfit.catalogue import loaded
+from mlfit.core.inference.estimates import Estimate, Estimates
+from mlfit.core.inference.laws import Asymptotic, Known, Law
+from mlfit.core.inference.methods.wald import Wald
+from mlfit.core.inference.solution import Solution
+from mlfit.core.numerics.arrays import Array, representable
+from mlfit.core.numerics.critical_values import two_sided
+from mlfit.core.results.result import Notice, counts, numbers
+from mlfit.core.spec.spec import Asked, Spec
+from mlfit.errors import FitError, UsageError, quoted
+
+if TYPE_CHECKING:
+    from mlfit.core.likelihood.quantity import Quantity
+
+_ONE_RUN = Notice("one-run", "--run needs two runs or more, to see the noise between them")
+
+
+def method_of(asked: Asked) -> type[Wald]:
+    kind: type[Wald] = loaded(f"inference.methods.{asked.method}.METHOD")
+    return kind
+
+
+def quantities_of(solution: Solution, asked: Asked) -> dict[Any, Quantity]:
+    """Those of --derive by name, and then the fitted quantiles by their `Names`."""
+    if not (asked.derive or asked.quantiles):
+        return {}
+    from mlfit.core.inference.derivations import Derivations
+
+    names = {**solution.places, **{name: 0 for name in solution.constants if name[0] != " "}}
+    return Derivations(asked, names, solution.distribution).quantities
+
+
+def infer(
+    solution: Solution, spec: Spec, level: float | None, kind: type[Wald] | None = None
+) -> Estimates:
+    """With no `level`, intervals and p-values are left null, and cost nothing."""
+    if not solution.parameters:
+        return Estimates(solution.size, {}, {}, solution.errors, (), solution.state)
+    asked, is_penalised = spec.asked, bool(spec.model.penalty)
+    quantities = quantities_of(solution, asked)
+    method = (kind or method_of(asked))(solution, asked, level or 0.0, quantities)
+    if method.needs == "objective" and not solution.objective:
+        raise FitError(
+            "too-many-parameters",
+            f"--interval {asked.method} takes at most {limits.SEARCHED_PARAMETERS} parameters of "
+            "this kind; --interval wald or bootstrap takes more",
+        )
+    parameters = {
+        key: _penalised(solution, key) if is_penalised else _estimate(method, key, law)
+        for key, law in solution.parameters.items()
+    }
+    found = {
+        name: Estimate(method.value(name)) if is_penalised else _derived(method, name)
+        for name in quantities
+    }
+    parameters |= {name: found.pop(name) for name in asked.derive}
+    statistics, errors = _statistics(solution, is_penalised), list(solution.errors)
+    if method.df is not None:
+        statistics["runs"] = counts(method.df + 1)
+        errors.append((method.df < 1, _ONE_RUN))
+    for name in parameters.keys() & statistics.keys():
+        option = "--derive" if name in asked.derive else "--start"
+        raise UsageError(f"{option} needs a new name, and {quoted(name)} is a statistic's")
+    warnings = [*_doubts(solution, asked, parameters), *method.doubts({**parameters, **found})]
+    if asked.quantiles:
+        from mlfit.core.inference.data_quantiles import beside_data_quantiles
+
+        rows = None if spec.seen.is_ranged else solution.rows
+        found, notes = beside_data_quantiles(found, asked, rows, level)
+        warnings += notes
+    state = solution.state
+    if solution.saves_covariance and any(
+        each.std_error is not None for each in parameters.values()
+    ):
+        state = partial(_with_covariance, method, list(parameters.values()))
+    return Estimates(
+        solution.size, parameters, statistics | found, errors, warnings, state, solution.owners
+    )
+
+
+def _estimate(method: Wald, key: Any, law: Law) -> Estimate:
+    if isinstance(law, Known):
+        return Estimate(law.value, law.unbiased, law.correction)
+    if key in method.unseen_spreads:
+        return Estimate(law.value, std_error=method.spread(key))
+    error, interval = method.error(key), method.own_interval(key) if method.level else None
+    more = _more(method.solution, key)
+    if "p_value" in more and method.level:
+        more["p_value"] = two_sided(law.value / error, method.tested_on(key))
+    return Estimate(law.value, law.unbiased, law.correction, error, interval, more)
+
+
+def _penalised(solution: Solution, key: Any) -> Estimate:
+    """A penalty voids the corrections and the intervals."""
+    return Estimate(solution.parameters[key].value, more=_more(solution, key))
+
+
+def _more(solution: Solution, key: Any) -> dict[str, Array]:
+    law = solution.parameters[key]
+    more = {} if law.counts is None else {"count": counts(law.counts)}
+    if key in solution.tested:
+        more["p_value"] = np.broadcast_to(np.nan, law.value.shape)
+    return more
+
+
+def _derived(method: Wald, name: Any) -> Estimate:
+    error = method.derived_error(name) if isinstance(name, str) else None
+    interval = method.derived_interval(name) if method.level else None
+    return Estimate(method.value(name), std_error=error, interval=interval)
+
+
+def _statistics(solution: Solution, is_penalised: bool) -> dict[Any, Any]:
+    free, height = np.nan if is_penalised else solution.degrees_of_freedom, solution.log_likelihood
+    criteria = {"aic": 2 * free - 2 * height, "bic": free * np.log(solution.n) - 2 * height}
+    return {"log_likelihood": height, **criteria, **solution.statistics}
+
+
+def _doubts(
+    solution: Solution, asked: Asked, parameters: Mapping[Any, Estimate]
+) -> Iterator[tuple[Any, Notice]]:
+    for name, law in solution.parameters.items():
+        if isinstance(law, Asymptotic) and np.any(law.is_overcorrected):
+            message = f"there are too few values to correct {name}: it would fall below 0"
+            yield law.is_overcorrected, Notice("correction-too-large", message)
+    yield from solution.warnings
+    for name in asked.derive:
+        message = f"{quoted(name)} is undefined or infinite at the estimates"
+        yield ~np.isfinite(parameters[name].value), Notice("undefined", message)
+
+
+def _with_covariance(method: Wald, estimates: list[Estimate], index: int) -> Mapping[str, Any]:
+    """The squared standard errors are on its diagonal. A parameter with none does not vary."""
+    solution = method.solution
+    if (
+        solution.failed[index]
+        or sum(each.value[:1].size for each in estimates) > limits.SAVED_COVARIANCE
+    ):
+        return solution.state(index)
+    own = (
+        0 * np.isnan(each.value[index]) if each.std_error is None else each.std_error[index]
+        for each in estimates
+    )
+    errors = np.hstack(list(own))
+    scaled = method.joint_correlation(index) * errors
+    rows = numbers(representable(errors[:, None] * scaled, scaled))
+    return {**solution.state(index), "covariance": [row[at:] for at, row in enumerate(rows)]}

@@ -1,0 +1,1 @@
+"""A file for each `--interval`, named after it, whose `METHOD` is its class."""

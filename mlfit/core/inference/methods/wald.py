@@ -1,0 +1,186 @@
+"""Wald's interval, from the standard error. Every other method starts from this one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from mlfit.core.data.block import RUN, Block
+from mlfit.core.data.order_statistics import distinct
+from mlfit.core.distributions.family import REALS
+from mlfit.core.inference.delta import Delta, extended, image
+from mlfit.core.inference.estimates import Estimate
+from mlfit.core.inference.intervals import Interval, wald_interval
+from mlfit.core.inference.laws import Asymptotic, Known
+from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.quantity import Quantity
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.fits import Flags
+from mlfit.core.spec.spec import Asked
+from mlfit.records import dataclass
+
+Need = Literal["information", "objective", "scores", "refit"]
+
+
+@dataclass(frozen=True, eq=False)
+class Wald:
+    """A `key` is one of the solution's, and a `name` is one of the `quantities`."""
+
+    needs: ClassVar[Need] = "information"
+    reads_rows: ClassVar[bool] = False  # whether its errors come from how the rows scatter
+
+    solution: Solution
+    asked: Asked
+    level: float
+    quantities: Mapping[Any, Quantity]
+
+    def interval(self, key: Any) -> Interval:
+        law, df = self.solution.parameters[key], self.shaped(self.df, key)
+        if isinstance(law, Asymptotic) and np.ndim(law.df) and not self.reads_rows:
+            df = law.df
+        return law.wald(self.error(key), self.level, df)._replace(method=self.wald_name)
+
+    def spread(self, key: Any) -> Array:
+        """The deviation of the maximum-likelihood estimates."""
+        return np.asarray(self.solution.parameters[key].error)
+
+    def correlation(self, index: int, places: Array) -> Array:
+        """Of some of one dataset's parameters."""
+        whole = self.solution.correlation
+        return np.asarray(whole(index)[np.ix_(places, places)] if whole else np.eye(len(places)))
+
+    def root(self) -> Array | None:
+        """(datasets, ways, parameters): of the covariance, with digits that correlations lose."""
+        if not self.solution.objective:
+            return None
+        maximum = self.solution.objective()
+        return np.asarray(
+            maximum.likelihood.map.slopes(maximum.peak.point) @ maximum.root
+        ).swapaxes(1, 2)
+
+    def derived_error(self, name: Any) -> Array:
+        return self._deltas(name).error
+
+    def derived_interval(self, name: Any) -> Interval | None:
+        """A function of one parameter takes that one's interval."""
+        moving = self.moving(name)
+        if all(each in self.unseen_spreads for each in moving):
+            return None
+        return self.image(name, moving[0]) if len(moving) == 1 else self.joint_interval(name)
+
+    def joint_interval(self, name: Any) -> Interval:
+        """For a function of several parameters."""
+        value, smoothed = self.value(name), self.quantities[name].smoothed
+        centre = smoothed(self.values(name)) if smoothed else value
+        lower, upper, _ = wald_interval(
+            REALS, centre, self.derived_error(name), self.level, self.df
+        )
+        if smoothed:
+            lower, upper = np.where(value % 1 == 0, np.round([lower, upper]), [lower, upper])
+            lower, upper = np.minimum(lower, value), np.maximum(upper, value)
+        return Interval(lower, upper, self.wald_name)
+
+    def joint_correlation(self, index: int) -> Array:
+        """Of one dataset's parameters, and then of the derived ones."""
+        places = self.solution.places
+        slopes = np.zeros((len(self.asked.derive), len(places)))
+        for row, name in zip(slopes, self.asked.derive, strict=True):
+            row[[places[each] for each in self.moving(name)]] = self._deltas(name).slopes[index]
+        own = self.correlation(index, np.arange(len(places)))
+        return extended(own, slopes) if len(slopes) else own
+
+    def doubts(self, found: Mapping[Any, Estimate]) -> Flags:
+        return []
+
+    @property
+    def wald_name(self) -> str:
+        """What results call an interval that this method makes from a standard error."""
+        return self.asked.method if self.reads_rows else "wald"
+
+    def error(self, key: Any) -> Array:
+        """The standard error. Beside an exact correction, it is the unbiased estimate's."""
+        law = self.solution.parameters[key]
+        is_scaled = self.reads_rows and law.correction == "exact" and law.domain.is_bounded
+        return self.spread(key) * (law.centre / law.value) if is_scaled else self.spread(key)
+
+    def tested_on(self, key: Any) -> Any:
+        """The degrees of freedom of a coefficient's test."""
+        law = self.solution.parameters[key]
+        if self.df is None:
+            return np.inf if self.reads_rows else law.df
+        return self.shaped(self.df, key)
+
+    def shaped(self, of_datasets: Any, key: Any) -> Any:
+        """To broadcast against a key's arrays."""
+        return of_datasets if isinstance(key, str) or of_datasets is None else of_datasets[:, None]
+
+    @lazy
+    def df(self) -> Array | None:
+        """One less than the runs, where the rows are in runs."""
+        rows = self.solution.rows
+        if not (self.asked.run and isinstance(rows, Block)):
+            return None
+        return distinct(Block(rows.segments, (rows.context[RUN],))).segments.counts - 1.0
+
+    @lazy
+    def unseen_spreads(self) -> Collection[str]:
+        """Within runs, a spread of the rows has no unbiased form and no interval."""
+        objective = self.solution.objective
+        return objective().likelihood.map.spreads if objective and self.df is not None else ()
+
+    @lazy
+    def own_interval(self) -> Callable[[Any], Interval]:
+        return cache(self.interval)
+
+    def values(self, name: Any) -> dict[str, Any]:
+        return self.solution.values(self.quantities[name].names)
+
+    def value(self, name: Any) -> Array:
+        return np.broadcast_to(
+            self.quantities[name].function(self.values(name)), self.solution.size
+        )
+
+    def moving(self, name: Any) -> list[str]:
+        """The estimated parameters that a quantity depends on."""
+        solution = self.solution
+        own = (each for each in self.quantities[name].names if each in solution.places)
+        return [
+            each
+            for each in own
+            if not isinstance(solution.parameters[solution.key_of(each)], Known)
+        ]
+
+    def image(self, name: Any, parameter: str) -> Interval:
+        """What a quantity runs over as one parameter runs over its interval."""
+        own = self.own_interval(self.solution.key_of(parameter))
+        lower, upper, method = (self.solution.picked(parameter, each) for each in own)
+        return Interval(
+            *image(self.quantities[name], self.values(name), parameter, (lower, upper)), method
+        )
+
+    @lazy
+    def _deltas(self) -> Callable[[Any], Delta]:
+        def delta(name: Any) -> Delta:
+            solution, moving = self.solution, self.moving(name)
+            places = np.array([solution.places[each] for each in moving], int)
+            errors = {
+                each: solution.picked(each, self.spread(solution.key_of(each))) for each in moving
+            }
+            is_apart = len(moving) < 2 or not (solution.correlation or self.reads_rows)
+            return Delta(
+                self.quantities[name],
+                self.values(name),
+                errors,
+                solution.size,
+                None if is_apart else lambda index: self.correlation(index, places),
+                lambda: None if (root := self.root()) is None else root[:, :, places],
+            )
+
+        return cache(delta)
+
+
+METHOD = Wald

@@ -1,0 +1,23 @@
+"""What an interval is for: a parameter, or a function of some."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+
+from mlfit.core.distributions.family import Values
+from mlfit.core.numerics.arrays import Array
+from mlfit.records import dataclass
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A function of the named parameters."""
+
+    function: Callable[[Values], Array]
+    names: Sequence[str]  # those that it depends on
+    smoothed: Callable[[Values], Array] | None = None  # where it steps, as a quantile of counts
+
+    @staticmethod
+    def of(name: str) -> Quantity:
+        return Quantity(itemgetter(name), [name])

@@ -1,1 +1,0 @@
-"""Class probabilities given the inputs."""

@@ -1,0 +1,225 @@
+"""A family whose centre is given by inputs, or by a formula of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlfit.catalogue import FOR_NUMBERS, REGRESSIONS
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
+from mlfit.core.distributions.family import Family, Values
+from mlfit.core.distributions.registry import family_named
+from mlfit.core.inference.methods.wald import Need
+from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.formulation import Formulation
+from mlfit.core.models.estimator import Batch, Estimator
+from mlfit.core.models.model import Model
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.results.result import Fit, Notice
+from mlfit.core.solvers.least_squares import solver as least_squares
+from mlfit.core.spec.option import flag
+from mlfit.errors import UsageError, listed, require_option
+
+_OVERDISPERSED = (
+    "the counts vary more than a {} allows, so these intervals and p-values are too narrow; "
+    "{}--interval robust allows for that"
+)
+_MANY_TERMS = (
+    "the interval of {} covers less often than it says when terms are many beside the rows"
+)
+_SPELT = {"effects": "a product of labels"}
+
+
+class Regression(Estimator):
+    """A Gaussian one goes by the name `linear` or `formula`, and any other by its family's."""
+
+    is_conditional = True
+
+    def __post_init__(self) -> None:
+        model, formulation = self.spec.model, self.formulation
+        require_option(
+            self.family.response is not None,
+            f"the {self.name} family has no one quantity that inputs could give, so regress "
+            "does not take it",
+        )
+        if formulation.response:
+            require_option(
+                bool(model.start), "--formula needs --start, with a first guess at each parameter"
+            )
+            for name in (
+                each for each in ("offset", "no_intercept", "degree") if each in self._set
+            ):
+                raise UsageError(
+                    f"{flag(name)} does not apply to a --formula; write it into the formula"
+                )
+            from mlfit.core.inference.derivations import Derivations
+
+            _ = Derivations(self.spec.asked, formulation.map().names).quantities
+        require_option(
+            bool(formulation.response or model.let or not model.start),
+            "--start needs --formula or --let",
+        )
+        if model.ridge and self.needs_rows:
+            other = (
+                "-m"
+                if self.name not in REGRESSIONS
+                else next(_SPELT.get(each) or flag(each) for each in self._beyond_streaming)
+            )
+            raise UsageError(
+                f"--ridge is for plain least squares, and does not apply with {other}; a --prior "
+                "on a coefficient penalises it"
+            )
+        require_option(
+            not formulation.has_corners
+            or (self.spec.seen.is_plain and not (model.let or model.prior)),
+            f"a {self.name} regression's likelihood has corners, so it takes only plain rows, "
+            "and neither --let nor --prior",
+        )
+        _ = formulation.context, formulation.priors
+        super().__post_init__()
+
+    @lazy
+    def formulation(self) -> Formulation:
+        family = family_named(FOR_NUMBERS if self.name in REGRESSIONS else self.name)
+        return Formulation(self.spec.model, self.spec.seen, family, is_regression=True)
+
+    @property
+    def family(self) -> Family:
+        return self.formulation.family
+
+    @lazy
+    def _set(self) -> list[str]:
+        """The names of the options that say what is fitted."""
+        parts = self.spec.model, self.spec.seen
+        return [
+            name
+            for part in parts
+            for name, usual in vars(type(part)()).items()
+            if getattr(part, name) != usual
+        ]
+
+    @property
+    def _beyond_streaming(self) -> list[str]:
+        return [
+            each for each in self._set if each not in ("degree", "no_intercept", "ridge", "offset")
+        ]
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.name != "linear" or bool(self._beyond_streaming)
+
+    @property
+    def solves_shards(self) -> bool:
+        return not self.formulation.has_corners
+
+    @property
+    def inputs(self) -> Cells:
+        return "numbers" if self.formulation.response else "either"
+
+    @property
+    def context(self) -> Mapping[str, Extra]:
+        return {**self.formulation.context, **super().context}
+
+    @property
+    def fixed(self) -> Collection[str]:
+        return self.formulation.fixed
+
+    @property
+    def divisors(self) -> Mapping[str, tuple[str, str]]:
+        return (
+            {"variance": ("n", "(n−p)")}
+            if self.formulation.has_plain_noise and not self.spec.asked.run
+            else {}
+        )
+
+    def lacks(self) -> Mapping[Need, str]:
+        return self.formulation.lacks()
+
+    def target_cells(self, count: int) -> Cells:
+        several = "several -y columns need plain least squares; with these options, fit each alone"
+        require_option(
+            count <= 1 or not self.needs_rows,
+            "--formula takes one -y column" if self.formulation.response else several,
+        )
+        return "numbers"
+
+    def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
+        if self.needs_rows or self.formulation.offset:
+            yield from self.formulation.rejections(block)
+
+    def condensed(self, block: Block, schema: Schema) -> Any:
+        return (
+            None if self.needs_rows else least_squares.summarised(block, schema, self.formulation)
+        )
+
+    def batches(self, summary: Any, rows: Any, schema: Schema) -> Iterator[Batch]:
+        if summary is not None:
+            for datasets, solver in least_squares.batches(summary, schema, self.formulation):
+                yield datasets, partial(self._with_doubts, solver.solve)
+            return
+        from mlfit.core.solvers.regression.solver import solved
+        from mlfit.core.solvers.regression.terms import with_same_labels
+
+        for datasets, levels in with_same_labels(rows, schema):
+            solve = partial(solved, self.formulation, rows.only(datasets), schema, levels)
+            yield datasets, partial(self._with_doubts, solve)
+
+    def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Any:
+        return least_squares.restored(
+            [fit.state if fit else None for fit in fits], schema, self.spec.model
+        )
+
+    def has_summary(self, fit: Fit) -> bool:
+        return "factor" in fit.state
+
+    def model(self, fit: Fit, schema: Schema) -> Model:
+        from mlfit.core.models.regressed import regression_model
+
+        return regression_model(self.formulation, fit, schema)
+
+    def _with_doubts(self, solve: Callable[[], Solution]) -> Solution:
+        found = solve()
+        if self.reads_rows or self.spec.model.penalty:
+            return found
+        return replace(found, warnings=[*found.warnings, *self._doubts(found)])
+
+    def _doubts(self, found: Solution) -> Iterator[tuple[Array, Notice]]:
+        """Where the model's own intervals are too narrow."""
+        family, free, parameters = (
+            self.family,
+            found.degrees_of_freedom,
+            self.formulation.unbound_map,
+        )
+        if (
+            family.support.discrete
+            and self.spec.seen.is_plain
+            and not any(each.is_spread for each in family.parameters)
+        ):
+            from scipy.special import chdtrc
+
+            from mlfit.core.solvers.regression.solver import total_at
+
+            def pearson(piece: Block, at: Values) -> Array:
+                return np.asarray(
+                    np.nan_to_num((piece.y[0] - family.mean(at)) ** 2 / family.variance(at))
+                )
+
+            squares, df = total_at(found, pearson), found.n - free
+            message = _OVERDISPERSED.format(
+                self.name, "-m negative-binomial or " * (self.name == "poisson")
+            )
+            is_beyond = (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df) & (df > 0)
+            yield is_beyond, Notice("overdispersed", message, is_note=True)
+        is_exact = self.formulation.has_plain_noise and self.spec.asked.method in (
+            "auto",
+            "adjusted",
+        )
+        if parameters.spreads and not is_exact and free - len(parameters.spreads) > 1:
+            message = _MANY_TERMS.format(listed(parameters.spreads))
+            yield found.n < 100 * free, Notice("many-terms", message, is_note=True)

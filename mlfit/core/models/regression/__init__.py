@@ -1,1 +1,0 @@
-"""A function of the inputs plus Gaussian noise."""

@@ -1,0 +1,46 @@
+"""Quantiles and tails of the sampling distributions.
+
+scipy is imported inside the functions: it takes longer to load than a small fit takes to run.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mlfit.core.numerics.arrays import Array
+
+
+def normal_critical(level: float) -> float:
+    from statistics import NormalDist
+
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def t_critical(df: Any, level: float) -> Array:
+    from scipy.special import stdtrit
+
+    return _once_per_value(lambda each: -stdtrit(each, (1 - level) / 2), df)
+
+
+def chi_squared_bounds(df: Any, level: float) -> tuple[Array, Array]:
+    """The quantiles that enclose the central `level` of χ²."""
+    from scipy.special import gammainccinv, gammaincinv
+
+    tail = (1 - level) / 2
+    return (
+        _once_per_value(lambda each: 2 * gammaincinv(each / 2, tail), df),
+        _once_per_value(lambda each: 2 * gammainccinv(each / 2, tail), df),
+    )
+
+
+def two_sided(t: Array, df: Any) -> Array:
+    from scipy.special import stdtr
+
+    return np.asarray(2 * stdtr(df, -np.abs(t)))
+
+
+def _once_per_value(function: Callable[[Array], Array], values: Any) -> Array:
+    """A simulation's datasets share their size, so most quantiles in a batch are the same."""
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return function(distinct.astype(float))[inverse].reshape(np.shape(values))

@@ -1,0 +1,1 @@
+"""Numerics on a likelihood: the ascent, its maximum, and profiles."""

@@ -1,0 +1,124 @@
+"""Regression for any family: the inputs, or a formula, give one of its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows
+from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.family import Values
+from mlfit.core.inference.laws import Asymptotic
+from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.formulation import Formulation
+from mlfit.core.numerics.arrays import Array
+from mlfit.core.results.notices import SAME_NAME
+from mlfit.core.results.parameter_names import coefficient_names
+from mlfit.core.solvers.engine import Search, settled
+from mlfit.core.solvers.noise import Noise, total_norm
+from mlfit.core.solvers.objective import with_objective
+from mlfit.core.solvers.regression.nonlinear import Nonlinear
+from mlfit.core.solvers.regression.plane import Plane
+from mlfit.core.solvers.regression.terms import Terms
+from mlfit.core.solvers.starts import thinned
+from mlfit.core.spec.spec import ModelSpec
+from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.errors import InputError
+
+_RUNAWAY = (
+    ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add a --prior"
+)
+
+
+def solved(
+    formulation: Formulation, rows: AnyRows, schema: Schema, levels: Mapping[int, Array]
+) -> Solution:
+    """For datasets whose text inputs have these same `levels`."""
+    if formulation.response:
+        return settled(partial(_curve, formulation, rows, schema), formulation.model)
+    design = _design(formulation.model, rows, schema, levels)
+    plane = Plane(formulation, Terms(design, schema, rows, formulation.offset))
+    if formulation.has_plain_noise:
+        return plane.least_squares()
+    found = (
+        plane.least_absolute()
+        if formulation.has_corners
+        else settled(plane.searched, formulation.model)
+    )
+    return _described(found, formulation, plane.parameters.coefficients, rows)
+
+
+def total_at(found: Solution, terms: Callable[[Block, Values], Array]) -> Array:
+    """Each dataset's sum of something at the estimates; NaN where it is not finite."""
+    assert found.objective
+    maximum = found.objective()
+    totals = replace(maximum.likelihood, terms=terms, priors=()).values(
+        np.arange(found.size), maximum.peak.point
+    )
+    return np.asarray(np.where(np.isfinite(totals), totals, np.nan))
+
+
+def _curve(
+    formulation: Formulation, rows: AnyRows, schema: Schema, start: Array | None
+) -> Solution:
+    assert formulation.response
+    search = Search(
+        formulation, formulation.map(), rows, lambda typical: [formulation.family.start(typical)]
+    )
+    own, fixed = formulation.scalars[:-1], formulation.model.fix
+    free = {each.name: each.default for each in own if each.name not in fixed}
+    if not (formulation.has_plain_noise and free) or any(each.kind != "smooth" for each in own):
+        return _described(search.solve(start), formulation, formulation.response.names, rows)
+    solver = Nonlinear(formulation.response, free, fixed, [each.name for each in own])
+    found = solver.solve(rows, schema.targets, None if start is None else start[:, :-1])
+    return with_objective(found, lambda: search.likelihood)
+
+
+def _design(model: ModelSpec, rows: AnyRows, schema: Schema, levels: Mapping[int, Array]) -> Design:
+    """Centred, unless that would hide a coefficient that is fixed."""
+    centres = {
+        at: float(np.median(each)) for at, each in enumerate(thinned(rows).x) if at not in levels
+    }
+    every_label = model.no_intercept and bool(levels)
+    design = Design(
+        centres, levels, int(model.degree), not model.no_intercept, every_label, model.effects
+    )
+    require_few_terms(design.size)
+    names = coefficient_names(design.names(schema))
+    if len(set(names)) < len(names) or not names:
+        raise InputError(
+            SAME_NAME.message if names else "there is no term to fit; drop --no-intercept"
+        )
+    hidden = np.isin(names, list(model.fix)) & (np.count_nonzero(design.to_plain, axis=1) > 1)
+    is_uncentred = model.no_intercept or hidden.any()
+    return replace(design, centres=dict.fromkeys(centres, 0.0)) if is_uncentred else design
+
+
+def _described(
+    found: Solution, formulation: Formulation, coefficients: Collection[str], rows: AnyRows
+) -> Solution:
+    """With its coefficients marked and, for a Gaussian, what least squares would say."""
+    laws = dict(found.parameters)
+    tested = [name for name in coefficients if isinstance(laws.get(name), Asymptotic)]
+    statistics = dict(found.statistics)
+    if formulation.family.name == "gaussian":
+        sse = total_at(found, lambda piece, at: (piece.y[0] - at["mean"]) ** 2)
+        sse = np.where(formulation.seen.is_ranged, np.nan, sse)
+        total = total_norm(rows, not formulation.model.no_intercept)
+        statistics |= {"sse": sse, "r_squared": 1 - sse / total**2}
+    if formulation.has_plain_noise:
+        noise = Noise(np.sqrt(sse), total, rows.n, len(tested))
+        laws["variance"] = noise.variance("first-order")
+        for name in tested:
+            error = laws[name].error * np.sqrt(noise.n / noise.df)
+            laws[name] = Asymptotic(laws[name].value, error, df=noise.df)
+    errors = [
+        (mask, replace(each, message=each.message + _RUNAWAY) if each.code == "separated" else each)
+        for mask, each in found.errors
+    ]
+    return replace(found, parameters=laws, statistics=statistics, errors=errors, tested=tested)

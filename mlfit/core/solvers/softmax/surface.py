@@ -1,0 +1,103 @@
+"""A softmax's likelihood as the engine sees it, for profiles, sandwiches and resamples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mlfit.core.data.block import Block
+from mlfit.core.data.design_matrix import Design
+from mlfit.core.data.shards import AnyRows, every_nth
+from mlfit.core.distributions.family import PROBABILITY, Response
+from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.likelihood import Likelihood, Measure
+from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
+from mlfit.core.numerics.arrays import Array, log_softmax
+from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.core.search.frames import wanted_bend
+from mlfit.core.solvers.objective import with_objective
+from mlfit.core.solvers.softmax.coordinates import Basis
+from mlfit.core.solvers.softmax.newton import CrossEntropyProblem, NoMinimum, with_reference
+from mlfit.core.summaries.classes import Classes
+from mlfit.records import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Surface(Likelihood):
+    """Of one dataset, with exact derivatives. A point is the centred terms' coefficients."""
+
+    problem: CrossEntropyProblem
+
+    def values(self, datasets: Array, points: Array) -> Array:
+        return np.array([-self.problem.derivatives(self.own(each))[0] for each in points])
+
+    def measure(
+        self, datasets: Array, point: Array, frame: Array, moving: Array, fine: bool
+    ) -> Measure:
+        loss, gradient, hessian = map(
+            np.array,
+            zip(*(self.problem.derivatives(self.own(each)) for each in point), strict=True),
+        )
+        step = frame[:, :1, 0] if len(moving) else np.zeros((len(point), 1))
+        information = hessian[:, moving[:, None], moving] * step[:, :, None] ** 2
+        # No step is taken, so any frame will do.
+        as_wanted = wanted_bend(loss)[:, None, None] * np.ones(frame.shape)
+        return Measure(
+            np.nan_to_num(-loss, nan=-np.inf),
+            loss,
+            -gradient[:, moving] * step,
+            information,
+            as_wanted,
+        )
+
+    def scores(
+        self, datasets: Array, point: Array, frame: Array, moving: Array
+    ) -> Iterator[tuple[slice, Block, Array]]:
+        classes = self.problem.classes
+        assert isinstance(self.rows, Block)
+        for piece, terms in self.problem.basis.pieces(self.rows, len(classes.names)):
+            targets = classes.targets(piece)
+            shares = np.exp(log_softmax(with_reference(self.own(point[0]) @ terms)))
+            surprises = (targets - shares * targets.sum(axis=0))[1:]
+            yield (
+                slice(0, 1),
+                piece,
+                (surprises[:, None] * terms).reshape(-1, len(piece)) * frame[0, 0, 0],
+            )
+
+    def own(self, point: Array) -> Array:
+        assert self.map.predictor
+        return np.asarray(point * self.map.predictor.scales).reshape(
+            len(self.problem.classes.names) - 1, -1
+        )
+
+
+def with_surface(
+    solution: Solution, classes: Classes, design: Design, coefficients: Array, rows: AnyRows
+) -> Solution:
+    others, size = coefficients.shape
+    terms = design.matrix(every_nth(rows, 1 + len(rows) // 1000))
+    scales = np.nan_to_num(column_norms(terms.T) / np.sqrt((terms != 0).sum(axis=1)), nan=1.0)
+    to_plain = np.kron(np.eye(others), design.to_plain)
+    predictor = Predictor(list(solution.places), design.matrix, np.tile(scales, others), to_plain)
+    parameters = ParameterMap((), response=predictor, link=Response("", PROBABILITY))
+    problem = CrossEntropyProblem(
+        rows, classes, Basis(design, np.diag(1 / scales)), np.zeros((others * size,) * 2)
+    )
+    surface = _Surface(parameters, rows, lambda piece, at: np.zeros(0), np.ones(1), problem=problem)
+
+    def refit(index: int, resamples: Block) -> Array:
+        points = np.full((len(resamples.segments), others * size), np.nan)
+        for at in range(len(points)):
+            with suppress(NoMinimum):
+                points[at] = (
+                    replace(problem, rows=resamples.dataset(at)).minimise()[0] / scales
+                ).ravel()
+        return parameters.table(points)
+
+    return with_objective(
+        replace(solution, refit=refit), lambda: surface, lambda: coefficients.reshape(1, -1)
+    )
