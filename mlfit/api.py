@@ -141,7 +141,7 @@ def _signature(task: Callable[..., Any], name: str) -> Signature:
     """The task's arguments, and then its command's options as keywords."""
     arguments, shared = list(signature(task).parameters.values())[1:-1], _shared(name)
     own = [
-        Parameter(each, Parameter.KEYWORD_ONLY, default=option.default or None)
+        Parameter(each, Parameter.KEYWORD_ONLY, default=option.kind.default or None)
         for each, option in without(options_of(name), *declared(Output), *shared).items()
     ]
     rest = [Parameter("shared", Parameter.VAR_KEYWORD)] if shared else []

@@ -9,7 +9,7 @@ import click
 from mlfit.catalogue import LOSSES
 from mlfit.cli.completion import complete_columns
 from mlfit.cli.help import CONTEXT, Command, HelpedOption
-from mlfit.core.spec.option import FLAG, Option
+from mlfit.core.spec.option import Option
 from mlfit.options import options_of
 
 # Each one's arguments, what it does, and examples.
@@ -170,10 +170,10 @@ def command(name: str) -> Command:
 
 def _option(name: str, option: Option, command: str) -> HelpedOption:
     """Values stay text for the tasks to check, so that Python callers get the same checks."""
-    value, help = option.spelling.split()[-1], option.help(command) or ""
+    value, help = option.spelling.rpartition(" ")[2], option.helps[command]
     settings: dict[str, Any] = {"metavar": value, "multiple": option.kind.repeats}
-    if option.kind == FLAG:
-        settings = {"is_flag": True, "default": option.default}
+    if option.kind.parser == "switch":
+        settings = {"is_flag": True, "default": option.kind.default}
     elif value in ("FILE", "MODEL"):
         settings["type"] = _PATH
     elif value in ("COL", "COLS"):
@@ -183,4 +183,4 @@ def _option(name: str, option: Option, command: str) -> HelpedOption:
         settings["shell_complete"] = lambda _, __, typed: [
             c for c in offered if c.startswith(typed)
         ]
-    return HelpedOption([*option.flags, name], help=help, section=option.section, **settings)
+    return HelpedOption([*option.flags(name), name], help=help, section=option.section, **settings)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mlfit.core.spec.option import OTHER, SECTIONS
+from mlfit.core.spec.option import SECTIONS, other
 from mlfit.report.atomic_files import writing_to
 
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -41,7 +41,7 @@ class Command(Examples):
                 for each, record in records
                 if record
                 and isinstance(each, click.Option)
-                and getattr(each, "section", OTHER) == section
+                and getattr(each, "section", other) == section
             ]
             if rows:
                 with formatter.section(section):

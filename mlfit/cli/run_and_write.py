@@ -26,7 +26,6 @@ from mlfit.options import Output
 from mlfit.pipeline.arguments import checked, without
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
-from mlfit.records import dataclass
 from mlfit.report.atomic_files import Staging
 from mlfit.report.formats import DELIMITERS, Style
 from mlfit.report.pages.terminal import Terminal
@@ -34,7 +33,6 @@ from mlfit.report.pages.terminal import Terminal
 _MOST_MESSAGES = 20
 
 
-@dataclass(frozen=True)
 class Delivery(Output):
     @staticmethod
     def taken_from(given: dict[str, Any]) -> Delivery:

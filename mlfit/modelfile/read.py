@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from mlfit.catalogue import MODELS
+from mlfit.catalogue import INTERVAL_METHODS, MODELS
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.errors import InputError, quoted
@@ -37,6 +37,8 @@ def load(stream: IO[bytes]) -> Report:
     require_model(document["command"])
     options, saved = document["options"], enumerate(document["results"], 1)
     covered, group_by = defining(options), sorted(options.get("group_by", []))
+    if options.get("interval", "auto") not in INTERVAL_METHODS:
+        raise InputError("the model file has no valid 'options.interval', so it is damaged")
     return Report(
         command=document["command"],
         level=document["level"],
@@ -61,7 +63,9 @@ def _require_schema(document: Any) -> None:
 
     schema = json.loads((Path(__file__).parents[1] / "document.schema.json").read_bytes())
     # Inside the numbers the checksum is the judge, as it accepts whatever a release wrote.
-    schema["$defs"]["result"]["properties"] |= {name: {"type": "object"} for name in _NUMBERS}
+    schema["$defs"]["result"]["properties"] |= {
+        name: {"type": "object"} for name in (*_NUMBERS, "intervals")
+    }
     del schema["allOf"]
     try:
         validate(schema, document, offline=True)

@@ -25,8 +25,8 @@ def checked(given: Mapping[str, Any], *holders: Any) -> dict[str, Any]:
     for name, option in declared(*holders).items():
         if not _is_nothing(value := given.get(name)):
             parser = getattr(parsers, option.kind.parser)
-            value = parser(value, option.flags[-1], *option.kind.limits)
-            if not _is_nothing(value) and value != option.default:
+            value = parser(value, option.flags(name)[-1], *option.kind.limits)
+            if not _is_nothing(value) and value != option.kind.default:
                 found[name] = value
     return found
 
@@ -38,6 +38,7 @@ def values(holder: type[T], given: Mapping[str, Any]) -> T:
 def spec_options(given: Mapping[str, Any], is_seeded: bool = False) -> dict[str, Any]:
     """A seed that nothing needs is simply left out. `is_seeded` is whether the model does."""
     found = checked(given, *SPEC_PARTS)
+    found = {name: each for name, each in found.items() if each or name == "formula"}
     is_resampled = found.get("interval") == "bootstrap"
     require_option(is_resampled or "trials" not in found, "--trials needs --interval bootstrap")
     return found if is_seeded or is_resampled else without(found, "seed")

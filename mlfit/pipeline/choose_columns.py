@@ -155,9 +155,7 @@ class Input:
 
     def column_options(self, options: Mapping[str, Any]) -> dict[str, str]:
         """Those of a fit's options that name a column, with its own name."""
-        named = (
-            name for name, each in declared(*SPEC_PARTS).items() if each.spelling.endswith(" COL")
-        )
+        named = (name for name, each in declared(*SPEC_PARTS).items() if each.spelling == "COL")
         return {
             name: self.dataset.select([options[name]])[0].name for name in named if name in options
         }

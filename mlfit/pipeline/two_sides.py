@@ -107,7 +107,7 @@ def _read_alike(
         group_by=tuple(group_names),
         weights=texts(options.get("weights")),
         where=tuple(map(Condition.parse, options.get("where", ()))),
-        options=replace(first.reading.options, unit=tuple(options.get("unit", ()))),
+        options=first.reading.options.changed(unit=tuple(options.get("unit", ()))),
     )
     named = [column.name for column in (*columns, *filter(None, [run]))]
     with Input(reading, data, named, len(first.dataset.header) > 1) as second:

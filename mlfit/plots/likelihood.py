@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -55,7 +54,7 @@ class LikelihoodPanels:
         solution = solve()
         if solution.owners is not None:
             solution, place = solution.of_dataset(place), 0
-        derived = quantities_of(solution, replace(estimator.spec.asked, quantiles=()))
+        derived = quantities_of(solution, estimator.spec.asked.changed(quantiles=()))
 
         def trace(name: str) -> ProfileCurve | None:
             if law := closed_law(solution, place, name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import UsageError, quoted
@@ -18,16 +19,16 @@ _NAMED_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "point": "
 _NAMED_MARKS |= {"semicolon": ";", "pipe": "|"}
 
 
-@dataclass(frozen=True)
 class ReadOptions(Layout):
     ranges: bool = False  # whether cells such as `<0.5` count as numbers when a column is judged
 
-    def __post_init__(self) -> None:
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
         for name in ("delimiter", "decimal", "thousands"):
             if (mark := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _NAMED_MARKS.get(mark.lower(), mark))
+                setattr(self, name, _NAMED_MARKS.get(mark.lower(), mark))
         if self.decimal is None and self.thousands in (",", "."):
-            object.__setattr__(self, "decimal", "." if self.thousands == "," else ",")
+            self.decimal = "." if self.thousands == "," else ","
         delimiter, thousands = self.delimiter, self.thousands
         if delimiter is not None and (len(delimiter) != 1 or not delimiter.isascii()):
             raise UsageError("--delimiter takes one ASCII character, tab or space")

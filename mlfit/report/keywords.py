@@ -8,7 +8,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from mlfit.catalogue import INTERVAL_METHODS, MODELS
-from mlfit.core.spec.option import FLAG, declared
+from mlfit.core.spec.option import FLAG, declared, flag
 from mlfit.errors import MlfitError
 from mlfit.options import HOLDERS
 from mlfit.report.secrets import hidden
@@ -17,8 +17,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _OPTIONS = [each for holder in HOLDERS for each in declared(holder).items()]
-_SHORT = {each.flags[0][1]: name for name, each in _OPTIONS if len(each.flags[0]) == 2}
-_WHOLE = {each.flags[-1]: f"{name}=True" for name, each in _OPTIONS if each.kind == FLAG} | {
+_SHORT = {each.spelling[1]: name for name, each in _OPTIONS if re.match(r"-\w", each.spelling)}
+_WHOLE = {flag(name): f"{name}=True" for name, each in _OPTIONS if each.kind == FLAG} | {
     "--header": "header=True", "--no-header": "header=False", "--from": "from_=",
     "--save": ".save()", "--get": ".get()", "--plot": ".plot()",
 }  # fmt: skip
@@ -53,10 +53,10 @@ def naming_keywords(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _keyword(found: re.Match[str]) -> str:
-    if (flag := found["flag"]) is None:
+    if (typed := found["flag"]) is None:
         return found[0]
-    if flag in _WHOLE:
-        return _WHOLE[flag] + found[0].removeprefix(flag)
+    if typed in _WHOLE:
+        return _WHOLE[typed] + found[0].removeprefix(typed)
     text = found["quoted"][1:-1].replace("'\\''", "'") if found["quoted"] else found["word"]
     value = found["number"] or ("" if text is None else repr(text))
-    return f"{_SHORT.get(flag[1:]) or flag[2:].replace('-', '_')}={value}"
+    return f"{_SHORT.get(typed[1:]) or typed[2:].replace('-', '_')}={value}"

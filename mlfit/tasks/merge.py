@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from mlfit import limits
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING, Schema
 from mlfit.core.models.protocols import Restorable
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Fit, Notice, Result, count
@@ -19,7 +20,7 @@ from mlfit.core.spec.option import flag
 from mlfit.errors import InputError, listed, quoted, require_option
 from mlfit.modelfile.checksum import spell
 from mlfit.options import Running
-from mlfit.pipeline.arguments import values
+from mlfit.pipeline.arguments import if_set, require_taken, spec_options, values
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.respell import next_source, with_groups_alike, with_names_of
 from mlfit.pipeline.run_settings import Settings
@@ -51,13 +52,18 @@ def merge(
     first = shards[0]
     level = level or first.report.level
     aligned = [_aligned(shard, first) for shard in shards]
+    derive = {**first.report.options.get("derive", {}), **spec_options(given).get("derive", {})}
+    options = {**first.report.options, **if_set(derive=derive)}
+    require_taken(
+        if_set(derive=derive), {members[0].first.model for members in zip(*aligned, strict=True)}
+    )
     results = [
         each
         for members in zip(*aligned, strict=True)
-        for each in _merged(members, first.group_by, level if settings.intervals else None)
+        for each in _merged(members, options, level if settings.intervals else None)
     ]
     ranked = any(shard.report.command == "compare" for shard in shards)
-    return report("merge", level, first.report.options, notices + [_WINNER_ONLY] * ranked, results)
+    return report("merge", level, options, notices + [_WINNER_ONLY] * ranked, results)
 
 
 def _repeats(shards: Sequence[Saved]) -> Iterator[Notice]:
@@ -125,9 +131,9 @@ def _aligned(shard: Saved, first: Saved) -> list[Member]:
 
 
 def _merged(
-    members: Sequence[Member], group_by: Sequence[str], level: float | None
+    members: Sequence[Member], options: Mapping[str, Any], level: float | None
 ) -> Iterator[Result]:
-    by_group: dict[GroupKey, list[Result]] = {}
+    group_by, by_group = options.get("group_by", ()), dict[GroupKey, list[Result]]()
     for member in members:
         for key, result in member.results.items():
             by_group.setdefault(key, []).append(result)
@@ -135,7 +141,7 @@ def _merged(
     if len(keys) > limits.GROUPS:
         raise InputError(f"the shards have more groups than the limit of {limits.GROUPS:,}")
     lead = next((member for member in members if member.summarised), members[0])
-    estimator, schema = lead.estimator, lead.schema()
+    estimator, schema = build(lead.first.model, options), lead.schema()
     assert isinstance(estimator, Restorable)
     fits: dict[GroupKey, Fit] = {}
     if lead.summarised:

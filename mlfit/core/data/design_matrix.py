@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.variables import Cells, Schema, places
+from mlfit.core.data.variables import Schema, places
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
@@ -148,8 +148,3 @@ class Design:
             else self._degree_of(effect)
             for at in effect
         )
-
-
-def saved_cells(state: Sequence[Any]) -> list[Cells]:
-    """What each input of a saved design holds."""
-    return ["labels" if isinstance(each, list) else "numbers" for each in state]

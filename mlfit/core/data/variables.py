@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from itertools import count, filterfalse
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -116,6 +116,11 @@ def places(known: Array, codes: Array) -> Array:
     table[known] = np.arange(len(known))
     found: Array = table[np.minimum(codes, len(table) - 1)]
     return found
+
+
+def saved_cells(state: Sequence[Any]) -> list[Cells]:
+    """What each input of a saved design holds."""
+    return ["labels" if isinstance(each, list) else "numbers" for each in state]
 
 
 def label_order(labels: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.linear_algebra import column_norms
+from mlfit.core.numerics.linear_algebra import column_norms, diagonal
 from mlfit.records import dataclass
 
 
@@ -54,6 +54,16 @@ def of_covariances(r: Array) -> Array:
     products = r[np.ix_(a, a)] * r[np.ix_(b, b)] + r[np.ix_(a, b)] * r[np.ix_(b, a)]
     spread = np.hypot(1, r[a, b])
     return np.asarray(products / spread / spread[:, None])
+
+
+def extended(correlation: Array, slopes: Array) -> Array:
+    """One dataset's correlations, followed by those of the quantities with these `slopes`."""
+    every = np.vstack(
+        [np.eye(len(correlation)), slopes / np.abs(slopes).max(axis=1, keepdims=True)]
+    )
+    products = np.nan_to_num(every) @ correlation @ np.nan_to_num(every).T
+    scale = np.sqrt(diagonal(products))
+    return np.asarray(np.nan_to_num(products / scale / scale[:, None]))
 
 
 def apart(*blocks: Array) -> Array:

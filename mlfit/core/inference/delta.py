@@ -11,7 +11,7 @@ from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.differences import stencil
-from mlfit.core.numerics.linear_algebra import column_norms, diagonal
+from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.records import dataclass
 
 
@@ -69,16 +69,6 @@ class Delta:
 
     def _at(self, moved: Values) -> Array:
         return (self.quantity.smoothed or self.quantity.function)({**self.values, **moved})
-
-
-def extended(correlation: Array, slopes: Array) -> Array:
-    """One dataset's correlations, followed by those of the quantities with these `slopes`."""
-    every = np.vstack(
-        [np.eye(len(correlation)), slopes / np.abs(slopes).max(axis=1, keepdims=True)]
-    )
-    products = np.nan_to_num(every) @ correlation @ np.nan_to_num(every).T
-    scale = np.sqrt(diagonal(products))
-    return np.asarray(np.nan_to_num(products / scale / scale[:, None]))
 
 
 def _highest(function: Callable[[Array], Array], lower: Array, upper: Array) -> Array:

@@ -41,7 +41,10 @@ class TypedDensity(Family):
 
     @staticmethod
     def of(model: ModelSpec) -> TypedDensity:
-        formula, given = Formula.parse(model.density, "--density"), {**model.fix, **model.start}
+        formula, given = (
+            Formula.parse(model.density or "", "--density"),
+            {**model.fix, **model.start},
+        )
         names = [name for name in (*model.start, *model.fix, *model.let) if name in formula.names]
         others = [name for name in formula.names if name not in names]
         require_option(bool(others), "--density must hold the column's name, or x")

@@ -5,37 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.variables import Cells, Labels, Schema, Variable, places
-from mlfit.core.distributions.family import PROBABILITY, UNIT_INTERVAL, Parameter, Values
-from mlfit.core.inference.correlations import OfShares, apart
-from mlfit.core.inference.derivations import names_behind
+from mlfit.core.distributions.family import PROBABILITY, Parameter, Values
+from mlfit.core.inference.correlations import apart
 from mlfit.core.inference.infer import infer
 from mlfit.core.inference.laws import Share
 from mlfit.core.inference.solution import Solution
-from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Truth
-from mlfit.core.numerics.arrays import Array, times_log
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.parameter_names import Names, split_name
-from mlfit.core.results.result import Fit, Notice, counted_entries
+from mlfit.core.results.result import Fit, counted_entries
 from mlfit.core.solvers.family_solver import QUICK, SEARCHED, Theory
-from mlfit.core.solvers.objective import collapsed_likelihood, one_row_each, with_objective
 from mlfit.core.spec.spec import Asked
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import quoted, require_option
 from mlfit.records import dataclass
-
-if TYPE_CHECKING:
-    from mlfit.core.likelihood.likelihood import Likelihood
 
 
 class Categorical(Estimator):
@@ -67,7 +60,7 @@ class Categorical(Estimator):
         """With a share for every label in the dictionary, as a simulation needs."""
         labels = schema.x[0].dictionary
         every = np.arange(len(labels))
-        return self._of_table(labels, every, _table(summary, every))
+        return self._of_table(labels, every, summary.table(every))
 
     def _solution(self, names: Names, counts: Array, cells: Segments) -> Solution:
         """`counts` are flat, or (datasets, labels)."""
@@ -85,50 +78,17 @@ class Categorical(Estimator):
         )
 
     def _of_table(self, labels: Labels, codes: Array, table: Array) -> Solution:
-        names = Names("p", [labels.names], codes)
-        found = self._solution(names, table, Segments(np.full(len(table), len(codes))))
-        shares, n = found.parameters[names].value, found.n
-        absent = sorted(
-            {*chain(*names_behind(self.spec.asked.derive).values())} - found.places.keys()
-        )
-        constants = {name: np.zeros(len(n)) for name in absent if name.startswith("p[")}
+        from mlfit.core.solvers.shares import with_joint_laws
 
-        def refit(index: int, resamples: Block) -> Array:
-            return np.asarray(_table(Counts.of(resamples), codes) / resamples.n[:, None])
-
-        def likelihood() -> Likelihood:
-            own = [Parameter(name, UNIT_INTERVAL, 0.0, kind="share") for name in names]
-            rows = one_row_each(n, *shares.T)
-            return collapsed_likelihood(
-                ParameterMap(own), rows, partial(_terms, list(names)), constants
-            )
-
-        found = replace(
-            found,
-            warnings=[
-                (True, Notice("unseen-label", f"{name} never occurs, so it is 0"))
-                for name in constants
-            ],
-            correlation=lambda index: OfShares(shares[index], len(codes)),
-            constants=constants,
-            influences=lambda index, rows: (
-                ((rows.x[0] == codes[:, None]) - shares[index, :, None]) / n[index]
-            ),
-            refit=refit,
-            has_peak=len(codes) > 1,
-        )
-        return (
-            with_objective(found, likelihood) if len(codes) <= limits.SEARCHED_PARAMETERS else found
-        )
+        cells = Segments(np.full(len(table), len(codes)))
+        found = self._solution(Names("p", [labels.names], codes), table, cells)
+        return with_joint_laws(found, codes, self.spec.asked)
 
     def unseen(self, n: Array, level: float) -> Mapping[str, Array]:
         """The fields of a label that none of `n` rows had."""
-        none, spec = np.zeros(len(n)), replace(self.spec, asked=Asked())
-        return (
-            infer(Solution({"p": Share(none, n, none)}, n, none), spec, level)
-            .parameters["p"]
-            .fields()
-        )
+        none, spec = np.zeros(len(n)), self.spec._replace(asked=Asked())
+        found = infer(Solution({"p": Share(none, n, none)}, n, none), spec, level)
+        return found.parameters["p"].fields()
 
     def covariance(self, fit: Fit) -> Array | None:
         if self.spec.model.smoothing or "covariance" in fit.state:
@@ -163,16 +123,6 @@ class Categorical(Estimator):
 
     def effort(self) -> tuple[Sequence[int], int]:
         return QUICK if self.spec.asked.is_plain else SEARCHED
-
-
-def _table(summary: Counts, codes: Array) -> Array:
-    table = np.zeros((summary.size, len(codes)))
-    table[summary.field(0), places(codes, summary.field(1))] = summary.counts
-    return table
-
-
-def _terms(names: Sequence[str], rows: Block, at: Values) -> Array:
-    return np.asarray(sum(map(times_log, rows.y, map(at.__getitem__, names))))
 
 
 def _shares(values: Mapping[str, float], schema: Schema) -> Shares:

@@ -11,10 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlfit.core.data.block import RUN, Block
-from mlfit.core.data.design_matrix import saved_cells
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.shards import AnyRows, Shards, merged
-from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
+from mlfit.core.data.variables import Cells, Extra, Rejection, Schema, saved_cells
 from mlfit.core.inference.infer import infer, method_of
 from mlfit.core.inference.methods.wald import Need
 from mlfit.core.inference.solution import Solution

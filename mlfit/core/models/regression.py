@@ -96,13 +96,8 @@ class Regression(Estimator):
     @lazy
     def _set(self) -> list[str]:
         """The names of the options that say what is fitted."""
-        parts = self.spec.model, self.spec.seen
-        return [
-            name
-            for part in parts
-            for name, usual in vars(type(part)()).items()
-            if getattr(part, name) != usual
-        ]
+        own = ((type(part), *each) for part in self.spec[:2] for each in vars(part).items())
+        return [name for kind, name, value in own if value and value != getattr(kind, name)]
 
     @property
     def _beyond_streaming(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""How an option is declared: once, as a field of the value that holds it.
+"""How an option is declared: once, as an attribute of the value that holds it.
 
 The command line, the Python API and the model file all read these declarations. No numpy is
 imported here, as `--help` reads them too.
@@ -6,82 +6,88 @@ imported here, as `--help` reads them too.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import field, fields
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-SECTIONS = (
-    "Most used",
-    "Model",
-    "Parameters",
-    "Intervals",
-    "Censored and truncated rows",
-    "Rows",
-    "Output",
-    "Input layout (detected unless given)",
-    "Other",
-)
-MOST_USED, MODEL, PARAMETERS, INTERVALS, SEEN, ROWS, OUTPUT, LAYOUT, OTHER = SECTIONS
+T = TypeVar("T", bound="Options")
 
 
 class Kind(NamedTuple):
     """What an option takes. `parser` names the function in `pipeline/parsers.py` that checks it."""
 
     parser: str
-    limits: tuple[Any, ...] = ()
+    default: Any = None
     repeats: bool = False
+    limits: tuple[Any, ...] = ()
 
 
-FLAG, TEXT, ONE, ANYTHING = Kind("switch"), Kind("text"), Kind("one"), Kind("anything")
-AMOUNT, SHARE = Kind("amount"), Kind("share")
-TEXTS, WORDS, NUMBERS, FORMULAS = (
-    Kind(parser, repeats=True) for parser in ("several", "words", "assignments", "formulas")
-)
+FLAG, AMOUNT, SHARE = Kind("switch", False), Kind("amount", 0.0), Kind("share")
+TEXT, ONE, ANYTHING = Kind("text"), Kind("one"), Kind("anything")
+TEXTS, WORDS = Kind("several", (), True), Kind("words", (), True)
+NUMBERS, FORMULAS = Kind("assignments", {}, True), Kind("formulas", {}, True)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def whole(least: int, most: float = float("inf"), default: int | None = None) -> Kind:
+    return Kind("whole", default, limits=(least, most))
 
 
-def whole(least: int, most: float = float("inf")) -> Kind:
-    return Kind("whole", (least, most))
-
-
-def one_of(*known: str) -> Kind:
-    return Kind("choice", known)
+def one_of(*known: str, default: str | None = None) -> Kind:
+    return Kind("choice", default, limits=known)
 
 
 class Option(NamedTuple):
-    default: Any
     kind: Kind
-    spelling: str  # its flags, and then what stands for its value
-    uses: Mapping[str, str]  # the help, by the commands that take it, with spaces between
+    spelling: str  # any short flag, and then what stands for its value
+    helps: Mapping[str, str]  # by the commands that take it
+    models: Sequence[str]  # those that take it; none stands for all
     section: str
-    models: Collection[str]  # those that take it; none stands for all
 
-    @property
-    def flags(self) -> list[str]:
-        return [word for word in self.spelling.split() if word.startswith("-")]
+    def __get__(self, holder: Any, owner: Any = None) -> Any:
+        """Where it is not set."""
+        return self.kind.default
 
-    def help(self, command: str) -> str | None:
-        return next((text for names, text in self.uses.items() if command in names.split()), None)
+    def flags(self, name: str) -> list[str]:
+        own = [word for word in self.spelling.split() if word.startswith("-")]
+        return own if own == [f"-{name}"] or "/" in self.spelling else [*own, flag(name)]
 
 
-def option(
-    default: Any,
-    kind: Kind,
-    spelling: str,
-    uses: Mapping[str, str],
-    section: str = MODEL,
-    models: Collection[str] = (),
-) -> Any:
-    declared = Option(default, kind, spelling, uses, section, models)
-    return field(default_factory=lambda: default, metadata={"option": declared})
+class Options:
+    """The values of those of its options that are set. A dataclass would slow `--help` down."""
+
+    def __init__(self, **values: Any) -> None:
+        vars(self).update(values)
+
+    def changed(self: T, **values: Any) -> T:
+        return type(self)(**{**vars(self), **values})
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+
+class Section(str):
+    """A title in the help, which declares the options that stand under it."""
+
+    def __call__(self, kind: Kind, spelling: str, takers: str, help: str, **others: str) -> Any:
+        """`takers` is commands and, after any colon, models. `others` have a help of their own."""
+        commands, _, models = takers.partition(":")
+        helps = dict.fromkeys(commands.split(), help) | others
+        return Option(kind, spelling, helps, models.split(), str(self))
+
+
+usual, fitting, parameter = Section("Most used"), Section("Model"), Section("Parameters")
+uncertainty, seeing = Section("Intervals"), Section("Censored and truncated rows")
+row, writing, other = Section("Rows"), Section("Output"), Section("Other")
+layout = Section("Input layout (detected unless given)")
+SECTIONS = usual, fitting, parameter, uncertainty, seeing, row, writing, layout, other
+
+
+def flag(name: str) -> str:
+    return "--" + name.strip("_").replace("_", "-")
 
 
 @cache
 def declared(*holders: Any) -> dict[str, Option]:
     """The options of some values' classes, by their names in Python and in a model file."""
-    every = (each for holder in holders for each in fields(holder))
-    return {each.name: each.metadata["option"] for each in every if each.metadata}
+    every = (each for holder in holders for each in vars(holder).items())
+    return {name: each for name, each in every if isinstance(each, Option)}

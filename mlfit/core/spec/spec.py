@@ -3,121 +3,86 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlfit import limits
-from mlfit.catalogue import CLASSIFIERS, INTERVAL_METHODS, REGRESSIONS, UNIVARIATE
+from mlfit.catalogue import INTERVAL_METHODS, REGRESSIONS, UNIVARIATE
 from mlfit.core.spec.option import (
     AMOUNT,
     FLAG,
     FORMULAS,
-    INTERVALS,
     NUMBERS,
     ONE,
-    PARAMETERS,
-    SEEN,
     TEXT,
     Kind,
+    Options,
     declared,
+    fitting,
     one_of,
-    option,
+    parameter,
+    seeing,
+    uncertainty,
     whole,
 )
-from mlfit.records import dataclass
 
-_LIKELIHOODS = (*UNIVARIATE, *REGRESSIONS)
-_OF_PARAMETERS, _OF_ROWS = "fit regress simulate", "fit compare regress score check"
+_FAMILIES, _LIKELIHOODS = " ".join(UNIVARIATE), " ".join(UNIVARIATE + REGRESSIONS)
+_FORMULAS = f"fit regress simulate: {_LIKELIHOODS}"
+_ROWS, _FITS = f"fit compare regress score check: {_LIKELIHOODS}", "fit compare regress classify"
+_CONDITION = Kind("censoring", (), True)
 
 
-@dataclass(frozen=True)
-class ModelSpec:
+class ModelSpec(Options):
     """What is fitted. With how the rows were seen, this alone chooses the solver."""
 
-    density: str = option(
-        "",
+    density: str | None = fitting(
         TEXT,
-        "--density FORMULA",
-        {"fit": "A density of your own, in x and the --start names. It need not integrate to 1."},
-        models=UNIVARIATE,
+        "FORMULA",
+        f"fit: {_FAMILIES}",
+        "A density of your own, in x and the --start names. It need not integrate to 1.",
     )
-    smoothing: float = option(
-        0.0,
-        AMOUNT,
-        "--smoothing A",
-        {"fit": "Add A to each label's count."},
-        models=["categorical"],
-    )
-    components: int | None = option(
-        None,
+    smoothing: float = fitting(AMOUNT, "A", "fit: categorical", "Add A to each label's count.")
+    components: int | None = fitting(
         whole(1, limits.COMPONENTS),
-        "-k --components K",
-        {"fit compare simulate": "Gaussians in a mixture. [default: 2]"},
-        models=["mixture"],
+        "-k K",
+        "fit compare simulate: mixture",
+        "Gaussians in a mixture. [default: 2]",
     )
-    degree: int = option(
-        1,
-        whole(1, limits.TERMS - 1),
-        "--degree K",
-        {"regress": "Use each number's powers up to K."},
+    degree: int = fitting(
+        whole(1, limits.TERMS - 1, 1), "K", "regress", "Use each number's powers up to K."
     )
-    no_intercept: bool = option(False, FLAG, "--no-intercept", {"regress": "Fit no constant term."})
-    shrinkage: float = option(
-        0.0,
-        Kind("amount", (1,)),
-        "--shrinkage S",
-        {"classify": "Shrink covariances toward their diagonal, from 0 to 1."},
-        models=["qda", "lda", "naive"],
+    no_intercept: bool = fitting(FLAG, "", "regress", "Fit no constant term.")
+    shrinkage: float = fitting(
+        AMOUNT._replace(limits=(1,)),
+        "S",
+        "classify: qda lda naive",
+        "Shrink covariances toward their diagonal, from 0 to 1.",
     )
-    ridge: float = option(
-        0.0,
-        AMOUNT,
-        "--ridge L",
-        {"regress classify": "Penalise the coefficients' squares by L."},
-        models=["linear", "softmax"],
+    ridge: float = fitting(
+        AMOUNT, "L", "regress classify: linear softmax", "Penalise the coefficients' squares by L."
     )
-    formula: str | None = option(
-        None,
-        TEXT,
-        "--formula TEXT",
-        {"regress": "Any function of columns and parameters, such as 'a*exp(-b*x)'."},
+    formula: str | None = fitting(
+        TEXT, "TEXT", "regress", "Any function of columns and parameters, such as 'a*exp(-b*x)'."
     )
-    offset: str = option(
-        "",
-        TEXT,
-        "--offset FORMULA",
-        {"regress": "Add this to the linear predictor, such as 'log(exposure)'."},
+    offset: str | None = fitting(
+        TEXT, "FORMULA", "regress", "Add this to the linear predictor, such as 'log(exposure)'."
     )
-    fix: Mapping[str, float] = option(
-        {},
-        NUMBERS,
-        "--fix NAME=VALUE",
-        {_OF_PARAMETERS: "Hold a parameter at a known value."},
-        PARAMETERS,
-        _LIKELIHOODS,
+    fix: Mapping[str, float] = parameter(
+        NUMBERS, "NAME=VALUE", _FORMULAS, "Hold a parameter at a known value."
     )
-    let: Mapping[str, str] = option(
-        {},
+    let: Mapping[str, str] = parameter(
         FORMULAS,
-        "--let NAME=FORMULA",
-        {_OF_PARAMETERS: "Give a parameter by a formula of columns and --start names."},
-        PARAMETERS,
-        _LIKELIHOODS,
+        "NAME=FORMULA",
+        _FORMULAS,
+        "Give a parameter by a formula of columns and --start names.",
     )
-    start: Mapping[str, float] = option(
-        {},
-        NUMBERS,
-        "--start NAME=VALUE,...",
-        {_OF_PARAMETERS: "A formula's parameters, with a first guess at each."},
-        PARAMETERS,
-        _LIKELIHOODS,
+    start: Mapping[str, float] = parameter(
+        NUMBERS, "NAME=VALUE,...", _FORMULAS, "A formula's parameters, with a first guess at each."
     )
-    prior: Mapping[str, tuple[str, Mapping[str, float]]] = option(
-        {},
-        Kind("priors", repeats=True),
-        "--prior NAME=FAMILY(...)",
-        {_OF_PARAMETERS: "Find the posterior mode, as under 'mean=gaussian(mean=0,variance=1)'."},
-        PARAMETERS,
-        _LIKELIHOODS,
+    prior: Mapping[str, tuple[str, Mapping[str, float]]] = parameter(
+        Kind("priors", {}, True),
+        "NAME=FAMILY(...)",
+        _FORMULAS,
+        "Find the posterior mode, as under 'mean=gaussian(mean=0,variance=1)'.",
     )
     # Where a text input is in a product: the inputs of each effect, by place. It follows from -x.
     effects: Sequence[Sequence[int]] = ()
@@ -134,48 +99,27 @@ class ModelSpec:
         return next(own, "--prior" if self.prior else None)
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(Options):
     """How the rows were seen. This holds for rows, so new ones may differ from a saved model's."""
 
-    censored: Sequence[str] = option(
-        (),
-        Kind("censoring", repeats=True),
-        "--censored COND",
-        {_OF_ROWS: "Rows that meet this, such as status=0, are at least their value."},
-        SEEN,
-        _LIKELIHOODS,
+    censored: Sequence[str] = seeing(
+        _CONDITION,
+        "COND",
+        _ROWS,
+        "Rows that meet this, such as status=0, are at least their value.",
     )
-    left_censored: Sequence[str] = option(
-        (),
-        Kind("censoring", repeats=True),
-        "--left-censored COND",
-        {_OF_ROWS: "Rows that meet this are at most their value."},
-        SEEN,
-        _LIKELIHOODS,
+    left_censored: Sequence[str] = seeing(
+        _CONDITION, "COND", _ROWS, "Rows that meet this are at most their value."
     )
-    ranges: bool = option(
-        False,
-        FLAG,
-        "--ranges",
-        {_OF_ROWS: "Read cells like <0.5, >460 and 10..20 as ranges."},
-        SEEN,
-        _LIKELIHOODS,
+    ranges: bool = seeing(FLAG, "", _ROWS, "Read cells like <0.5, >460 and 10..20 as ranges.")
+    truncated: Sequence[float | str | None] = seeing(
+        Kind("bounds", ()),
+        "LOW..HIGH",
+        _ROWS,
+        "Only rows within these numbers or columns could be seen.",
     )
-    truncated: Sequence[float | str | None] = option(
-        (),
-        Kind("bounds"),
-        "--truncated LOW..HIGH",
-        {_OF_ROWS: "Only rows within these numbers or columns could be seen."},
-        SEEN,
-        _LIKELIHOODS,
-    )
-    sequence: str = option(
-        "",
-        ONE,
-        "--sequence COL",
-        {"fit": "For markov: a column that says which chain a row is in."},
-        models=["markov"],
+    sequence: str | None = fitting(
+        ONE, "COL", "fit: markov", "For markov: a column that says which chain a row is in."
     )
 
     @property
@@ -187,71 +131,49 @@ class Seen:
         return not self.is_ranged and not self.truncated
 
 
-@dataclass(frozen=True)
-class Asked:
+class Asked(Options):
     """What is wanted of a fit. None of it changes how the fit is solved."""
 
-    quantiles: Sequence[float] = option(
-        (),
-        Kind("shares", repeats=True),
-        "--quantiles P,...",
-        {
-            "fit compare": "Add these quantiles, of the data and of the model.",
-            "diff": "Compare these quantiles too.",
-        },
-        models=UNIVARIATE,
+    quantiles: Sequence[float] = fitting(
+        Kind("shares", (), True),
+        "P,...",
+        f"fit compare: {_FAMILIES}",
+        "Add these quantiles, of the data and of the model.",
+        diff="Compare these quantiles too.",
     )
-    folds: int | None = option(
-        None,
-        whole(2),
-        "--folds K",
-        {"classify": "Also cross-validate, on K stratified folds."},
-        models=CLASSIFIERS,
+    folds: int | None = fitting(
+        whole(2), "K", "classify", "Also cross-validate, on K stratified folds."
     )
-    derive: Mapping[str, str] = option(
-        {},
+    derive: Mapping[str, str] = parameter(
         FORMULAS,
-        "--derive NAME=FORMULA",
-        {
-            f"{_OF_PARAMETERS} classify show": (
-                "Add a function of the parameters, such as 'sd=sqrt(variance)'."
-            )
-        },
-        PARAMETERS,
+        "NAME=FORMULA",
+        "fit regress classify simulate show merge",
+        "Add a function of the parameters, such as 'sd=sqrt(variance)'.",
     )
-    interval: str = option(
-        "auto",
-        one_of(*INTERVAL_METHODS),
-        "--interval METHOD",
-        {f"{_OF_PARAMETERS} compare classify": f"{', '.join(INTERVAL_METHODS)}. [default: auto]"},
-        INTERVALS,
+    interval: str = uncertainty(
+        one_of(*INTERVAL_METHODS, default="auto"),
+        "METHOD",
+        f"{_FITS} simulate",
+        f"{', '.join(INTERVAL_METHODS)}. [default: auto]",
     )
-    run: str = option(
-        "",
+    run: str | None = uncertainty(
         ONE,
-        "--run COL",
-        {
-            "fit compare regress classify": "Rows with the same label here share their noise.",
-            "diff": "Rows with one label are one run. [default: each file is one]",
-        },
-        INTERVALS,
+        "COL",
+        _FITS,
+        "Rows with the same label here share their noise.",
+        diff="Rows with one label are one run. [default: each file is one]",
     )
-    trials: int | None = option(
-        None,
+    trials: int | None = uncertainty(
         whole(20, limits.TRIALS),
-        "--trials N",
-        {"fit regress classify": "Resamples of a bootstrap. [default: 2000]"},
-        INTERVALS,
+        "N",
+        "fit regress classify",
+        "Resamples of a bootstrap. [default: 2000]",
     )
-    seed: int = option(
-        0,
-        whole(0),
-        "--seed N",
-        {
-            "fit compare": "Seed of a mixture's starts, and of resampling. [default: 0]",
-            "regress": "Seed of the bootstrap. [default: 0]",
-            "classify": "Seed of the folds and the bootstrap. [default: 0]",
-        },
+    seed: int = fitting(
+        whole(0, default=0),
+        "N",
+        _FITS,
+        "Seed of resampling, and of a mixture's starts. [default: 0]",
     )
 
     @property
@@ -266,11 +188,10 @@ class Asked:
 
 SPEC_PARTS = ModelSpec, Seen, Asked
 # What `score` and `check` may be told again of new rows.
-SEEN_OPTIONS = tuple(name for name, each in declared(Seen).items() if each.help("score"))
+SEEN_OPTIONS = tuple(name for name, each in declared(Seen).items() if "score" in each.helps)
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     model: ModelSpec
     seen: Seen
     asked: Asked
@@ -280,6 +201,6 @@ class Spec:
         """From options as a model file records them."""
 
         def part(holder: Any) -> Any:
-            return holder(**{k: options[k] for k in holder.__dataclass_fields__ if k in options})
+            return holder(**{k: options[k] for k in options.keys() & vars(holder).keys()})
 
         return Spec(*map(part, SPEC_PARTS))

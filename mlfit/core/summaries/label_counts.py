@@ -8,6 +8,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.recoding import Recoding
+from mlfit.core.data.variables import places
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.records import dataclass
@@ -59,6 +60,12 @@ class Counts:
         datasets, *labels = unpack(self.keys, self.depth + 1)
         fields = [recoding.datasets[datasets], *(recoding.labels[0][each] for each in labels)]
         return Counts.from_cells(recoding.size, fields, self.counts)
+
+    def table(self, codes: Array) -> Array:
+        """(datasets, codes), where the labels are single and all among those."""
+        table = np.zeros((self.size, len(codes)))
+        table[self.field(0), places(codes, self.field(1))] = self.counts
+        return table
 
     def field(self, place: int) -> Array:
         """Each cell's dataset (place 0) or label (1 and up)."""

@@ -6,7 +6,6 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -56,7 +55,7 @@ def open_table(source: Any, options: ReadOptions, hints: Hints, files: Files) ->
 
         return memory_table(source, options)
     if isinstance(source, io.TextIOBase):  # which has decoded itself
-        options = replace(options, encoding="utf-8")
+        options = options.changed(encoding="utf-8")
     return _stream_table(files.open(source), options, hints, files)
 
 

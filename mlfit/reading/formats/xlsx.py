@@ -61,7 +61,7 @@ class _SheetTable(DelimitedTable):
         )
         rows_in_piece = max(_CELLS_IN_PIECE // max(width, 1), 1)
         pieces = iter(lambda: "".join(islice(lines, rows_in_piece)).encode(), b"")
-        options = replace(options, delimiter="\t")
+        options = options.changed(delimiter="\t")
         super().__init__(line_spans(pieces, options), options, replace(hints, several=True))
         if grid.uncomputed and not options.skip_bad:
             checked = (_WithFormulas(c, self._uncomputed, self.names) for c in super().chunks(()))

@@ -64,7 +64,7 @@ def detect_layout(head: Span, is_whole: bool, options: ReadOptions, hints: Hints
     """`head` is the start of the input, and `is_whole` says whether it is also the end."""
     whole_head, (head, declared) = head, below_preamble(head, hints)
     delimiter = options.delimiter or declared or ("\t" if options.input_format == "tsv" else None)
-    options = replace(options, delimiter=delimiter)
+    options = options.changed(delimiter=delimiter)
     if is_whole and options.skip_footer:
         head = head.split(head.line + head.lines - options.skip_footer)[0]
     if is_whole and (lone := _lone_line(head, options, hints)):

@@ -222,7 +222,10 @@ def _notes(results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
     if any(matrices for _, matrices in parts):
         yield Note("-f csv gives each entry of a matrix with its error and interval.")
     methods = {entry.get("interval") for single, _ in parts for entry in single.values()}
-    if used := [words for method, words in _METHODS.items() if method in methods]:
+    every = _METHODS | {
+        each: f"by --interval {each}" for each in methods - {None, "exact", *_METHODS}
+    }
+    if used := [words for method, words in every.items() if method in methods]:
         yield Note(f"Intervals are {', or '.join(['exact'] * ('exact' in methods) + used)}.")
     subjects: dict[str, list[str]] = {}
     for result in results:

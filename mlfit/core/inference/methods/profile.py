@@ -10,7 +10,6 @@ import numpy as np
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import Interval
 from mlfit.core.inference.methods.wald import Need, Wald
-from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Flags
@@ -32,9 +31,9 @@ class Profile(Wald):
         if not self.profiled.any():
             return super().interval(key)
         if isinstance(key, str):
-            lower, upper = self._ends(key, Quantity.of(key))
+            lower, upper = self._ends(key)
         else:
-            lower, upper = np.stack([self._ends(name, Quantity.of(name)) for name in key], axis=-1)
+            lower, upper = np.stack([self._ends(name) for name in key], axis=-1)
         return Interval(lower, upper, self.label).where(
             self.shaped(self.profiled, key), super().interval(key)
         )
@@ -50,7 +49,7 @@ class Profile(Wald):
         edges = [each for each in self.moving(name) if kinds[each] == "edge"]
         if "corner" in kinds.values() or edges == self.moving(name):
             return super().joint_interval(name)
-        found = Interval(*self._ends(name, quantity), self.label)
+        found = Interval(*self._ends(name), self.label)
         lower, upper, method = (
             found
             if self.profiled.all()
@@ -88,11 +87,13 @@ class Profile(Wald):
             yield np.isinf(end), Notice("open-interval", never, is_note=True)
             yield np.isnan(end) & has_rows, Notice("no-interval", failed, is_note=True)
 
-    def _ends(self, name: Any, quantity: Quantity) -> tuple[Array, Array]:
+    def _ends(self, name: Any) -> tuple[Array, Array]:
+        from mlfit.core.likelihood.quantity import Quantity
         from mlfit.core.search.profile import profile_interval
 
         assert self.solution.objective
         maximum, is_adjusted = self.solution.objective(), self.label == "adjusted"
+        quantity = self.quantities.get(name) or Quantity.of(name)
         return profile_interval(maximum, name, quantity, self.level, is_adjusted, self.profiled)[:2]
 
 

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cache
-from typing import Any, ClassVar, Literal
+from collections.abc import Collection, Mapping
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from mlfit.core.data.block import RUN, Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.distributions.family import REALS
-from mlfit.core.inference.delta import Delta, extended, image
+from mlfit.core.inference.correlations import extended
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import Interval, wald_interval
 from mlfit.core.inference.laws import Asymptotic, Known
 from mlfit.core.inference.solution import Solution
-from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.fits import Flags
 from mlfit.core.spec.spec import Asked
 from mlfit.records import dataclass
+
+if TYPE_CHECKING:
+    from mlfit.core.inference.delta import Delta
+    from mlfit.core.likelihood.quantity import Quantity
 
 Need = Literal["information", "objective", "scores", "refit"]
 
@@ -37,6 +40,7 @@ class Wald:
     asked: Asked
     level: float
     quantities: Mapping[Any, Quantity]
+    _intervals: dict[Any, Interval] = field(default_factory=dict)
 
     def interval(self, key: Any) -> Interval:
         law, df = self.solution.parameters[key], self.shaped(self.df, key)
@@ -63,7 +67,7 @@ class Wald:
         ).swapaxes(1, 2)
 
     def derived_error(self, name: Any) -> Array:
-        return self._deltas(name).error
+        return self._delta(name).error
 
     def derived_interval(self, name: Any) -> Interval | None:
         """A function of one parameter takes that one's interval."""
@@ -88,8 +92,8 @@ class Wald:
         """Of one dataset's parameters, and then of the derived ones."""
         places = self.solution.places
         slopes = np.zeros((len(self.asked.derive), len(places)))
-        for row, name in zip(slopes, self.asked.derive, strict=True):
-            row[[places[each] for each in self.moving(name)]] = self._deltas(name).slopes[index]
+        for row, (moving, values) in zip(slopes, self._slopes, strict=True):
+            row[moving] = values[index]
         own = self.correlation(index, np.arange(len(places)))
         return extended(own, slopes) if len(slopes) else own
 
@@ -132,9 +136,10 @@ class Wald:
         objective = self.solution.objective
         return objective().likelihood.map.spreads if objective and self.df is not None else ()
 
-    @lazy
-    def own_interval(self) -> Callable[[Any], Interval]:
-        return cache(self.interval)
+    def own_interval(self, key: Any) -> Interval:
+        if key not in self._intervals:
+            self._intervals[key] = self.interval(key)
+        return self._intervals[key]
 
     def values(self, name: Any) -> dict[str, Any]:
         return self.solution.values(self.quantities[name].names)
@@ -156,6 +161,8 @@ class Wald:
 
     def image(self, name: Any, parameter: str) -> Interval:
         """What a quantity runs over as one parameter runs over its interval."""
+        from mlfit.core.inference.delta import image
+
         own = self.own_interval(self.solution.key_of(parameter))
         lower, upper, method = (self.solution.picked(parameter, each) for each in own)
         return Interval(
@@ -163,24 +170,31 @@ class Wald:
         )
 
     @lazy
-    def _deltas(self) -> Callable[[Any], Delta]:
-        def delta(name: Any) -> Delta:
-            solution, moving = self.solution, self.moving(name)
-            places = np.array([solution.places[each] for each in moving], int)
-            errors = {
-                each: solution.picked(each, self.spread(solution.key_of(each))) for each in moving
-            }
-            is_apart = len(moving) < 2 or not (solution.correlation or self.reads_rows)
-            return Delta(
-                self.quantities[name],
-                self.values(name),
-                errors,
-                solution.size,
-                None if is_apart else lambda index: self.correlation(index, places),
-                lambda: None if (root := self.root()) is None else root[:, :, places],
-            )
+    def _slopes(self) -> list[tuple[list[int], Array]]:
+        """Of each derived parameter: the places of those that it moves with, and how far."""
+        places = self.solution.places
+        return [
+            ([places[each] for each in self.moving(name)], self._delta(name).slopes)
+            for name in self.asked.derive
+        ]
 
-        return cache(delta)
+    def _delta(self, name: Any) -> Delta:
+        from mlfit.core.inference.delta import Delta
+
+        solution, moving = self.solution, self.moving(name)
+        places = np.array([solution.places[each] for each in moving], int)
+        errors = {
+            each: solution.picked(each, self.spread(solution.key_of(each))) for each in moving
+        }
+        is_apart = len(moving) < 2 or not (solution.correlation or self.reads_rows)
+        return Delta(
+            self.quantities[name],
+            self.values(name),
+            errors,
+            solution.size,
+            None if is_apart else lambda index: self.correlation(index, places),
+            lambda: None if (root := self.root()) is None else root[:, :, places],
+        )
 
 
 METHOD = Wald
