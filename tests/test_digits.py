@@ -11,6 +11,8 @@ import pytest
 import scipy.stats
 from statsmodels.datasets import longley
 
+from mlfit.catalogue import INTERVAL_METHODS
+
 
 def solved(columns, y):
     """The least-squares coefficients, by elimination on the normal equations."""
@@ -40,10 +42,15 @@ def employment():
     return [line.split(",") for line in text.splitlines()], 1
 
 
+@pytest.fixture(params=INTERVAL_METHODS)
+def interval(request):
+    return f"--interval {request.param}" + " --trials 20" * (request.param == "bootstrap")
+
+
 @pytest.mark.parametrize("start", ["1", "1000000", "10000000"])
-def test_numacc_keeps_15_digits(cli, start):
+def test_numacc_keeps_15_digits(cli, start, interval):
     cells = [f"{start}.2", *[f"{start}.1", f"{start}.3"] * 500]
-    found = cli("fit --get mean --get sd_sample", "\n".join(cells)).values
+    found = cli(f"fit {interval} --get mean --get sd_sample", "\n".join(cells)).values
     assert found == pytest.approx([float(cells[0]), 0.1], rel=1e-15)
 
 
@@ -57,11 +64,12 @@ def test_numacc_keeps_15_digits(cli, start):
         employment,
     ],
 )
-def test_linear_sets_keep_14_digits(cli, make):
+def test_linear_sets_keep_14_digits(cli, make, interval):
     (names, *rows), degree = make()
     y, *inputs = ([Fraction(cell) for cell in column] for column in zip(*rows, strict=True))
     powers = [[x**k for x in column] for column in inputs for k in range(1, degree + 1)]
     text = "".join(",".join(row) + "\n" for row in (names, *rows))
-    found = cli(f"regress -y {names[0]} --degree {degree} -f json", text).result["parameters"]
+    call = f"regress -y {names[0]} --degree {degree} {interval} -f json"
+    found = cli(call, text).result["parameters"]
     estimates = [each["estimate"] for each in found.values()][:-1]
     assert estimates == pytest.approx(list(map(float, solved(powers, y))), rel=1e-14)

@@ -16,7 +16,7 @@ from mlfit.core.results.result import Notice, Result, counts
 from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.arguments import if_set
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.outcome import Outcome
 from mlfit.pipeline.run_settings import Settings
 
 _MOST_OF_A_KIND = 5

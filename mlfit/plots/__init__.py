@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.table import ResultTable
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.outcome import Outcome
 from mlfit.pipeline.run_settings import Settings
 
 

@@ -22,7 +22,7 @@ from mlfit.core.summaries.row_sample import SAMPLE_SEED
 from mlfit.errors import FitError, InputError
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import shown_order
-from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.outcome import Outcome
 from mlfit.records import dataclass
 
 T = TypeVar("T")

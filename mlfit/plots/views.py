@@ -12,7 +12,7 @@ from mlfit.core.results.panels import Panel
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError
 from mlfit.pipeline.choose_columns import Input
-from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.outcome import Outcome
 from mlfit.plots.classification import classification_panels
 from mlfit.plots.common import Subject, first_few, subjects
 from mlfit.plots.distributions import densities_panel, fit_panels

@@ -29,7 +29,8 @@ from mlfit.reading.options import Hints
 from mlfit.reading.sources import Source
 from mlfit.reading.text.byte_ranges import ByteRange, Seam, Seams
 from mlfit.reading.text.lines import SPAN_BYTES
-from mlfit.reading.text.streams import Files, blaming, decompressed, file_size, is_path
+from mlfit.reading.text.pipes import decompressed
+from mlfit.reading.text.streams import Files, blaming, file_size, is_path
 from mlfit.reading.text.urls import is_url
 from mlfit.records import dataclass
 

@@ -34,8 +34,9 @@ from mlfit.pipeline.arguments import Reading, if_set, require_taken, spec_option
 from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.collect import fitted, report_on, shown_order
-from mlfit.pipeline.execute import Outcome, batched, scan
+from mlfit.pipeline.execute import batched, scan
 from mlfit.pipeline.find_models import models_or_data
+from mlfit.pipeline.outcome import Outcome
 from mlfit.pipeline.parsers import choice, texts
 from mlfit.pipeline.rank_models import ranked
 from mlfit.pipeline.run_settings import Settings

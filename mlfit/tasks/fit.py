@@ -19,7 +19,8 @@ from mlfit.pipeline.arguments import Reading, require_taken, spec_options, value
 from mlfit.pipeline.bind_columns import Binding, asked_columns, default_columns
 from mlfit.pipeline.choose_columns import Input, left_out
 from mlfit.pipeline.collect import fitted, in_shown_order, report_on
-from mlfit.pipeline.execute import Outcome, batched, scan
+from mlfit.pipeline.execute import batched, scan
+from mlfit.pipeline.outcome import Outcome
 from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job

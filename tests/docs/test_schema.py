@@ -48,7 +48,7 @@ def test_each_kind_of_fit(cli, closed, call):
 def test_the_intervals_of_statistics(cli, closed):
     document = cli("fit samples/morley.csv -c Speed --quantiles 0.5,0.99 -f json").document
     closed.validate(document)
-    document["results"][0]["intervals"]["quantile[0.5]"]["interval"] = "guessed"
+    document["results"][0]["intervals"]["quantile[0.5]"]["interval"] = 1
     assert not closed.is_valid(document)
 
 

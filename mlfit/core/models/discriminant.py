@@ -141,8 +141,7 @@ class Discriminant(Estimator):
             raise self._singular(where, spread.roots[at], spread.df[at], dependent[at], schema)
         scaled = np.broadcast_to(spread.roots / np.sqrt(spread.n)[:, None, None], roots.shape)
         densities = list(map(JointGaussian, means, scaled))
-        rule = LinearRule if shared else BayesRule
-        return rule(classes, factor.n / factor.n.sum(), densities), spread
+        return BayesRule(classes, factor.n / factor.n.sum(), densities, shared), spread
 
     def _singular(
         self, where: str, root: Array, df: float, column: int, schema: Schema
@@ -233,6 +232,7 @@ def _diagonals(roots: Array) -> Array:
 class BayesRule(Posterior):
     priors: Array
     densities: Sequence[JointGaussian]
+    is_shared: bool
 
     def scores_of(self, block: Block) -> Array:
         x = np.array(block.x)
@@ -240,14 +240,10 @@ class BayesRule(Posterior):
             [each.log_density(x) for each in self.densities], np.log(self.priors)[:, None]
         )
 
-
-class LinearRule(BayesRule):
-    """With one covariance the squares cancel. Far from every class, they must do so exactly."""
-
     def log_posteriors(self, block: Block) -> Array:
+        """With one covariance the squares cancel. Far from every class, they must do so exactly."""
         scores = self.scores_of(block)
-        far = np.flatnonzero(scores.max(axis=0) < _FAR)
-        if len(far):
+        if self.is_shared and len(far := np.flatnonzero(scores.max(axis=0) < _FAR)):
             means = np.array([each.mean for each in self.densities])
             whitening = inverse(self.densities[0].root)
             x, nearest = np.array(block.x).T[far], scores[:, far].argmax(axis=0)

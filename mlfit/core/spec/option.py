@@ -62,7 +62,9 @@ class Options:
         return type(self)(**{**vars(self), **values})
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
+        return type(other) is type(self) and all(
+            getattr(self, name) == getattr(other, name) for name in {*vars(self), *vars(other)}
+        )
 
 
 class Section(str):

@@ -25,7 +25,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.summaries.all_rows import Held
 from mlfit.errors import UsageError
 from mlfit.pipeline.cluster.connection import Cluster, Future
-from mlfit.pipeline.execute import Outcome
+from mlfit.pipeline.outcome import Outcome
 from mlfit.records import dataclass
 
 T = TypeVar("T")

@@ -24,7 +24,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.cluster.connection import Cluster, Future
 from mlfit.pipeline.cluster.copies import Stamp, digest_of_copy, require_same, stamp_of
 from mlfit.pipeline.cluster.kept_rows import KeptOutcome, Shard
-from mlfit.pipeline.execute import Outcome, too_many_held, worded
+from mlfit.pipeline.outcome import Outcome, too_many_held, worded
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.summarise import Job, Part, summarise
 from mlfit.reading.shares import Account, Settled, Share, ShareReader, Shares

@@ -19,14 +19,8 @@ from mlfit.reading.layout.preamble import below_preamble
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.decoding import in_utf8
 from mlfit.reading.text.lines import SPAN_BYTES, Span, line_spans, text_spans
-from mlfit.reading.text.streams import (
-    Files,
-    decompressed,
-    in_full_reads,
-    is_open_file,
-    is_path,
-    seekable,
-)
+from mlfit.reading.text.pipes import decompressed, in_full_reads
+from mlfit.reading.text.streams import Files, is_open_file, is_path, seekable
 
 _STRING = rb'"(?:[^"\\]|\\.)*"'
 _OBJECT_START = rb"\{\s*(?:%s\s*:|\})" % _STRING

@@ -14,7 +14,7 @@ from urllib import request
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from mlfit.errors import InputError
-from mlfit.reading.text.streams import as_pipe, inflated
+from mlfit.reading.text.pipes import as_pipe, inflated
 from mlfit.reading.text.urls import CHANGED, COLUMNAR, Ranged, refusal, worded
 
 _SILENT_SECONDS, _TRIAL_SECONDS, _MOST_REDIRECTS = 60, 5, 20
