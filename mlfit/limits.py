@@ -21,8 +21,6 @@ WEIGHT = 1e50  # so that powers of a total of weights stay finite
 # Not a refusal: a saved fit with more parameters leaves out their covariance.
 SAVED_COVARIANCE = 200
 
-# Not a refusal: a fit with more rows or parameters is profiled only if that is asked for.
-PROFILED_ROWS, PROFILED_PARAMETERS = 10_000, 20
 # Of shares or covariances that a profile searches over, whose cost grows with the cube.
 SEARCHED_PARAMETERS = 50
 

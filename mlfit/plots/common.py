@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mlfit.core.analyses.bounded import Bounded
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array

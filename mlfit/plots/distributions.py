@@ -8,8 +8,8 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from mlfit.core.analyses.bounded import Bounded
 from mlfit.core.data.block import Block
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.models.categorical import Shares
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.markov import Chain

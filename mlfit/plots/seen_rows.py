@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlfit.core.analyses.bounded import Bounded
 from mlfit.core.analyses.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.data.block import Block
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array

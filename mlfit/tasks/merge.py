@@ -11,6 +11,7 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING, Schema
+from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.protocols import Restorable
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
@@ -142,11 +143,11 @@ def _merged(
         raise InputError(f"the shards have more groups than the limit of {limits.GROUPS:,}")
     lead = next((member for member in members if member.summarised), members[0])
     estimator, schema = build(lead.first.model, options), lead.schema()
-    assert isinstance(estimator, Restorable)
     fits: dict[GroupKey, Fit] = {}
     if lead.summarised:
         groups, summary = _pooled([each for each in members if each.summarised], estimator, schema)
-        fits = dict(zip(groups, estimator.fit(summary, schema, level), strict=True))
+        states = [[each.state for each in by_group[key]] for key in groups]
+        fits = dict(zip(groups, estimator.fit(summary, schema, level, states), strict=True))
     for place in group_order(np.array(keys, object)):
         parts = by_group[keys[place]]
         n, missing = (
@@ -178,12 +179,12 @@ def _merged(
 
 
 def _pooled(
-    members: Sequence[Member], kind: Restorable, schema: Schema
+    members: Sequence[Member], kind: Estimator, schema: Schema
 ) -> tuple[list[GroupKey], Any]:
     """The groups, and their summary. By halves, so that no shard pays for every other's groups."""
     if len(members) == 1:
         own = members[0].summarised
-        return list(own), kind.restore(list(own.values()), next_source(schema))
+        return list(own), kind.restored(list(own.values()), next_source(schema))
     half = (len(members) + 1) // 2
     groups, summary = _pooled(members[:half], kind, schema)
     later_groups, later = _pooled(members[half:], kind, schema)

@@ -11,7 +11,6 @@ import numpy as np
 
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.infer import infer
-from mlfit.core.inference.intervals import Interval
 from mlfit.core.inference.laws import Asymptotic
 from mlfit.core.inference.methods.wald import Wald
 from mlfit.core.inference.solution import Solution
@@ -26,8 +25,7 @@ from mlfit.errors import FitError
 class _Saved(Wald):
     """A saved fit has no law for a parameter's own interval, so every function gets Wald's."""
 
-    def derived_interval(self, name: Any) -> Interval:
-        return self.joint_interval(name)
+    takes_images = False
 
 
 def with_derived(

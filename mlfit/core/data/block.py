@@ -115,6 +115,18 @@ class Segments:
             )
             yield datasets, padded[:, rows].swapaxes(0, 1)
 
+    def times(self, matrices: Array, columns: Array) -> Array:
+        """Each dataset's matrix times its part of the (k, rows) `columns`."""
+        if len(self.filled) == 1:
+            return np.asarray(matrices[self.filled[0]] @ columns)
+        products = np.empty((matrices.shape[1], columns.shape[1]))
+        for datasets, stack in self.stacks(columns):
+            steps = np.arange(stack.shape[2])
+            inside = steps < self.counts[datasets, None]
+            rows = (self.starts[datasets, None] + steps)[inside]
+            products[:, rows] = (matrices[datasets] @ stack).swapaxes(0, 1)[:, inside]
+        return products
+
     def _reduce(self, operation: np.ufunc, values: Array) -> Array:
         return self._scatter(operation.reduceat(values, self.starts[self.filled], axis=0))
 
@@ -170,6 +182,23 @@ class Block:
     @property
     def row_weights(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @lazy
+    def has_fractions(self) -> Array:
+        """For each dataset, whether its weights are precisions and not counts."""
+        if self.weights is None:
+            return np.zeros(len(self.segments), bool)
+        return self.segments.max(self.weights != np.floor(self.weights))
+
+    @lazy
+    def copies(self) -> Array:
+        """How many independent rows each one stands for."""
+        return np.where(self.segments.spread(self.has_fractions), 1.0, self.row_weights)
+
+    def scaled(self, factors: Array) -> Block:
+        """With each dataset's weights multiplied."""
+        weights = self.row_weights * self.segments.spread(factors)
+        return Block(self.segments, self.x, self.y, weights, self.context)
 
     def weighted(self, values: Array) -> Array:
         """Each row of `values` times its weight."""
@@ -229,12 +258,13 @@ class Block:
 
     def pieces(self, rows: int = _PIECE_ROWS) -> Iterator[tuple[slice, Block]]:
         """Runs of at most `rows` rows, each with the slice of the datasets that it touches."""
+        return (self.between(start, start + rows) for start in range(0, len(self), rows))
+
+    def between(self, start: int, stop: int) -> tuple[slice, Block]:
         starts, ends = self.segments.starts, self.segments.ends
-        for start in range(0, len(self), rows):
-            stop = start + rows
-            touched = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, stop))
-            counts = np.minimum(ends[touched], stop) - np.maximum(starts[touched], start)
-            yield touched, self.take(slice(start, stop), Segments(counts))
+        touched = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, stop))
+        counts = np.minimum(ends[touched], stop) - np.maximum(starts[touched], start)
+        return touched, self.take(slice(start, stop), Segments(counts))
 
     def pieces_of(self, datasets: Array, rows: int) -> Iterator[tuple[slice, Block]]:
         """`pieces` of the batch of these `datasets`, which may repeat, never built whole."""

@@ -48,16 +48,20 @@ def quantiles_of(rows: Block, shares: Sequence[float] | Array) -> Array:
 def binned(rows: Block, most: int) -> Block:
     """`distinct` rows, with neighbours averaged until no dataset has over `most` values.
 
-    A bin is narrow both in rank and in value, so that a small cluster far out keeps its shape.
+    A bin is narrow both in value and in the log odds of its rank, so clusters and tails keep shape.
     """
     segments, values = rows.segments, rows.x[0]
     if segments.counts.max(initial=0) <= most:
         return rows
     ranks = np.arange(len(rows)) - segments.spread(segments.starts)
-    widths = np.where(segments.counts > most, -(-segments.counts // (most // 2)), 1)
+    counts, half = segments.spread(segments.counts), most // 2
+    odds = np.log((ranks + 1) / (counts - ranks)) / np.log(counts + 1)
     low, high = segments.first(values), segments.last(values)
-    cells = np.floor((values - segments.spread(low)) * segments.spread((most // 2) / (high - low)))
-    starts = np.flatnonzero((ranks % segments.spread(widths) == 0) | (cells != np.roll(cells, 1)))
+    cells = np.floor(
+        [(values - segments.spread(low)) * segments.spread(half / (high - low)), odds * (half // 2)]
+    )
+    is_new = (cells != np.roll(cells, 1, axis=1)).any(axis=0)
+    starts = np.flatnonzero(is_new | (ranks == 0) | (counts <= most))
     weights = np.add.reduceat(rows.row_weights, starts)
     means = np.add.reduceat(rows.weighted(values), starts) / weights
     return Block(_runs_in(segments, starts), (means,), (), weights)

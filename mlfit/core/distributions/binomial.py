@@ -65,12 +65,11 @@ class Binomial(Family):
     def start(self, rows: Block) -> Values:
         return {"p": np.full(len(rows.segments), 0.5), "trials": np.ones(len(rows.segments))}
 
+    def noise(self, at: Values) -> Any:
+        return 1 / (self.mean(at) * (1 - at["p"]))
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["trials"] * at["p"])
-
-    def variance(self, at: Values) -> Array:
-        """NaN for one trial, which cannot vary more than its probability says."""
-        return np.where(at["trials"] > 1, self.mean(at) * (1 - at["p"]), np.nan)
 
     def ends(self, known: Values) -> tuple[Any, Any]:
         return 0.0, known.get("trials", np.inf)

@@ -102,6 +102,7 @@ class Family(ABC):
     support: ClassVar[Support] = REALS
     parameters: Sequence[Parameter]
     response: ClassVar[Response | None] = None
+    is_gaussian: ClassVar[bool] = False  # on the scale where its support has no ends
 
     @abstractmethod
     def log_density(self, x: Array, at: Values) -> Array:
@@ -130,9 +131,10 @@ class Family(ABC):
         """NaN where there is none. Needed wherever `response` is."""
         raise NotImplementedError
 
-    def variance(self, at: Values) -> Array:
-        """Needed for counts with no spread of their own, to see whether they vary too much."""
-        raise NotImplementedError
+    def noise(self, at: Values) -> Any:
+        """One over a value's information about the linked `response`, up to a constant factor."""
+        is_location = self.response is not None and self.response.parameter == "location"
+        return at["scale"] ** 2 if is_location else 1.0
 
     def ends(self, known: Values) -> tuple[Any, Any]:
         """The least and greatest value that can occur, as far as the `known` parameters tell."""

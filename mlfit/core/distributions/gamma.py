@@ -44,5 +44,8 @@ class Gamma(Family):
         mean, sd = mean_and_deviation(rows)
         return {"shape": positive((mean / sd) ** 2), "scale": positive(sd * (sd / mean))}
 
+    def noise(self, at: Values) -> Any:
+        return 1 / at["shape"]
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["shape"] * at["scale"])

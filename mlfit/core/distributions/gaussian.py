@@ -1,5 +1,7 @@
 """The Gaussian: exp(−(x − mean)² / 2 variance) / √(2π variance)."""
 
+from typing import Any
+
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -26,6 +28,7 @@ class Gaussian(Family):
         Parameter("variance", POSITIVE, 1.0, is_spread=True),
     )
     response = Response("mean")
+    is_gaussian = True
 
     def log_density(self, x: Array, at: Values) -> Array:
         sd = np.sqrt(at["variance"])
@@ -51,6 +54,9 @@ class Gaussian(Family):
     def start(self, rows: Block) -> Values:
         mean, sd = mean_and_deviation(rows)
         return {"mean": mean, "variance": positive(sd * sd)}
+
+    def noise(self, at: Values) -> Any:
+        return at["variance"]
 
     def mean(self, at: Values) -> Array:
         return np.asarray(at["mean"])

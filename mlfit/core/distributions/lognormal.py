@@ -1,5 +1,7 @@
 """The lognormal: log x is Gaussian."""
 
+from typing import Any
+
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -28,6 +30,7 @@ class Lognormal(Family):
         Parameter("log_variance", POSITIVE, 1.0, is_spread=True),
     )
     response = Response("log_mean")
+    is_gaussian = True
 
     def log_density(self, x: Array, at: Values) -> Array:
         logs = np.log(x)
@@ -45,6 +48,9 @@ class Lognormal(Family):
     def start(self, rows: Block) -> Values:
         plain = _OF_LOGS.start(rows.with_values(np.log(rows.x[0])))
         return {f"log_{name}": each for name, each in plain.items()}
+
+    def noise(self, at: Values) -> Any:
+        return at["log_variance"]
 
     def mean(self, at: Values) -> Array:
         return np.asarray(np.exp(at["log_mean"] + at["log_variance"] / 2))

@@ -80,6 +80,9 @@ class NegativeBinomial(Family):
         excess = np.maximum(sd * (sd / mean) - 1, 0.01)
         return {"mean": positive(mean), "size": positive(mean / excess)}
 
+    def noise(self, at: Values) -> Any:
+        return np.divide(1, at["mean"]) + np.divide(1, at["size"])
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["mean"])
 

@@ -58,10 +58,11 @@ class Poisson(Family):
     def start(self, rows: Block) -> Values:
         return {"rate": positive(mean_and_deviation(rows)[0])}
 
+    def noise(self, at: Values) -> Any:
+        return np.divide(1, at["rate"])
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["rate"])
-
-    variance = mean
 
 
 def at_own_rate(x: Array) -> Array:

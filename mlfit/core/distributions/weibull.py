@@ -1,5 +1,7 @@
 """The Weibull: P(X > x) = exp(−(x / scale)^shape)."""
 
+from typing import Any
+
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -50,6 +52,9 @@ class Weibull(Family):
         shape = positive(np.pi / np.sqrt(6) / sd)
         scale = np.exp(np.log(largest) + mean + np.euler_gamma / shape)
         return {"shape": shape, "scale": positive(scale)}
+
+    def noise(self, at: Values) -> Any:
+        return at["shape"] ** -2.0
 
     def mean(self, at: Values) -> Array:
         from scipy.special import gammaln

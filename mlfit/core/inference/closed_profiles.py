@@ -11,7 +11,8 @@ from mlfit.core.inference.laws import Covariance, Law, Mean, Share, Variance
 from mlfit.core.inference.profile_curve import DEPTH, POINTS_A_SIDE, ProfileCurve
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.search.profile import cutoffs
+from mlfit.core.numerics.critical_values import t_critical
+from mlfit.core.search.profile import fall_of
 
 
 def closed_law(solution: Solution, dataset: int, name: str) -> Law | None:
@@ -25,9 +26,8 @@ def closed_law(solution: Solution, dataset: int, name: str) -> Law | None:
 
 def closed_curve(law: Any, level: float, is_adjusted: bool) -> ProfileCurve | None:
     fall, step = partial(_fall, law), 1 / law.n if isinstance(law, Share) else law.error
-    is_adjusted &= not isinstance(law, Share)
-    free = np.rint(law.n - law.df + 1) if is_adjusted and np.isfinite(law.df) else 1
-    cutoff = float(cutoffs(level, law.n, free, is_adjusted, np.array(False))) / 2
+    df = law.df if is_adjusted else np.inf
+    cutoff = float(fall_of(t_critical(df, level), law.n, df)) / 2
     if not (step > 0 and np.isfinite(law.value + step + cutoff)):
         return None
     sides = []

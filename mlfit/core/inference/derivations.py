@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.distributions.family import Values
+from mlfit.core.distributions.bounded import Bounded
+from mlfit.core.distributions.family import PROBABILITY, REALS, Values
 from mlfit.core.inference.solution import OneDistribution
 from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
@@ -20,6 +21,7 @@ from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.records import dataclass
 
 DISTRIBUTION_FUNCTIONS = ("quantile", "cdf")
+_WHOLE = -np.inf, np.inf
 
 
 @dataclass(frozen=True)
@@ -42,30 +44,40 @@ class Derivations:
                 self.distribution is not None,
                 "--quantiles needs one fitted distribution, but --let gives each row its own",
             )
-            smoothed = partial(self._smooth_quantile, share) if self._is_discrete else None
-            names = Names.every("fitted_quantile", [f"{share:.15g}"])
-            found[names] = Quantity(partial(self._quantile, share), list(self.parameters), smoothed)
+            assert self.distribution
+            family, _, window = self.distribution
+            smoothed = partial(self._smooth_quantile, share, window=window)
+            is_gaussian = family.is_gaussian and window == _WHOLE
+            found[Names.every("fitted_quantile", [f"{share:.15g}"])] = Quantity(
+                partial(self._quantile, share, window=window),
+                list(self.parameters),
+                smoothed if self._is_discrete else None,
+                family.support if is_gaussian else REALS,
+                share if is_gaussian else None,
+            )
         return found
 
     @property
     def _is_discrete(self) -> bool:
         return self.distribution is not None and self.distribution.family.support.discrete
 
-    def _quantile(self, share: Any, values: Values) -> Array:
+    def _bounded(self, values: Values, window: tuple[float, float]) -> Bounded:
         assert self.distribution
-        family, at = self.distribution
-        return family.quantile(np.asarray(share), at(values))
+        return Bounded(self.distribution.family, self.distribution.at(values), *window)
 
-    def _smooth_quantile(self, share: Any, values: Values) -> Array:
+    def _quantile(self, share: Any, values: Values, window: tuple[float, float] = _WHOLE) -> Array:
+        return self._bounded(values, window).quantile(np.asarray(share))
+
+    def _smooth_quantile(
+        self, share: Any, values: Values, window: tuple[float, float] = _WHOLE
+    ) -> Array:
         """With each count's probability spread over the numbers that round to it."""
-        count = self._quantile(share, values)
-        below, through = self._cdf(count - 1, values), self._cdf(count, values)
+        count = self._quantile(share, values, window)
+        below, through = self._cdf(count - 1, values, window), self._cdf(count, values, window)
         return np.asarray(count - 0.5 + (share - below) / (through - below))
 
-    def _cdf(self, x: Any, values: Values) -> Array:
-        assert self.distribution
-        family, at = self.distribution
-        return np.exp(family.log_tails(np.asarray(x), at(values))[0])
+    def _cdf(self, x: Any, values: Values, window: tuple[float, float] = _WHOLE) -> Array:
+        return np.exp(self._bounded(values, window).log_tails(np.asarray(x))[0])
 
     def _add(self, name: str, found: dict[str, Quantity], waiting: list[str]) -> None:
         option = f"--derive {name}"
@@ -103,7 +115,8 @@ class Derivations:
 
         is_stepped = counts or any(each.smoothed for each in parts.values())
         smoothed = partial(function, smooth=True) if is_stepped else None
-        found[name] = Quantity(function, list(dict.fromkeys(names)), smoothed)
+        domain = PROBABILITY if formula.is_share else REALS
+        found[name] = Quantity(function, list(dict.fromkeys(names)), smoothed, domain)
 
 
 def names_behind(derive: Mapping[str, str]) -> dict[str, set[str]]:

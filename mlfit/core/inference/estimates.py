@@ -25,6 +25,7 @@ class Estimate:
     std_error: Array | None = None
     interval: Interval | None = None
     more: Mapping[str, Array] = field(default_factory=dict)  # fields that only some have
+    widening: Array | None = None
 
     def fields(self) -> dict[str, Array]:
         null = np.broadcast_to(np.nan, self.value.shape)
@@ -35,6 +36,9 @@ class Estimate:
             "correction": objects([None, self.correction])[1 * np.isfinite(unbiased)],
             "std_error": null if self.std_error is None else self.std_error,
             **self.ends(),
+            "widening": np.broadcast_to(1.0, null.shape)
+            if self.widening is None
+            else self.widening,
             **self.more,
         }
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlfit import limits
 from mlfit.catalogue import loaded
+from mlfit.core.inference.allowances import Allowance, Cause
+from mlfit.core.inference.assumptions import allowances
 from mlfit.core.inference.estimates import Estimate, Estimates
 from mlfit.core.inference.laws import Asymptotic, Known, Law
 from mlfit.core.inference.methods.wald import Wald
-from mlfit.core.inference.solution import Solution
+from mlfit.core.inference.solution import Solution, State
+from mlfit.core.inference.widening import Widening
 from mlfit.core.numerics.arrays import Array, representable
-from mlfit.core.numerics.critical_values import two_sided
 from mlfit.core.results.result import Notice, counts, numbers
 from mlfit.core.spec.spec import Asked, Spec
 from mlfit.errors import FitError, UsageError, quoted
@@ -56,23 +58,26 @@ def infer(
             f"--interval {asked.method} takes at most {limits.SEARCHED_PARAMETERS} parameters of "
             "this kind; --interval wald or bootstrap takes more",
         )
+    allowed = cache(partial(_allowances, method))
+    widening = Widening(method, allowed() if level and not method.reads_rows else None)
     parameters = {
-        key: _penalised(solution, key) if is_penalised else _estimate(method, key, law)
+        key: _penalised(solution, key) if is_penalised else _estimate(widening, key, law)
         for key, law in solution.parameters.items()
     }
     found = {
-        name: Estimate(method.value(name)) if is_penalised else _derived(method, name)
+        name: Estimate(method.value(name)) if is_penalised else _derived(widening, name)
         for name in quantities
     }
     parameters |= {name: found.pop(name) for name in asked.derive}
     statistics, errors = _statistics(solution, is_penalised), list(solution.errors)
-    if method.df is not None:
-        statistics["runs"] = counts(method.df + 1)
-        errors.append((method.df < 1, _ONE_RUN))
+    if method.runs is not None:
+        statistics["runs"] = counts(method.runs)
+        errors.append((method.runs < 2, _ONE_RUN))
     for name in parameters.keys() & statistics.keys():
         option = "--derive" if name in asked.derive else "--start"
         raise UsageError(f"{option} needs a new name, and {quoted(name)} is a statistic's")
     warnings = [*_doubts(solution, asked, parameters), *method.doubts({**parameters, **found})]
+    warnings += [*widening.notes(), *solution.unbounded] if level else []
     if asked.quantiles:
         from mlfit.core.inference.data_quantiles import beside_data_quantiles
 
@@ -84,21 +89,45 @@ def infer(
         each.std_error is not None for each in parameters.values()
     ):
         state = partial(_with_covariance, method, list(parameters.values()))
+    if not is_penalised:
+        state = partial(_with_allowances, state, solution, allowed)
     return Estimates(
         solution.size, parameters, statistics | found, errors, warnings, state, solution.owners
     )
 
 
-def _estimate(method: Wald, key: Any, law: Law) -> Estimate:
+def _allowances(method: Wald) -> Allowance | None:
+    """Errors that come from the rows need none, but a saved fit keeps how they differ."""
+    solution = method.solution
+    if not method.reads_rows:
+        return allowances(solution)
+    found = Allowance.none((solution.size, len(solution.places)))
+    for key in solution.tested:
+        scale = (method.spread(key) / solution.parameters[key].error) ** 2
+        own = Allowance.of(Cause.RESAMPLED, np.isfinite(scale) & (scale > 0), scale, method.df(key))
+        found.put((slice(None), solution.columns[key]), own)
+    return found
+
+
+def _estimate(widening: Widening, key: Any, law: Law) -> Estimate:
+    method, solution = widening.method, widening.method.solution
     if isinstance(law, Known):
         return Estimate(law.value, law.unbiased, law.correction)
     if key in method.unseen_spreads:
         return Estimate(law.value, std_error=method.spread(key))
-    error, interval = method.error(key), method.own_interval(key) if method.level else None
-    more = _more(method.solution, key)
-    if "p_value" in more and method.level:
-        more["p_value"] = two_sided(law.value / error, method.tested_on(key))
-    return Estimate(law.value, law.unbiased, law.correction, error, interval, more)
+    error, more = method.error(key), _more(solution, key)
+    if not method.level:
+        return Estimate(law.value, law.unbiased, law.correction, error, None, more)
+    interval, growth, _ = widening.of(key)
+    if "p_value" in more and not solution.is_searched:
+        more["p_value"] = widening.p_value(key)
+    for void, _ in solution.unbounded if "p_value" in more else ():
+        interval = interval._replace(
+            lower=np.where(void, np.nan, interval.lower),
+            upper=np.where(void, np.nan, interval.upper),
+            method=np.where(void, np.array(None), interval.method),
+        )
+    return Estimate(law.value, law.unbiased, law.correction, error, interval, more, growth)
 
 
 def _penalised(solution: Solution, key: Any) -> Estimate:
@@ -114,10 +143,14 @@ def _more(solution: Solution, key: Any) -> dict[str, Array]:
     return more
 
 
-def _derived(method: Wald, name: Any) -> Estimate:
+def _derived(widening: Widening, name: Any) -> Estimate:
+    method = widening.method
     error = method.derived_error(name) if isinstance(name, str) else None
-    interval = method.derived_interval(name) if method.level else None
-    return Estimate(method.value(name), std_error=error, interval=interval)
+    if not (found := method.level and widening.of_derived(name)):
+        return Estimate(method.value(name), std_error=error)
+    return Estimate(
+        method.value(name), std_error=error, interval=found.interval, widening=found.growth
+    )
 
 
 def _statistics(solution: Solution, is_penalised: bool) -> dict[Any, Any]:
@@ -137,6 +170,15 @@ def _doubts(
     for name in asked.derive:
         message = f"{quoted(name)} is undefined or infinite at the estimates"
         yield ~np.isfinite(parameters[name].value), Notice("undefined", message)
+
+
+def _with_allowances(
+    state: State, solution: Solution, allowed: Callable[[], Allowance | None], index: int
+) -> Mapping[str, Any]:
+    found = None if solution.failed[index] else allowed()
+    if not (found and found.causes[index].any()):
+        return state(index)
+    return {**state(index), **found.at(index).state(solution.places)}
 
 
 def _with_covariance(method: Wald, estimates: list[Estimate], index: int) -> Mapping[str, Any]:

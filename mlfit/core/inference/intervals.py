@@ -31,6 +31,30 @@ def wald_interval(
     return Interval(domain.bounded(middle - reach), domain.bounded(middle + reach), method)
 
 
+def stretched(interval: Interval, domain: Support, centre: Any, factors: Any) -> Interval:
+    """So many times as wide, on the scale where the domain has no ends."""
+    middle = domain.unbounded(centre)
+    lower, upper = (
+        np.where(
+            factors == 1, each, domain.bounded(middle + factors * (domain.unbounded(each) - middle))
+        )
+        for each in interval[:2]
+    )
+    return Interval(lower, upper, interval.method)
+
+
+def tolerance_limits(mean: Array, sd: Array, n: Array, share: float, level: float) -> Array:
+    """Both ends of the interval for a Gaussian's quantile, from the noncentral t."""
+    from scipy.special import nctdtrit, ndtri
+
+    z, tails = ndtri(share), np.array([[1 - level], [1 + level]]) / 2
+    # With many rows scipy's quantile fails, and the error of Gauss's form is far below an end's.
+    many = z + ndtri(tails) * np.sqrt((1 + z * z / 2) / n)
+    sizes, places = np.unique(np.where(n < 1e6, n, np.nan), return_inverse=True)
+    exact = (nctdtrit(sizes - 1, z * np.sqrt(sizes), tails) / np.sqrt(sizes))[:, places]
+    return np.asarray(mean + sd * np.where(np.isfinite(exact) | (n < 1e3), exact, many))
+
+
 def variance_interval(unbiased: Array, df: Any, level: float) -> Interval:
     small, large = chi_squared_bounds(df, level)
     return Interval(unbiased * (df / large), unbiased * (df / small), "exact")

@@ -6,7 +6,7 @@ interval off it. Arrays are over datasets, and under `Names` are (datasets, name
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from typing import Any, cast
 
@@ -15,13 +15,14 @@ import numpy as np
 from mlfit.core.distributions.family import POSITIVE, PROBABILITY, REALS, Support
 from mlfit.core.inference.intervals import (
     Interval,
+    stretched,
     variance_interval,
     wald_interval,
     wilson_interval,
 )
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.critical_values import chi_squared_bounds
+from mlfit.core.numerics.critical_values import beta_quantile, chi_squared_bounds, t_critical
 from mlfit.records import dataclass
 
 
@@ -40,6 +41,9 @@ class Law:
 
     def wald(self, error: Array, level: float, df: Any = None) -> Interval:
         return wald_interval(self.domain, self.centre, error, level, df)
+
+    def stretched(self, interval: Interval, factors: Array) -> Interval:
+        return stretched(interval, self.domain, self.centre, factors)
 
     def mapped(self, change: Callable[[Array], Any]) -> Law:
         """With each of its arrays changed, from the shape of the values."""
@@ -87,6 +91,23 @@ class Asymptotic(Law):
     @property
     def is_overcorrected(self) -> Any:
         return self.correction == "first-order" and self.domain.low == 0 and self.value <= self.bias
+
+
+@dataclass(frozen=True)
+class Scanned(Asymptotic):
+    """Of a step, with each dataset's whole profile: its edges, and twice the falls between them."""
+
+    profiles: Sequence[tuple[Array, Array]] = ()
+
+    def interval(self, level: float) -> Interval:
+        """It takes in every place within Siegmund's cut-off, and the untried ones beside those."""
+        ends = np.full((2, len(self.value)), np.nan)
+        for at, (edges, falls) in enumerate(self.profiles):
+            tried, cutoff = np.flatnonzero(~np.isnan(falls)), -2 * np.log1p(-np.sqrt(level))
+            if len(inside := np.flatnonzero(falls[tried] <= cutoff)):
+                outside = np.r_[-1, tried, len(falls)]
+                ends[:, at] = edges[outside[inside[0]] + 1], edges[outside[inside[-1] + 2]]
+        return Interval(ends[0], ends[1], "profile")
 
 
 @dataclass(frozen=True)
@@ -154,8 +175,19 @@ class Covariance(Law):
         return np.asarray(np.hypot(self.unbiased, deviations) / np.sqrt(self.df))
 
     def interval(self, level: float) -> Interval:
-        exact = variance_interval(self.unbiased, self.df, level)
-        return exact.where(self.is_variance, super().wald(self.error, level))
+        """It is a variance times a slope, whose own intervals add in squares (Zou and Donner)."""
+        own, df = self.unbiased, np.where(self.df > 1, self.df - 1, np.nan)
+        exact, unit = (
+            variance_interval(own, self.df, level),
+            np.sqrt(self.first) * np.sqrt(self.second) / self.df,
+        )
+        reach = t_critical(df, level) * unit * np.sqrt(np.maximum(1 - (own / unit) ** 2, 0) / df)
+        below, above = np.hypot(np.sort(exact[:2], axis=0) - own, reach)
+        return exact.where(self.is_variance, Interval(own - below, own + above, "exact"))
+
+    def stretched(self, interval: Interval, factors: Array) -> Interval:
+        positive = stretched(interval, POSITIVE, self.centre, factors)
+        return positive.where(self.is_variance, super().stretched(interval, factors))
 
     def wald(self, error: Array, level: float, df: Any = None) -> Interval:
         positive = wald_interval(POSITIVE, self.unbiased, error, level, df)
@@ -193,10 +225,11 @@ class Successes(Share):
     """With Clopper and Pearson's interval, which never covers less than it says."""
 
     def interval(self, level: float) -> Interval:
-        from scipy.special import betainccinv, betaincinv
-
         hits, misses, tail = self.hits, self.n - self.hits, (1 - level) / 2
-        lower, upper = betaincinv(hits, misses + 1, tail), betainccinv(hits + 1, misses, tail)
+        lower, upper = (
+            beta_quantile(hits, misses + 1, tail),
+            beta_quantile(hits + 1, misses, 1 - tail),
+        )
         return Interval(np.where(hits > 0, lower, 0.0), np.where(misses > 0, upper, 1.0), "exact")
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows
 from mlfit.core.distributions.family import Family, Values
@@ -20,7 +19,9 @@ from mlfit.core.results.result import Notice
 from mlfit.records import dataclass
 
 if TYPE_CHECKING:
+    from mlfit.core.likelihood.linearised import Linearised
     from mlfit.core.search.maximum import Maximum
+    from mlfit.core.summaries.moments import Moments
 
 State = Callable[[int], Mapping[str, Any]]  # what a saved fit keeps of each dataset
 
@@ -30,6 +31,7 @@ class OneDistribution(NamedTuple):
 
     family: Family
     at: Callable[[Values], Values] = dict
+    window: tuple[float, float] = (-np.inf, np.inf)  # within which its rows could be seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +56,28 @@ class Solution:
     saves_covariance: bool = True  # or else the rest of a saved fit gives it
     owners: Array | None = None  # where datasets differ in their names: that of each flat cell
     constants: Values = field(default_factory=dict)  # what else a function of them may need
+    family: Family | None = None
     distribution: OneDistribution | None = None
 
     # The objective: the likelihood around the estimates, which a profile can refit.
     objective: Callable[[], Maximum] | None = None
     has_peak: Any = True  # for each dataset; a perfect fit has none to profile
-    is_multimodal: bool = False  # so that a profile would slip to another peak
+    is_searched: bool = False  # whether a step was put where it fits best, which voids the tests
+    unbounded: Flags = ()  # the datasets whose coefficients have no honest interval
 
     # The units: the rows, where they were kept, and what each one does to the estimates.
     rows: AnyRows | None = None
-    # (parameters, rows), for some of one dataset's. Without it, the objective has their scores.
-    influences: Callable[[int, Block], Array] | None = None
+    # (parameters, rows), for some datasets' rows. Without it, the objective has their scores.
+    influences: Callable[[Array, Block], Array] | None = None
     # (resamples, parameters), for a batch of resamples of one dataset; NaN where a fit fails.
     refit: Callable[[int, Block], Array] | None = None
+
+    linearised: Callable[[], Linearised | None] = lambda: None
+
+    # What shows whether the model's assumptions hold: moments, or else some rows to linearise.
+    moments: tuple[Moments, Sequence[str | None]] | None = None  # with the names of the first two
+    excerpt: Callable[[], Block] | None = None
+    shards: Sequence[Sequence[Mapping[str, Any]]] = ()  # of a merge: their states, by dataset
 
     @staticmethod
     def failure(error: Notice, size: int = 1, state: State = lambda index: {}) -> Solution:
@@ -85,13 +96,6 @@ class Solution:
     def degrees_of_freedom(self) -> Any:
         own = (each for each in self.parameters.values() if not isinstance(each, Known))
         return sum(each.value[:1].size for each in own) if self.free is None else self.free
-
-    @property
-    def is_quick_to_profile(self) -> Array:
-        is_small = (self.n <= limits.PROFILED_ROWS) & (
-            self.degrees_of_freedom <= limits.PROFILED_PARAMETERS
-        )
-        return np.asarray(is_small & self.has_peak & (not self.is_multimodal))
 
     @lazy
     def columns(self) -> dict[Any, int | slice]:

@@ -127,6 +127,45 @@ class Likelihood:
                 slopes = np.vstack([scaled * slopes[0], slopes[1:]])
             yield touched, piece, slopes
 
+    def slopes(
+        self, dataset: int, points: Array, frame: Array, moving: Array
+    ) -> tuple[Array, Array]:
+        """Values and (points, moving) slopes, at many points of one dataset in one pass."""
+        first, predictor, slots = len(self.map.coefficients), self.map.predictor, len(frame)
+        linear, scalar = moving[moving < first], moving[moving >= first]
+        steps = np.vstack([np.zeros(slots), frame.T, -frame.T])
+        moved = np.tile(points, (len(steps), 1, 1))
+        moved[:, :, scalar] += steps[:, None, slots - len(scalar) :]
+        scalars = {
+            name: each[..., None] if np.ndim(each) else each
+            for name, each in self.map.scalar_values(moved).items()
+        }
+        scalars |= {name: each[dataset] for name, each in self.anchors.items()}
+
+        def sums(own: Likelihood) -> Array:
+            assert isinstance(own.rows, Block)
+            totals = np.zeros((len(points), 1 + len(moving)))
+            for _, piece in own.rows.dataset(dataset).pieces(
+                max(_CELLS_IN_PIECE // moved[..., 0].size, 128)
+            ):
+                terms, predicted = np.zeros(0), None
+                if predictor:
+                    terms = predictor.terms(piece)
+                    predicted = points[:, :first] @ terms + steps[:, :1, None] * bool(len(linear))
+                logs = own.terms(piece, own.map.at(scalars, piece, predicted))
+                logs = np.broadcast_to(logs, (*moved.shape[:2], len(piece))) * piece.row_weights
+                slopes = (logs[1 : 1 + slots] - logs[1 + slots :]) / 2
+                totals[:, 0] += logs[0].sum(axis=1)
+                totals[:, 1 + len(linear) :] += slopes[bool(len(linear)) :].sum(axis=2).T
+                if predictor and len(linear):
+                    totals[:, 1 : 1 + len(linear)] += (slopes[0] @ terms.T / predictor.scales)[
+                        :, linear
+                    ]
+            return totals
+
+        totals = self.summed(sums)
+        return totals[:, 0], totals[:, 1:]
+
     def score_products(self, datasets: Array, point: Array, frame: Array, moving: Array) -> Array:
         """(problems, moving, moving): the weighted sums of products of the rows' slopes."""
 

@@ -30,11 +30,8 @@ class Observations:
 
     def bounds(self, rows: Block) -> tuple[Any, Any]:
         """Of truncation, from the rows' own columns or else from the numbers that were given."""
-        floor, ceiling = (
-            end if isinstance(end, int | float) else sign * np.inf
-            for sign, end in zip((-1, 1), self.seen.truncated or (None, None), strict=True)
-        )
-        return rows.context.get(FLOOR, float(floor)), rows.context.get(CEILING, float(ceiling))
+        floor, ceiling = self.seen.window
+        return rows.context.get(FLOOR, floor), rows.context.get(CEILING, ceiling)
 
     def clipped(self, rows: Block) -> Block:
         """Each range cut to the bounds. Otherwise the likelihood would have no maximum."""

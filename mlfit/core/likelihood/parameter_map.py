@@ -50,6 +50,11 @@ class ParameterMap:
     def coefficients(self) -> Sequence[str]:
         return self.predictor.names if self.predictor else ()
 
+    @property
+    def has_shares(self) -> bool:
+        """As a mixture of several parts has."""
+        return sum(each.kind == "share" for each in self.scalars) > 1
+
     @lazy
     def names(self) -> list[str]:
         return [*self.coefficients, *(each.name for each in self.scalars)]
@@ -102,6 +107,23 @@ class ParameterMap:
         own = [each.name for each in self.declared if each.is_spread]
         own += [name for each in own if each in self.formulas for name in self.formulas[each].names]
         return [each.name for each in self.estimated if each.name in own]
+
+    @lazy
+    def centre_names(self) -> list[str]:
+        """The free parameters that move the linked response smoothly."""
+        own = self.coefficients or (self._centre.names if self._centre else ())
+        smooth = (each for each in self.estimated if each.kind != "edge")
+        return [each.name for each in smooth if each.name in own]
+
+    def centre_slopes(self, scalars: Values, rows: Block) -> Array:
+        """(`centre_names`, rows): how far. A predictor's are for its working coefficients."""
+        if self.predictor:
+            terms, free = self.predictor.terms(rows), self.free[: len(self.centre_names)]
+            return terms if len(free) == len(terms) else terms[free]
+        assert self._centre and self.link
+        value, slopes = self._centre.evaluate(self.known(scalars, rows), self.centre_names)
+        own = [np.broadcast_to(slopes[name], len(rows)) for name in self.centre_names]
+        return np.asarray(np.reshape(own, (len(own), len(rows))) / self.link.domain.stretch(value))
 
     def coordinate_of(self, name: str) -> int | None:
         """The one that is this parameter, but for its link."""
@@ -169,7 +191,7 @@ class ParameterMap:
         """
         if not self.formulas and self.response is None:
             return scalars
-        known = {**scalars, **rows.context, **dict(zip(self.inputs, rows.x, strict=False))}
+        known = self.known(scalars, rows)
         found = {name: formula.value(known) for name, formula in self.formulas.items()}
         if self.response is not None and (response := self.link):
             if isinstance(self.response, Formula):
@@ -188,6 +210,16 @@ class ParameterMap:
                 if not (allowed := each.domain.holds(value) | (value == each.limit)).all():
                     found[each.name] = np.where(allowed, value, np.nan)
         return {**scalars, **found}
+
+    def known(self, scalars: Values, rows: Block) -> Values:
+        """What a formula can read."""
+        return {**scalars, **rows.context, **dict(zip(self.inputs, rows.x, strict=False))}
+
+    @property
+    def _centre(self) -> Formula | None:
+        if isinstance(self.response, Formula) or not self.link:
+            return self.response if isinstance(self.response, Formula) else None
+        return self.formulas.get(self.link.parameter, Formula(self.link.parameter, {}))
 
     @lazy
     def _shares(self) -> list[Parameter]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
-from mlfit.core.distributions.family import Values
+from mlfit.core.distributions.family import REALS, Support, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
@@ -17,6 +17,8 @@ class Quantity:
     function: Callable[[Values], Array]
     names: Sequence[str]  # those that it depends on
     smoothed: Callable[[Values], Array] | None = None  # where it steps, as a quantile of counts
+    domain: Support = REALS  # where that is known from its form
+    gaussian_share: float | None = None  # where it is that quantile of a Gaussian on its `domain`
 
     @staticmethod
     def of(name: str) -> Quantity:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -18,18 +18,21 @@ from mlfit.core.inference.infer import infer, method_of
 from mlfit.core.inference.methods.wald import Need
 from mlfit.core.inference.solution import Solution
 from mlfit.core.models.model import Model
+from mlfit.core.models.protocols import Restorable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.notices import NO_VALUES
-from mlfit.core.results.result import Fit, Notice
+from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.spec.spec import Spec
 from mlfit.core.summaries.all_rows import Held
+from mlfit.core.summaries.excerpt import Excerpt
 from mlfit.errors import FitError, UsageError, require_option
 from mlfit.records import dataclass
 
 Batch = tuple[Array, Callable[[], Solution]]  # datasets with the same parameters, and their solver
 
+_TOTALS = ("sse", "censored")  # the statistics that grow with the weights
 _NO_TERM = Notice(
     "no-term",
     "its labels do not give a parameter that --fix, --prior or --derive names; --where can "
@@ -146,9 +149,15 @@ class Estimator:
         """What each variance's sum of squares is divided by: for ML, and to be unbiased."""
         return {}
 
-    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
-        """What a reader should know before trusting the fit."""
-        return ()
+    @property
+    def estimates_noise(self) -> bool:
+        """If so, weights that are precisions count only against each other."""
+        return False
+
+    @property
+    def needs_excerpt(self) -> bool:
+        """Whether its assumptions are judged from some of its rows."""
+        return False
 
     # The same for all.
 
@@ -169,21 +178,68 @@ class Estimator:
 
     def summarise(self, block: Block, schema: Schema) -> Any:
         summary = self.condensed(block, schema)
-        return Held.of(block, summary) if self.holds_rows else summary
+        if self.holds_rows:
+            return Held.of(block, summary)
+        is_judged = self.needs_excerpt and self._is_widened
+        if is_judged or (self.estimates_noise and block.weights is not None):
+            return Excerpt.of(block, summary, is_judged)
+        return summary
 
-    def fit(self, summary: Any, schema: Schema, level: float | None) -> Fits:
-        """A fit for each dataset. With no `level`, intervals are left null."""
-        return self._fits(self.solutions(summary, schema), summary.size, level)
+    def restored(self, fits: Sequence[Result], schema: Schema) -> Any:
+        """For a kind that is `Restorable`: the summary as `summarise` gave it."""
+        summary = cast(Restorable, self).restore(fits, schema)
+        if not self._takes_precisions:
+            return summary
+        own = Excerpt.restore(
+            summary, [each.state for each in fits], np.array([each.n for each in fits], float)
+        )
+        return (
+            replace(own, summary=summary.scaled(1 / own.shares)) if np.any(own.shares != 1) else own
+        )
+
+    def fit(
+        self,
+        summary: Any,
+        schema: Schema,
+        level: float | None,
+        shards: Sequence[Sequence[Mapping[str, Any]]] = (),
+    ) -> Fits:
+        """A fit for each dataset. With no `level`, intervals are left null.
+
+        A merged one has the states of its `shards`.
+        """
+
+        def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
+            return replace(solve(), shards=[shards[at] for at in datasets.tolist()])
+
+        batches = self.solutions(summary, schema)
+        if self._is_widened and any("widening" in state for each in shards for state in each):
+            batches = ((each[0], partial(solved, *each)) for each in batches)
+        return self._fits(batches, summary.size, level)
 
     def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
         """`summarise` and `fit`, for one dataset."""
-        summary = rows.reduced(partial(self.condensed, schema=schema), merged)
-        return self._fits(self._with_units(summary, rows, schema), 1, level)
+
+        def summarised(own: Block) -> Excerpt:
+            return Excerpt.of(own, self.condensed(own, schema), True).thinned()
+
+        return self._fits(self._with_rows(rows.reduced(summarised, merged), rows, schema), 1, level)
 
     def solutions(self, summary: Any, schema: Schema) -> Iterable[Batch]:
         if isinstance(summary, Held):
-            return self._with_units(summary.summary, summary.gather(), schema)
+            rows = summary.gather()
+            return self._with_rows(Excerpt.of(rows, summary.summary, True), rows, schema)
+        if isinstance(summary, Excerpt):
+            return self._with_rows(summary, None, schema)
         return self.batches(summary, None, schema)
+
+    @property
+    def _is_widened(self) -> bool:
+        return self.spec.asked.method == "auto" and not (self.spec.model.penalty or self.brief)
+
+    @property
+    def _takes_precisions(self) -> bool:
+        return self.estimates_noise and not self.spec.model.penalty
 
     def _fits(self, batches: Iterable[Batch], size: int, level: float | None) -> Fits:
         """A batch that fails leaves the others standing."""
@@ -204,11 +260,34 @@ class Estimator:
         fits = Fits.joined(size, parts)
         return fits.flagged([(~fits.fitted, NO_VALUES)])
 
-    def _with_units(self, summary: Any, rows: AnyRows, schema: Schema) -> Iterator[Batch]:
+    def _with_rows(self, own: Excerpt, rows: AnyRows | None, schema: Schema) -> Iterator[Batch]:
+        """Precisions are scaled to add up to the rows, and then every solver counts right."""
+        summary, shares = own.summary, own.shares if self._takes_precisions else np.ones(own.size)
+        if np.any(shares != 1):
+            summary = summary and summary.scaled(shares)
+            rows = None if rows is None else rows.mapped(lambda each: each.scaled(shares))
+
         def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
             found = solve()
-            refit = found.refit or partial(self._refit, found, schema)
-            return replace(found, rows=rows.only(datasets), refit=refit)
+            totals = found.statistics.keys() & _TOTALS if np.any(shares != 1) else ()
+            is_judged = own.held and self.needs_excerpt and self._is_widened
+            return replace(
+                found,
+                log_likelihood=found.log_likelihood / shares[datasets],
+                statistics={
+                    **found.statistics,
+                    **{
+                        name: np.asarray(found.statistics[name], float) / shares[datasets]
+                        for name in totals
+                    },
+                },
+                state=(lambda at: {**found.state(at), **own.state(datasets[at])})
+                if self._takes_precisions
+                else found.state,
+                rows=None if rows is None else rows.only(datasets),
+                refit=found.refit or partial(self._refit, found, schema),
+                excerpt=(lambda: own.rows.only(datasets)) if is_judged else None,
+            )
 
         for datasets, solve in self.batches(summary, rows, schema):
             yield datasets, partial(solved, datasets, solve)

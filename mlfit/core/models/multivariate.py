@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from mlfit.core.distributions.family import POSITIVE, REALS, Parameter, Values
 from mlfit.core.inference.correlations import apart, of_covariances
 from mlfit.core.inference.laws import Mean
 from mlfit.core.inference.solution import Solution
+from mlfit.core.likelihood.linearised import Linearised, Residuals, means_alone
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.model import Model
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
 
 
 class Multivariate(Estimator):
-    joint = True
+    joint = estimates_noise = needs_excerpt = True
 
     def condensed(self, block: Block, schema: Schema) -> Factor:
         return Factor.of(block, [1] * len(block.x))
@@ -67,10 +69,21 @@ class Multivariate(Estimator):
             message = f"{cause}, so the covariance is singular. Leave it out with -c"
             errors.append((mask, Notice("singular", message)))
 
-        def influences(index: int, own: Block) -> Array:
-            deviations = np.array(own.x) - means[index, :, None]
-            excess = products(deviations) - covariance.value[index, :, None]
-            return np.asarray(np.vstack([deviations, excess]) / n[index])
+        def deviations(datasets: Array, own: Block) -> Array:
+            return np.asarray(np.array(own.x) - own.segments.spread(means[datasets]).T)
+
+        def influences(datasets: Array, own: Block) -> Array:
+            gaps, spread = deviations(datasets, own), own.segments.spread
+            excess = products(gaps) - spread(covariance.value[datasets]).T
+            return np.asarray(np.vstack([gaps, excess]) / spread(n[datasets]))
+
+        def residuals(datasets: Array, own: Block) -> Residuals:
+            gaps = deviations(datasets, own) / own.segments.spread(norms[datasets]).T
+            return Residuals(gaps, gaps)
+
+        def linearised() -> Linearised:
+            pairs = dict(enumerate(np.transpose(np.triu_indices(d)).tolist(), d))
+            return replace(means_alone(np.arange(d), len(n)), residuals=residuals, variances=pairs)
 
         def likelihood() -> Likelihood:
             parameters = ParameterMap(list(map(self.parameter, found.places)))
@@ -87,6 +100,7 @@ class Multivariate(Estimator):
             lambda at: apart(correlations[at], of_covariances(correlations[at])),
             state=summary.state,
             influences=influences,
+            linearised=linearised,
         )
         is_small = found.degrees_of_freedom <= limits.SEARCHED_PARAMETERS
         return with_objective(found, likelihood) if is_small else found

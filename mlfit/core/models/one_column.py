@@ -30,6 +30,7 @@ from mlfit.errors import FitError, UsageError, require_known, require_option
 
 if TYPE_CHECKING:
     from mlfit.core.likelihood.likelihood import Likelihood
+    from mlfit.core.likelihood.linearised import Linearised
 
 
 class OneColumn(Estimator):
@@ -76,7 +77,8 @@ class OneColumn(Estimator):
         if solver.is_plain:
             return OneDistribution(self.family)
         at = partial(solver.map.at, rows=Block.single(()))
-        return None if solver.formulation.columns else OneDistribution(self.family, at)
+        own = OneDistribution(self.family, at, self.spec.seen.window)
+        return None if solver.formulation.columns else own
 
     @property
     def needs_rows(self) -> bool:
@@ -101,8 +103,17 @@ class OneColumn(Estimator):
     def divisors(self) -> Mapping[str, tuple[str, str]]:
         return {} if self.spec.asked.run else self.solver.divisors
 
-    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
-        return () if self.reads_rows else self.solver.remarks(fit, n)
+    @lazy
+    def estimates_noise(self) -> bool:
+        if self.solver.is_plain:
+            return any(each.is_spread for each in self.family.parameters)
+        return bool(self.solver.map.spreads)
+
+    @lazy
+    def needs_excerpt(self) -> bool:
+        """Of a family's own parameters, only one that is a mean or a location is widened."""
+        response = self.family.response
+        return bool(response and response.parameter != "scale" and not self.solver.moment_names)
 
     def lacks(self) -> Mapping[Need, str]:
         return self.solver.formulation.lacks()
@@ -135,7 +146,23 @@ class OneColumn(Estimator):
             if summary is None
             else summary.state
         )
-        own = replace(found, state=state, distribution=self.distribution)
+
+        def linearised() -> Linearised | None:
+            from mlfit.core.likelihood.linearised import of_family
+
+            return of_family(
+                solver.formulation, solver.map, solver.map.point(found.values(), found.size)
+            )
+
+        is_judged = solver.moment_names and self.spec.asked.method == "auto" and not self.brief
+        own = replace(
+            found,
+            state=state,
+            family=self.family,
+            distribution=self.distribution,
+            linearised=linearised,
+            moments=(summary, solver.moment_names) if is_judged else None,
+        )
         return own if own.objective else with_objective(own, likelihood)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Any:

@@ -2,44 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from mlfit.catalogue import FOR_NUMBERS, REGRESSIONS
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
-from mlfit.core.distributions.family import Family, Values
+from mlfit.core.distributions.family import Family
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.methods.wald import Need
-from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
-from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.results.result import Fit, Notice
+from mlfit.core.results.result import Fit
 from mlfit.core.solvers.least_squares import solver as least_squares
 from mlfit.core.spec.option import flag
-from mlfit.errors import UsageError, listed, require_option
+from mlfit.errors import UsageError, require_option
 
-_OVERDISPERSED = (
-    "the counts vary more than a {} allows, so these intervals and p-values are too narrow; "
-    "{}--interval robust allows for that"
-)
-_MANY_TERMS = (
-    "the interval of {} covers less often than it says when terms are many beside the rows"
-)
 _SPELT = {"effects": "a product of labels"}
 
 
 class Regression(Estimator):
     """A Gaussian one goes by the name `linear` or `formula`, and any other by its family's."""
 
-    is_conditional = True
+    is_conditional = needs_excerpt = True
 
     def __post_init__(self) -> None:
         model, formulation = self.spec.model, self.formulation
@@ -133,6 +121,10 @@ class Regression(Estimator):
             else {}
         )
 
+    @property
+    def estimates_noise(self) -> bool:
+        return bool(self.formulation.unbound_map.spreads)
+
     def lacks(self) -> Mapping[Need, str]:
         return self.formulation.lacks()
 
@@ -156,14 +148,13 @@ class Regression(Estimator):
     def batches(self, summary: Any, rows: Any, schema: Schema) -> Iterator[Batch]:
         if summary is not None:
             for datasets, solver in least_squares.batches(summary, schema, self.formulation):
-                yield datasets, partial(self._with_doubts, solver.solve)
+                yield datasets, solver.solve
             return
         from mlfit.core.solvers.regression.solver import solved
         from mlfit.core.solvers.regression.terms import with_same_labels
 
         for datasets, levels in with_same_labels(rows, schema):
-            solve = partial(solved, self.formulation, rows.only(datasets), schema, levels)
-            yield datasets, partial(self._with_doubts, solve)
+            yield datasets, partial(solved, self.formulation, rows.only(datasets), schema, levels)
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Any:
         return least_squares.restored(
@@ -177,44 +168,3 @@ class Regression(Estimator):
         from mlfit.core.models.regressed import regression_model
 
         return regression_model(self.formulation, fit, schema)
-
-    def _with_doubts(self, solve: Callable[[], Solution]) -> Solution:
-        found = solve()
-        if self.reads_rows or self.spec.model.penalty:
-            return found
-        return replace(found, warnings=[*found.warnings, *self._doubts(found)])
-
-    def _doubts(self, found: Solution) -> Iterator[tuple[Array, Notice]]:
-        """Where the model's own intervals are too narrow."""
-        family, free, parameters = (
-            self.family,
-            found.degrees_of_freedom,
-            self.formulation.unbound_map,
-        )
-        if (
-            family.support.discrete
-            and self.spec.seen.is_plain
-            and not any(each.is_spread for each in family.parameters)
-        ):
-            from scipy.special import chdtrc
-
-            from mlfit.core.solvers.regression.solver import total_at
-
-            def pearson(piece: Block, at: Values) -> Array:
-                return np.asarray(
-                    np.nan_to_num((piece.y[0] - family.mean(at)) ** 2 / family.variance(at))
-                )
-
-            squares, df = total_at(found, pearson), found.n - free
-            message = _OVERDISPERSED.format(
-                self.name, "-m negative-binomial or " * (self.name == "poisson")
-            )
-            is_beyond = (chdtrc(df, squares) < 0.01) & (squares > 1.1 * df) & (df > 0)
-            yield is_beyond, Notice("overdispersed", message, is_note=True)
-        is_exact = self.formulation.has_plain_noise and self.spec.asked.method in (
-            "auto",
-            "adjusted",
-        )
-        if parameters.spreads and not is_exact and free - len(parameters.spreads) > 1:
-            message = _MANY_TERMS.format(listed(parameters.spreads))
-            yield found.n < 100 * free, Notice("many-terms", message, is_note=True)

@@ -31,6 +31,8 @@ from mlfit.records import dataclass
 
 
 class Softmax(Estimator):
+    needs_excerpt = True
+
     @property
     def needs_rows(self) -> bool:
         return True

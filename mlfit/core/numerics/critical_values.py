@@ -34,6 +34,20 @@ def chi_squared_bounds(df: Any, level: float) -> tuple[Array, Array]:
     )
 
 
+def beta_quantile(a: Array, b: Array, share: float) -> Array:
+    """Checked against the tail itself, as scipy's inverse goes astray for some vast `b`."""
+    from scipy.special import betainc, betaincinv
+
+    found = np.asarray(betaincinv(a, b, share))
+    if (is_lost := np.abs(betainc(a, b, found) - share) > 1e-9 * min(share, 1 - share)).any():
+        low, high = np.full(found.shape, -745.0), np.zeros(found.shape)
+        for _ in range(64):
+            is_past = betainc(a, b, np.exp(middle := (low + high) / 2)) > share
+            low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
+        return np.where(is_lost, np.exp(high), found)
+    return found
+
+
 def two_sided(t: Array, df: Any) -> Array:
     from scipy.special import stdtr
 

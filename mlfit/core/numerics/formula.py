@@ -103,6 +103,22 @@ class Formula:
         """Those along which the slope or the value may jump."""
         return self._names_under(("abs", "min", "max", *COMPARISONS))
 
+    @property
+    def is_share(self) -> bool:
+        """Whether its form keeps it between 0 and 1."""
+        tree = self.tree
+        if isinstance(tree, Run) and tree.first == 1.0 and [sign for sign, _ in tree.rest] == ["-"]:
+            tree = tree.rest[0][1]
+        return isinstance(tree, Call) and tree.function in ("cdf", "logistic")
+
+    def gaps(self, name: str) -> list[Formula]:
+        """For each comparison that holds the name, its left side less its right."""
+        return [
+            Formula(Run(each.first, (("-", each.rest[0][1]),)), self.label_tests)
+            for each in nodes(self.tree)
+            if isinstance(each, Run) and each.rest[0][0] in COMPARISONS and name in _names(each)
+        ]
+
     def value(self, values: Mapping[str, Any]) -> Any:
         return _evaluate(self.tree, values, set())[0]
 

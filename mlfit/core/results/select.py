@@ -18,7 +18,7 @@ from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.records import dataclass
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
-_INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value"}
+_INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value", "widening"}
 _SHARE = re.compile(r"\d*\.?\d+(?:[eE]-?\d+)?")
 _BY_SHARE = ("quantile", "old", "new", "change", "runs_needed")
 _USUAL_NAMES = {

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.core.data.block import Block
 from mlfit.core.likelihood.likelihood import Likelihood
 from mlfit.core.numerics.arrays import Array, by_pattern
 from mlfit.core.numerics.cached_property import lazy
@@ -21,6 +22,7 @@ from mlfit.records import dataclass
 
 _FALL = 1e-3  # of the log-likelihood, at the points that test a peak
 _FAR = 6  # a coordinate that has travelled so many of its units was running away
+_MANY_ROWS, _MUCH_WORK = 10_000, 1e8
 
 NOT_FINITE = Notice("not-finite", "the likelihood is 0 or undefined for some row at every start")
 
@@ -36,7 +38,7 @@ class Maximum:
         return np.flatnonzero(~self.errors.astype(bool))
 
     @lazy
-    def profiles(self) -> dict[Any, tuple[Array, Array, Array]]:
+    def profiles(self) -> dict[Any, tuple[Array, Array]]:
         """Those that have been traced, as a solver and an interval may want the same one."""
         return {}
 
@@ -45,6 +47,15 @@ class Maximum:
         free = self.likelihood.map.free
         for members, finite in by_pattern(np.isfinite(self.peak.point[self.found][:, free])):
             yield self.found[members], free[finite]
+
+    @lazy
+    def is_large(self) -> Array:
+        """Where a refit for each end of each interval would cost far more than the fit did."""
+        parameters, rows = self.likelihood.map, self.likelihood.rows.segments.counts
+        cost = len(parameters.free) * (
+            len(parameters.free) ** 2 + 30 * len(parameters.searched) ** 3
+        )
+        return np.asarray((rows > _MANY_ROWS) | (rows * float(cost) > _MUCH_WORK))
 
     def frame(self, datasets: Array, moving: Array) -> Array:
         slots = self.likelihood.slots(moving)
@@ -77,6 +88,16 @@ class Maximum:
             basis = self.likelihood.basis(frame, moving)
             root[datasets, :, : len(moving)] = basis @ inverse_root(information)
         return root
+
+    def influences(self, moving: Array, datasets: Array, rows: Block) -> Array:
+        """(parameters, rows): how far each of some datasets' rows moves their estimates."""
+        anchors = {name: each[datasets] for name, each in self.likelihood.anchors.items()}
+        own, point = replace(self.likelihood, rows=rows, anchors=anchors), self.peak.point[datasets]
+        frame = self.frame(datasets, moving)
+        half = inverse_root(self.peak.information[np.ix_(datasets, moving, moving)])
+        bread = own.map.slopes(point) @ own.basis(frame, moving) @ half @ half.swapaxes(1, 2)
+        scores = [each for _, _, each in own.scores(np.arange(len(datasets)), point, frame, moving)]
+        return rows.segments.times(bread, np.nan_to_num(np.hstack(scores)))
 
     def _from_scores(self, datasets: Array, moving: Array) -> tuple[Array, Array]:
         """Corners hide the curvature, but the scores' spread measures the same information."""
@@ -131,14 +152,24 @@ def maximum(
     return Maximum(likelihood, found.peak, found.errors)
 
 
-def maximum_at(likelihood: Likelihood, point: Array, failed: Array) -> Maximum:
-    """Around estimates that were found some other way."""
+def maximum_at(
+    likelihood: Likelihood, point: Array, failed: Array, is_exact: bool = True
+) -> Maximum:
+    """Around estimates that were found some other way, or else at the peak nearest to them."""
     size, free = len(point), likelihood.map.free
     point = np.where(failed[:, None], np.nan, point)
     peak = climb(likelihood, np.arange(size), np.full(point.shape, np.nan), free)
     for members, finite in by_pattern(np.isfinite(point[:, free])):
-        smooth = np.setdiff1d(free[finite], likelihood.map.rough)
-        peak[members] = climb(likelihood, members, point[members], smooth, fine=True, gain=np.inf)
+        smooth, frame = np.setdiff1d(free[finite], likelihood.map.rough), None
+        if not is_exact:
+            near = climb(likelihood, members, point[members], smooth, takes_last_step=True)
+            point[members], frame = (
+                np.where(near.converged[:, None], near.point, np.nan),
+                near.frame,
+            )
+        peak[members] = climb(
+            likelihood, members, point[members], smooth, frame=frame, fine=True, gain=np.inf
+        )
     peak.point[:] = point
     return Maximum(likelihood, peak, np.where(peak.converged, np.array(None), np.array(NOT_FINITE)))
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.critical_values import normal_critical, t_critical
+from mlfit.core.numerics.critical_values import t_critical
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.search.climb import Ascent, Pull, climb
 from mlfit.core.search.maximum import Maximum
@@ -19,6 +21,7 @@ from mlfit.records import dataclass
 _MOST_STEPS, _STEPS_IN_REFIT, _MOST_UNSETTLED = 50, 25, 4
 _SURELY_NEVER = 1e5  # standard errors
 _PULL_WIDTH = 0.1  # of a standard error
+_LADDER = np.log([2, 6, 20, 100, 1e3, 1e5, 1e7, 1e10])
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,10 @@ class Profile:
     ) -> tuple[Array, Ascent]:
         """The peaks at about these places, with the places that they do have."""
         likelihood, datasets = self.maximum.likelihood, self.datasets[some]
+        start = start.copy()
+        if self.coordinate is not None:
+            start[:, self.coordinate] = places
+        self._free_limits(datasets, start)
         if self.coordinate is None:
             pull = Pull(self.quantity.function, self.quantity.names, places, width)
             peak = climb(
@@ -71,8 +78,6 @@ class Profile:
                 steps=_STEPS_IN_REFIT,
             )
             return self._place(datasets, peak.point), peak
-        start = start.copy()
-        start[:, self.coordinate] = places
         return places, climb(
             likelihood,
             datasets,
@@ -82,6 +87,34 @@ class Profile:
             gain=1e-6,
             steps=_STEPS_IN_REFIT,
         )
+
+    def fall_at_zero(self) -> Array:
+        """Twice that of the profile. Where a refit fails it is no less, and may be infinite."""
+        top, (centre, error, drift) = self.maximum.peak[self.datasets], self.centre
+        zero = 0.0 * centre
+        if self.coordinate is not None:
+            zero = self.maximum.likelihood.map.links[self.coordinate].unbounded(zero)
+        falls, due = (
+            np.full(len(centre), np.inf),
+            np.flatnonzero(np.isfinite(zero + error) & (error > 0)),
+        )
+        # A start along the drift may make some row impossible, or lie too far up a steep wall.
+        for lead in (1, 0):
+            if not len(due):
+                break
+            start = top.point[due] + lead * drift[due] * (zero - centre)[due, None]
+            for _ in range(3):
+                places, peak = self.refit(due, zero[due], start, top.frame[due], 1e-3 * error[due])
+                if (peak.converged | np.isinf(peak.value)).all():
+                    break
+                start = peak.point
+            stretch = np.nan_to_num((zero - centre)[due] / (places - centre[due]), nan=1.0)
+            own = 2 * np.maximum(top.value[due] - peak.value, 0) * np.clip(stretch, 0.99, 1.01) ** 2
+            falls[due] = np.fmin(
+                falls[due], np.where(np.abs(places - zero[due]) < 0.01 * error[due], own, np.inf)
+            )
+            due = due[~peak.converged]
+        return falls
 
     def on_own_scale(self, places: Array) -> Array:
         if self.coordinate is None:
@@ -165,6 +198,20 @@ class Profile:
             active = a[~done & ~never & ~blocked & ~lost]
         return self.on_own_scale(centre + signs * found), highest
 
+    def _free_limits(self, datasets: Array, start: Array) -> None:
+        """Near an infinite limit the likelihood is level, so no climb would ever leave it."""
+        likelihood = self.maximum.likelihood
+        for at in set(_limited(likelihood.map)) & set(self.moving.tolist()) - {self.coordinate}:
+            tried = np.tile(start, (len(_LADDER) + 1, 1, 1))
+            tried[0, :, at], tried[1:, :, at] = (
+                np.minimum(start[:, at], _LADDER[-1]),
+                _LADDER[:, None],
+            )
+            heights = likelihood.values(np.tile(datasets, len(tried)), np.concatenate(tried))
+            start[:, at] = tried[
+                heights.reshape(len(tried), -1).argmax(axis=0), np.arange(len(start)), at
+            ]
+
     @property
     def _is_edge(self) -> bool:
         return self.coordinate in self.maximum.likelihood.map.rough.tolist()
@@ -184,59 +231,82 @@ class Profile:
 
 
 def profile_interval(
-    maximum: Maximum, name: Any, quantity: Quantity, level: float, is_adjusted: bool, wanted: Array
-) -> tuple[Array, Array, Array]:
-    """Both ends for each dataset that is `wanted`, and the highest point that was met."""
-    if (key := (name, level, is_adjusted, wanted.tobytes())) not in maximum.profiles:
-        coordinate = maximum.likelihood.map.coordinate_of(name)
-        limits = np.where(wanted, cutoffs_of(maximum, coordinate, level, is_adjusted), np.nan)
-        maximum.profiles[key] = _crossings(maximum, quantity, coordinate, limits)
+    maximum: Maximum, name: Any, quantity: Quantity, cutoffs: Array
+) -> tuple[Array, Array]:
+    """Both ends for (2, datasets) cutoffs, of which NaN is skipped; and the highest points met."""
+    if (key := (name, cutoffs.tobytes())) not in maximum.profiles:
+        ends, highest = np.full(cutoffs.shape, np.nan), maximum.peak.point.copy()
+        for profile in _profiles(maximum, name, quantity, np.isfinite(cutoffs[0]), 2):
+            datasets, _ = np.split(profile.datasets, 2)
+            signs = np.repeat([-1.0, 1.0], len(datasets))
+            found, peaks = profile.crossings(signs, cutoffs[:, datasets].ravel())
+            ends[:, datasets] = found.reshape(2, -1)
+            sides = peaks.value.reshape(2, -1).argmax(axis=0)
+            highest[datasets] = peaks.point[sides * len(datasets) + np.arange(len(datasets))]
+        maximum.profiles[key] = ends, highest
     return maximum.profiles[key]
+
+
+def falls_at_zero(maximum: Maximum, name: str, wanted: Array) -> Array:
+    falls = np.full(len(wanted), np.nan)
+    for profile in _profiles(maximum, name, Quantity.of(name), wanted, 1):
+        falls[profile.datasets] = profile.fall_at_zero()
+    return falls
 
 
 def higher_points(maximum: Maximum, wanted: Array) -> Array | None:
     """Where to start again, if a parameter's profile passes over a higher point."""
     likelihood, best, every = maximum.likelihood, maximum.peak.point.copy(), np.arange(len(wanted))
     for each in likelihood.map.estimated if wanted.any() else ():
-        met = profile_interval(maximum, each.name, Quantity.of(each.name), 0.95, True, wanted)[2]
+        limits = cutoffs_of(maximum, likelihood.map.coordinate_of(each.name), 0.95, True)
+        limits = np.tile(np.where(wanted, limits, np.nan), (2, 1))
+        met = profile_interval(maximum, each.name, Quantity.of(each.name), limits)[1]
         higher = likelihood.values(every, met) > likelihood.values(every, best)
         best[higher] = met[higher]
     return None if np.array_equal(best, maximum.peak.point, equal_nan=True) else best
 
 
-def _crossings(
-    maximum: Maximum, quantity: Quantity, coordinate: int | None, cutoffs: Array
-) -> tuple[Array, Array, Array]:
-    ends, highest = np.full((2, len(cutoffs)), np.nan), maximum.peak.point.copy()
+def _profiles(
+    maximum: Maximum, name: Any, quantity: Quantity, wanted: Array, copies: int
+) -> Iterator[Profile]:
+    """A parameter whose estimate is at its limit may leave it, once another is held."""
+    parameters = maximum.likelihood.map
+    coordinate = parameters.coordinate_of(name)
     for datasets, moving in maximum.alike():
-        datasets = datasets[np.isfinite(cutoffs[datasets])]
-        if len(datasets) and (coordinate is None or coordinate in moving):
-            both, signs = np.tile(datasets, 2), np.repeat([-1.0, 1.0], len(datasets))
-            found, peaks = Profile(maximum, both, moving, quantity, coordinate).crossings(
-                signs, cutoffs[both]
+        if wanted[datasets].any() and (coordinate is None or coordinate in moving):
+            own = np.tile(datasets[wanted[datasets]], copies)
+            yield Profile(
+                maximum, own, np.union1d(moving, _limited(parameters)), quantity, coordinate
             )
-            ends[:, datasets] = found.reshape(2, -1)
-            sides = peaks.value.reshape(2, -1).argmax(axis=0)
-            highest[datasets] = peaks.point[sides * len(datasets) + np.arange(len(datasets))]
-    return ends[0], ends[1], highest
+
+
+def _limited(parameters: ParameterMap) -> Array:
+    return len(parameters.coefficients) + np.flatnonzero(
+        [each.limit == np.inf for each in parameters.searched]
+    )
+
+
+def residual_df(maximum: Maximum, is_adjusted: bool) -> Array:
+    """Only a fit with a free spread has anything to adjust for."""
+    parameters, n = maximum.likelihood.map, maximum.likelihood.rows.n
+    df = n - len(parameters.free) + 1
+    return np.where(df > 1e-9, df, np.nan) if is_adjusted and parameters.spreads else n + np.inf
 
 
 def cutoffs_of(maximum: Maximum, coordinate: int | None, level: float, is_adjusted: bool) -> Array:
-    """Only a fit with a free spread has anything to adjust for."""
-    parameters, n = maximum.likelihood.map, maximum.likelihood.rows.n
-    is_adjusted = is_adjusted and bool(parameters.spreads)
-    return cutoffs(level, n, len(parameters.free), is_adjusted, maximum.is_at_cliff(coordinate))
+    """From a cliff the fall follows χ² on two degrees of freedom.
 
-
-def cutoffs(level: float, n: Array, free: int, is_adjusted: bool, at_cliff: Array) -> Array:
-    """For twice the fall. The adjusted one is exact for a Gaussian's mean and coefficients.
-
-    From a cliff the fall follows χ² on two degrees of freedom, and the adjusted cutoff is exact
-    for a uniform's ends and a Pareto's minimum.
+    There the adjusted cutoff is exact for a uniform's ends and a Pareto's minimum.
     """
-    df, cliff = np.where(n - free + 1 > 0, n - free + 1, np.nan), -2 * np.log1p(-level)
-    if not is_adjusted:
-        return np.asarray(np.where(at_cliff, cliff, normal_critical(level) ** 2))
-    return np.asarray(
-        np.where(at_cliff, cliff * n / df, n * np.log1p(t_critical(df, level) ** 2 / df))
-    )
+    n, df = maximum.likelihood.rows.n, residual_df(maximum, is_adjusted)
+    cliff = -2 * np.log1p(-level) * np.where(np.isinf(df), 1, n / df)
+    return np.where(maximum.is_at_cliff(coordinate), cliff, fall_of(t_critical(df, level), n, df))
+
+
+def fall_of(t: Any, n: Any, df: Any) -> Array:
+    """Twice the fall that gives Student's t. It is exact for a Gaussian's mean and coefficients."""
+    return np.where(np.isinf(df), t * t, n * np.log1p(t * t / df))
+
+
+def t_of(fall: Any, n: Any, df: Any) -> Array:
+    return np.asarray(np.sqrt(np.where(np.isinf(df), fall, df * np.expm1(fall / n))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.shards import AnyRows
+from mlfit.core.data.thinning import thinned
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.correlations import of_root
-from mlfit.core.inference.laws import Asymptotic, Known, Law
+from mlfit.core.inference.laws import Asymptotic, Known, Law, Scanned
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.likelihood import Likelihood
+from mlfit.core.likelihood.linearised import of_family
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.typed_density import TypedDensity
 from mlfit.core.numerics.arrays import Array, equal_runs
@@ -27,11 +29,21 @@ from mlfit.core.results.result import Notice, counts
 from mlfit.core.search.climb import climb
 from mlfit.core.search.maximum import Maximum, maximum
 from mlfit.core.search.profile import higher_points
-from mlfit.core.solvers.starts import other_starts, thinned
+from mlfit.core.search.scan import Scan, scanned, stepped
+from mlfit.core.solvers.starts import other_starts
 from mlfit.core.spec.spec import ModelSpec
 from mlfit.records import dataclass
 
 _MOST_RESTARTS = 3
+_CLEAR_STEP = (
+    12.0  # of twice the log-likelihood, which the best of many places seldom gains by chance
+)
+_NO_STEP = Notice(
+    "no-interval",
+    "the step is no larger than a search finds in mere noise, so the formula's parameters have no "
+    "intervals",
+    is_note=True,
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +102,7 @@ class Search:
             for each in (self._starts(tried) if start is None else [start])
         ]
         found = maximum(likelihood, starts, None if tried is likelihood else tried)
-        found = self._with_signs_of_start(found)
+        found, scans = self._scanned(self._with_signs_of_start(found), starts[0])
         named = likelihood.map.named(found.peak.point)
         if not (
             self.parameters.formulas
@@ -103,7 +115,21 @@ class Search:
                 not np.array_equal(ordered[name], named[name], equal_nan=True) for name in named
             ):
                 found = maximum(likelihood, [self.parameters.point(ordered, len(skipped))])
-        return self._solution(found, hopeless)
+        return _with_steps(self._solution(found, hopeless), scans)
+
+    def _scanned(self, found: Maximum, start: Array) -> tuple[Maximum, dict[str, list[Scan]]]:
+        """Each step in turn goes to the best of all its places."""
+        steps, scans = list(stepped(self.parameters)), dict[str, list[Scan]]()
+        points = np.where(found.errors.astype(bool)[:, None], start, found.peak.point)
+        for at in steps * min(len(steps), 3):
+            own = [
+                scanned(self.likelihood, dataset, each, at) for dataset, each in enumerate(points)
+            ]
+            scans[self.parameters.coordinates[at]], points = (
+                own,
+                np.array([each.best for each in own]),
+            )
+        return maximum(self.likelihood, [points, found.peak.point]) if steps else found, scans
 
     def _with_signs_of_start(self, found: Maximum) -> Maximum:
         """A name that is only ever squared fits as well with either sign."""
@@ -158,7 +184,8 @@ class Search:
             free=len(parameters.free),
             constants=found.likelihood.anchors,
             objective=lambda: found,
-            is_multimodal=any(each.kind == "share" for each in parameters.scalars),
+            family=self.formulation.family,
+            linearised=partial(of_family, self.formulation, parameters, point),
             refit=partial(self._refit, found),
         )
 
@@ -256,12 +283,26 @@ class Search:
         return doubled.with_values(support.bounded(mean + factor * (x - mean)))
 
 
+def _with_steps(found: Solution, scans: Mapping[str, Sequence[Scan]]) -> Solution:
+    """At its worst place a step does nothing. The best must beat that by more than a search would."""
+    laws, is_doubtful = dict(found.parameters), np.zeros(found.size, bool)
+    for name, own in scans.items():
+        falls = [2 * (np.fmax.reduce(each.heights, initial=-np.inf) - each.heights) for each in own]
+        profiles = list(zip((each.edges for each in own), falls, strict=True))
+        laws[name] = Scanned(laws[name].value, laws[name].error, profiles=profiles)
+        is_doubtful |= [not (each[np.isfinite(each)] > _CLEAR_STEP).any() for each in falls]
+    unbounded = [(is_doubtful, _NO_STEP)] * bool(scans)
+    return replace(found, parameters=laws, is_searched=bool(scans), unbounded=unbounded)
+
+
 def settled(search: Callable[[Array | None], Solution], model: ModelSpec) -> Solution:
     """A formula's profile may pass over a higher peak. The search then starts again from there."""
     found = search(None)
     for _ in range(_MOST_RESTARTS if model.start and not model.prior else 0):
         assert found.objective
-        if (higher := higher_points(found.objective(), found.is_quick_to_profile)) is None:
+        if (
+            higher := higher_points(found.objective(), found.has_peak & ~found.objective().is_large)
+        ) is None:
             break
         found = search(higher)
     return found
@@ -271,7 +312,11 @@ def _with_equal_rows_joined(rows: Block) -> Block:
     """Where the first rows show that many are equal, such rows become one with a weight."""
     columns = rows.columns
     head = np.array([each[:2000] for each in columns], float)
-    if len(rows) < 200 or len(np.unique(head, axis=1).T) > len(head.T) / 3:
+    if (
+        len(rows) < 200
+        or rows.has_fractions.any()
+        or len(np.unique(head, axis=1).T) > len(head.T) / 3
+    ):
         return rows
     ordered = rows.take(np.lexsort((*columns, rows.segments.ids())), rows.segments)
     firsts, _ = equal_runs([*ordered.columns, rows.segments.ids()], len(rows))

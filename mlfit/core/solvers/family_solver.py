@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.shards import AnyRows
+from mlfit.core.data.order_statistics import binned, distinct
+from mlfit.core.data.shards import AnyRows, joined
 from mlfit.core.distributions.family import Family, Parameter, Values
 from mlfit.core.inference.correlations import of_last_pair
 from mlfit.core.inference.laws import Law
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mlfit.core.likelihood.formulation import Formulation
     from mlfit.core.likelihood.parameter_map import ParameterMap
 
+_BINS = 4_000  # so narrow that their means stand for any number of values
 Theory = Mapping[str, tuple[float, float]]  # the averages of the ML and of the unbiased estimate
 # The sizes and the number of datasets that `simulate` tries unasked.
 QUICK, QUICK_FROM_TEN, SEARCHED = (
@@ -70,7 +72,9 @@ class FamilySolver:
     def collapsed(self, summary: Any, /) -> AnyRows:
         """As few weighted rows as give the same likelihood, but for a constant, under `terms`."""
         rows: AnyRows = summary
-        return rows
+        if rows.segments.counts.max(initial=0) <= 10 * _BINS:
+            return rows
+        return rows.reduced(lambda own: binned(distinct(own), _BINS), joined)
 
     def terms(self, rows: Block, at: Values) -> Array:
         return self.family.log_density(rows.modelled, at)
@@ -89,7 +93,9 @@ class FamilySolver:
     def divisors(self) -> Mapping[str, tuple[str, str]]:
         return {}
 
-    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
+    @property
+    def moment_names(self) -> Sequence[str | None]:
+        """Where its summary is `Moments`: the free parameters that the first two decide."""
         return ()
 
     @property

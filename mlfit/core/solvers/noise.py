@@ -39,7 +39,7 @@ class Noise:
 
     @lazy
     def df(self) -> Array:
-        return np.where(self.n > self.terms, self.targets * (self.n - self.terms), np.nan)
+        return np.where(self.n > self.terms + 1e-9, self.targets * (self.n - self.terms), np.nan)
 
     @lazy
     def sd_ml(self) -> Array:

@@ -31,8 +31,9 @@ def with_joint_laws(found: Solution, codes: Array, asked: Asked) -> Solution:
     read = {*chain(*names_behind(asked.derive).values())} - found.places.keys()
     constants = {name: np.zeros(len(n)) for name in sorted(read) if name.startswith("p[")}
 
-    def influences(index: int, rows: Block) -> Array:
-        return np.asarray(((rows.x[0] == codes[:, None]) - law.value[index, :, None]) / n[index])
+    def influences(datasets: Array, rows: Block) -> Array:
+        shares, sizes = (rows.segments.spread(each[datasets]).T for each in (law.value, n))
+        return np.asarray(((rows.x[0] == codes[:, None]) - shares) / sizes)
 
     def refit(index: int, resamples: Block) -> Array:
         return np.asarray(Counts.of(resamples).table(codes) / resamples.n[:, None])

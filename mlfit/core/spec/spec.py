@@ -117,10 +117,22 @@ class Seen(Options):
         "LOW..HIGH",
         _ROWS,
         "Only rows within these numbers or columns could be seen.",
+        **dict.fromkeys(
+            ("predict", "sample"), "Describe the rows within these numbers; .. is all."
+        ),
     )
     sequence: str | None = fitting(
         ONE, "COL", "fit: markov", "For markov: a column that says which chain a row is in."
     )
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """The ends of truncation that are numbers, which hold for every row."""
+        floor, ceiling = (
+            float(end if isinstance(end, int | float) else f"{sign}inf")
+            for sign, end in zip("-+", self.truncated or (None, None), strict=True)
+        )
+        return floor, ceiling
 
     @property
     def is_ranged(self) -> bool:
@@ -183,7 +195,7 @@ class Asked(Options):
     @property
     def is_plain(self) -> bool:
         """Whether it wants only each parameter with its default interval."""
-        return self.method == "auto" and not self.derive
+        return self.method in ("auto", "model") and not self.derive
 
 
 SPEC_PARTS = ModelSpec, Seen, Asked

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class Batched:
     """Every field is an array over the batch, and zeros stand for a dataset with no rows."""
 
+    sums: ClassVar[Collection[str]] = ()  # the fields besides `n` that grow with the weights
+
     n: Array
 
     @property
@@ -35,6 +37,13 @@ class Batched:
     def recoded(self, recoding: Recoding) -> Self:
         return type(self)(**{name: recoding.placed(each) for name, each in self._arrays().items()})
 
+    def scaled(self, factors: Array) -> Self:
+        """As if each dataset's weights were multiplied."""
+        arrays = self._arrays()
+        return type(self)(
+            **arrays | {name: (arrays[name].T * factors).T for name in ("n", *self.sums)}
+        )
+
     def state(self, index: int) -> dict[str, Any]:
         return {name: values[index] for name, values in self._listed.items()}
 
@@ -42,7 +51,7 @@ class Batched:
     def restore(cls, states: Sequence[Mapping[str, Any] | None]) -> Self:
         present = [index for index, state in enumerate(states) if state is not None]
         arrays = {}
-        for name in cls.__dataclass_fields__:
+        for name in cls.__match_args__:
             # A field that is newer than a saved model is NaN.
             values = np.array([state.get(name) for state in states if state is not None], float)
             arrays[name] = np.zeros((len(states), *values.shape[1:]))
@@ -53,7 +62,7 @@ class Batched:
         raise NotImplementedError
 
     def _arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: getattr(self, name) for name in self.__match_args__}
 
     @lazy
     def _listed(self) -> dict[str, list[Any]]:
@@ -68,6 +77,8 @@ class Batched:
 @dataclass(frozen=True)
 class Sums(Batched):
     """Weighted totals of some quantities: (datasets, quantities)."""
+
+    sums = ("totals",)
 
     totals: Array
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Divergence(Batched):
+    sums = ("total",)
+
     mean: Array
     total: Array
     low: Array  # NaN, like `high`, for a model that was saved without it

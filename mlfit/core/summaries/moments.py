@@ -21,7 +21,10 @@ class Moments(Batched):
     `lag` sums the products of neighbouring deviations, and `first` and `last` are the deviations
     at the two ends, which joining two runs needs. All but `n`, `low` and `high` are in units of
     2**exponent. `centre` and `m2` each have a second double, for the digits beyond the first.
+    `rises` and `falls` are 1 where some value is above, or below, the one before it.
     """
+
+    sums = ("m2", "m2_rest", "m3", "m4", "lag")
 
     low: Array
     high: Array
@@ -34,6 +37,8 @@ class Moments(Batched):
     lag: Array
     first: Array
     last: Array
+    rises: Array
+    falls: Array
 
     @staticmethod
     def of(block: Block, *, brief: bool = False) -> Moments:
@@ -62,7 +67,7 @@ class Moments(Batched):
             centre[binary] = exact[binary]
         m2 = (offset * -s1 + s2) / unit / unit
 
-        m3 = m4 = lag = first = last = np.full(len(n), np.nan)
+        m3 = m4 = lag = first = last = rises = falls = np.full(len(n), np.nan)
         if not brief:
             shift = offset.high
             weighted = block.weighted(squares)
@@ -74,8 +79,22 @@ class Moments(Batched):
             if block.weights is None:
                 lag = _neighbour_sum(deviations, segments)
                 lag = (lag - shift * (2 * s1 - head - tail) + (n - 1) * shift**2) / unit**2
+                rises, falls = _directions(block.x[0], segments)
         return Moments(
-            n, low, high, centre.high, centre.low, m2.high, m2.low, m3, m4, lag, first, last
+            n,
+            low,
+            high,
+            centre.high,
+            centre.low,
+            m2.high,
+            m2.low,
+            m3,
+            m4,
+            lag,
+            first,
+            last,
+            rises,
+            falls,
         )
 
     @lazy
@@ -158,6 +177,8 @@ class Moments(Batched):
             lag_a + lag_b + join,
             np.where(has_a, a.first + shift_a, b.first),
             np.where(has_b, b.last + shift_b, a.last),
+            np.minimum(a.rises + b.rises + both * (b.high > a.low), 1),
+            np.minimum(a.falls + b.falls + both * (b.low < a.high), 1),
         )
 
     def _shifted(self, by: Array) -> tuple[Array, Array, Array]:
@@ -173,7 +194,8 @@ class Moments(Batched):
         change = self.exponent - exponent
         if not change.any():
             return self
-        powers = {"n": 0, "low": 0, "high": 0, "m2": 2, "m2_rest": 2, "lag": 2, "m3": 3, "m4": 4}
+        powers = {"m2": 2, "m2_rest": 2, "lag": 2, "m3": 3, "m4": 4}
+        powers |= dict.fromkeys(("n", "low", "high", "rises", "falls"), 0)
         return Moments(
             **{
                 name: np.ldexp(values, powers.get(name, 1) * change)
@@ -182,9 +204,14 @@ class Moments(Batched):
         )
 
 
-def is_autocorrelated(lag1: float, n: float) -> bool:
-    """Whether a lag-1 autocorrelation is both large and beyond three standard errors."""
-    return bool(abs(lag1) > max(0.2, 3 / n**0.5))
+def _directions(values: Array, segments: Segments) -> tuple[Array, Array]:
+    if len(segments) == 1 and len(head := np.diff(values[:64])) and head.min() < 0 < head.max():
+        return np.ones(1), np.ones(1)
+    steps = np.zeros((2, len(values)), bool)
+    np.greater(values[1:], values[:-1], out=steps[0, 1:])
+    np.less(values[1:], values[:-1], out=steps[1, 1:])
+    steps[:, segments.starts[segments.filled]] = False
+    return 1.0 * segments.max(steps[0]), 1.0 * segments.max(steps[1])
 
 
 def _exponent(largest: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from mlfit.core.data.recoding import Recoding
+from mlfit.core.numerics.arrays import Array
 from mlfit.core.summaries.base import Batched
 from mlfit.records import dataclass
 
@@ -26,6 +27,9 @@ class Pair(Generic[A, B]):
 
     def recoded(self, recoding: Recoding) -> Pair[A, B]:
         return Pair(self.first.recoded(recoding), self.second.recoded(recoding))
+
+    def scaled(self, factors: Array) -> Pair[A, B]:
+        return Pair(self.first.scaled(factors), self.second.scaled(factors))
 
     def state(self, index: int) -> dict[str, Any]:
         return {"first": self.first.state(index), "second": self.second.state(index)}

@@ -98,6 +98,12 @@ class ByLabels:
 
         return ByLabels(recoding.size, self.degrees, list(map(recoded, self.parts)))
 
+    def scaled(self, factors: Array) -> ByLabels:
+        own = (
+            replace(each, factor=each.factor.scaled(factors[each.datasets])) for each in self.parts
+        )
+        return replace(self, parts=list(own))
+
     def alike(self, dictionaries: Sequence[Labels]) -> Iterator[tuple[Array, list[Array], Factor]]:
         """Datasets with the same labels: each input's sorted codes, and their factor."""
         for part in self.parts:

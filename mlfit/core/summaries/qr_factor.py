@@ -90,6 +90,11 @@ class Factor:
     def recoded(self, recoding: Recoding) -> Factor:
         return self.placed(recoding.datasets[: self.size], recoding.size)
 
+    def scaled(self, factors: Array) -> Factor:
+        own = factors[:, None, None]
+        products = self.products and self.products * own
+        return replace(self, n=self.n * factors, r=self.r * np.sqrt(own), products=products)
+
     def placed(self, datasets: Array, size: int) -> Factor:
         """A copy at `datasets` in a batch of `size`."""
         whole = Factor.empty(size, self.degrees, self.slots, self.products is not None)

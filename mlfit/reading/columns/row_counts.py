@@ -132,7 +132,7 @@ class Ledger:
         if self._fractional:
             yield Notice(
                 "fractional-weights",
-                "some weights are fractions; -w takes them as counts, so their total is the n "
-                "behind every correction and interval. If they are precisions, give the variance "
-                "instead: --let 'variance=v/COLUMN' --start v=1",
+                "some weights are fractions, so they are precisions, and each row counts once. "
+                "--let 'variance=v/COLUMN' --start v=1 gives the variance at a precision of 1",
+                is_note=True,
             )

@@ -55,8 +55,11 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
         "std_error": "standard\nerror",
         "lower": f"{percent(level)}\nlower",
         "upper": f"{percent(level)}\nupper",
+        "widening": "widened",
         "p_value": "p-value",
     }
+    if all(entry.get("widening", 1) == 1 for entry in entries):
+        del titles["widening"]
     if "exact" in corrections:
         titles["std_error"] = "std. error\nof unbiased"
     elif "first-order" in corrections:
@@ -67,7 +70,8 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
     return {
         field: title
         for field, title in titles.items()
-        if field == "estimate" or any(entry.get(field) is not None for entry in entries)
+        if field in ("estimate", "widening")
+        or any(entry.get(field) is not None for entry in entries)
     }
 
 
@@ -78,6 +82,13 @@ def _cells(
     digits: int,
 ) -> Iterator[list[str]]:
     def cell(entry: Entry, field: str) -> str:
+        if field == "widening":
+            factor = entry.get(field, 1)
+            return (
+                "yes"
+                if factor is None
+                else f"\N{MULTIPLICATION SIGN} {rounded(factor, 3)}" * (factor != 1)
+            )
         if (value := entry.get(field)) is None:
             return "NA" * (field == "estimate")
         return (

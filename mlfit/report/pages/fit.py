@@ -11,7 +11,6 @@ from mlfit.core.models.registry import build
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Entry, Result
-from mlfit.errors import listed
 from mlfit.records import dataclass
 from mlfit.report.pages.estimates import divisors_of, estimate_grids, has_counts
 from mlfit.report.pages.matrices import apart_from_matrices, parameter_matrices, statistic_matrices
@@ -227,14 +226,6 @@ def _notes(results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
     }
     if used := [words for method, words in every.items() if method in methods]:
         yield Note(f"Intervals are {', or '.join(['exact'] * ('exact' in methods) + used)}.")
-    subjects: dict[str, list[str]] = {}
-    for result in results:
-        for remark in estimator.remarks(result, result.n):
-            subjects.setdefault(remark, []).append(result.subject)
-    for remark, names in subjects.items():
-        yield Note(
-            f"Note: {remark}" if len(results) == 1 else f"Note on {listed(names, 4)}: {remark}"
-        )
 
 
 def _is_quantile(name: str) -> bool:

@@ -12,7 +12,6 @@ from mlfit.core.analyses.check.bounds import Bounds
 from mlfit.core.analyses.check.p_values import holm
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Entry, Notice, Result, Value, as_float, number
-from mlfit.core.summaries.moments import is_autocorrelated
 from mlfit.errors import listed
 from mlfit.records import dataclass
 
@@ -114,11 +113,3 @@ def _doubts(comparison: Comparison) -> Iterator[Notice]:
             f"{listed(skipped)} could not be tested, as one side is constant, too small or at a"
             " limit",
         )
-    for side, result in ("baseline", baseline), ("new data", new):
-        lag1 = as_float(result.statistics.get("lag1"))
-        if lag1 > 0 and is_autocorrelated(lag1, result.n):  # a negative one makes tests cautious
-            message = (
-                f"the {side} has lag1 = {lag1:.2g}; rows that are not independent raise false"
-                " alarms beyond --alpha"
-            )
-            yield Notice("autocorrelated", message)

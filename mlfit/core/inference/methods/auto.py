@@ -1,22 +1,5 @@
-"""The default: a law's own interval, or else the adjusted profile where that is quick."""
+"""The default: the model's intervals, which `infer()` widens where the data show that it must."""
 
-from typing import Any
+from mlfit.core.inference.methods.model import Model
 
-from mlfit.core.inference.intervals import Interval
-from mlfit.core.inference.methods.profile import Profile
-from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.cached_property import lazy
-
-
-class Auto(Profile):
-    needs, label = "information", "adjusted"
-
-    @lazy
-    def profiled(self) -> Array:
-        return self.solution.is_quick_to_profile & bool(self.solution.objective)
-
-    def interval(self, key: Any) -> Interval:
-        return self.solution.parameters[key].interval(self.level) or super().interval(key)
-
-
-METHOD = Auto
+METHOD = Model

@@ -39,10 +39,14 @@ _FAILED = Notice(
 class Bootstrap(Wald):
     """Every array over the resamples has the parameters, and then the other quantities."""
 
-    needs, reads_rows = "refit", True
+    needs, reads_rows, takes_images = "refit", True, False
 
     def interval(self, key: Any) -> Interval:
         return Interval(*self._ends[:, :, self.solution.columns[key]], "bootstrap")  # type: ignore[call-arg]
+
+    def test(self, key: Any) -> tuple[Array, Any]:
+        scores = np.array([each.scores_of_zero() for each in self._resamples])
+        return scores[:, self.solution.columns[key]], np.inf
 
     def spread(self, key: Any) -> Array:
         return self._errors[:, self.solution.columns[key]]
@@ -50,7 +54,7 @@ class Bootstrap(Wald):
     def derived_error(self, name: Any) -> Array:
         return self._errors[:, self._place(name)]
 
-    def derived_interval(self, name: Any) -> Interval:
+    def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
         return Interval(*self._ends[:, :, self._place(name)], "bootstrap")  # type: ignore[call-arg]
 
     def joint_correlation(self, index: int) -> Array:
@@ -121,17 +125,29 @@ class _Resamples:
     def _deviations(self) -> Array:
         return np.asarray(self.values - self.values.sum(axis=0) / len(self.values))
 
+    @property
+    def _bias(self) -> Array:
+        return self._score(self.estimates)
+
+    def _score(self, values: Any) -> Array:
+        """The Gaussian quantile of the share of the resamples that lie below each value."""
+        from scipy.special import ndtri
+
+        below = ((self.values < values).sum(axis=0) + (self.values <= values).sum(axis=0)) / 2
+        return np.asarray(ndtri(np.clip(below, 0.5, len(self.values) - 0.5) / len(self.values)))
+
+    def scores_of_zero(self) -> Array:
+        """The critical value at which each interval would end at 0."""
+        moved = self._score(0.0) - self._bias
+        return np.asarray(moved / np.maximum(1 + self.acceleration * moved, 1e-9) - self._bias)
+
     def bounds(self, level: float) -> Array:
         """(2, quantities)"""
-        from scipy.special import ndtr, ndtri
+        from scipy.special import ndtr
 
-        size = len(self.values)
+        size, bias = len(self.values), self._bias
         if size < 2:
             return np.full((2, len(self.estimates)), np.nan)
-        below = (
-            (self.values < self.estimates).sum(axis=0) + (self.values <= self.estimates).sum(axis=0)
-        ) / 2
-        bias = ndtri(np.clip(below, 0.5, size - 0.5) / size)
         z = bias + normal_critical(level) * np.array([[-1], [1]])
         ranks = (size - 1) * ndtr(bias + z / np.maximum(1 - self.acceleration * z, 1e-9))
         ordered = np.sort(self.values, axis=0)
@@ -152,8 +168,8 @@ def _resampled(
     runs = rows.context.get(RUN)
     random = np.random.Generator(np.random.SFC64(seed))
     units = np.arange(len(rows)) if runs is None else np.unique(runs, return_inverse=True)[1]
-    copies = rows.row_weights if runs is None else np.ones(units.max() + 1)
-    each_weighs = np.ones(len(rows)) if runs is None else rows.row_weights
+    copies = rows.copies if runs is None else np.ones(units.max() + 1)
+    each_weighs = rows.row_weights / copies[units]
 
     def refitted(count: int, counts_of: Callable[[Array], Array]) -> Array:
         parts = []

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from mlfit.core.inference.estimates import Estimate
-from mlfit.core.inference.intervals import Interval
+from mlfit.core.inference.intervals import Interval, stretched, tolerance_limits
+from mlfit.core.inference.laws import Known, Law, Mean, Variance
 from mlfit.core.inference.methods.wald import Need, Wald
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -16,47 +17,77 @@ from mlfit.core.results.fits import Flags
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 
+if TYPE_CHECKING:
+    from mlfit.core.inference.profiles import Profiles
+
 
 class Profile(Wald):
-    """Wald's interval stands in for the datasets that are not `profiled`."""
+    """Wald's interval stands in where there is no peak to look down from."""
 
     needs: ClassVar[Need] = "objective"
     label: ClassVar[str] = "profile"
-
-    @lazy
-    def profiled(self) -> Array:
-        return np.broadcast_to(self.solution.has_peak, self.solution.size)
+    # Whether a law's own interval will do, and Wald's where the profile is shown to be quadratic.
+    is_thrifty: ClassVar[bool] = False
 
     def interval(self, key: Any) -> Interval:
-        if not self.profiled.any():
-            return super().interval(key)
-        if isinstance(key, str):
-            lower, upper = self._ends(key)
-        else:
-            lower, upper = np.stack([self._ends(name) for name in key], axis=-1)
-        return Interval(lower, upper, self.label).where(
-            self.shaped(self.profiled, key), super().interval(key)
-        )
+        if self._has_own(key) and (own := self.solution.parameters[key].interval(self.level)):
+            return own
+        wald = super().interval(key)
+        return self._or_else(key, self._profiles.plain_ends, wald) if self._is_traced(key) else wald
 
-    def joint_interval(self, name: Any) -> Interval:
-        quantity = self.quantities[name]
-        if quantity.smoothed or not (self.profiled.any() and self.solution.objective):
-            return super().joint_interval(name)
+    def test(self, key: Any) -> tuple[Array, Any]:
+        t = super().test(key)[0]
+        if self._is_traced(key):
+            own = self._columns(key, self._profiles.tests)
+            t = np.where(self._columns(key, self._profiles.wanted) & np.isfinite(own), own, t)
+        return t, self.df(key)
+
+    def df(self, key: Any) -> Any:
+        if not self._is_traced(key):
+            return self.solution.parameters[key].df if self._has_own(key) else super().df(key)
+        is_profiled = self._columns(key, self._profiles.wanted)
+        return np.where(is_profiled, self._columns(key, self._profiles.df), super().df(key))
+
+    def wider(self, key: Any, factors: Array) -> Interval:
+        """A coefficient's is traced again, so that its p-value goes with it."""
+        found = super().wider(key, factors)
+        if key not in self.solution.tested or not self._is_traced(key):
+            return found
+        every = np.full(self._profiles.wanted.shape, np.nan)
+        every[:, self._places(key)] = np.where(factors > 1, factors, np.nan)
+        return self._or_else(key, self._profiles.ends(every), found).where(factors > 1, found)
+
+    def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
+        quantity, solution, moving = self.quantities[name], self.solution, self.moving(name)
+        laws = [solution.parameters[solution.key_of(each)] for each in moving]
+        if (
+            self.is_thrifty
+            and quantity.gaussian_share
+            and list(map(type, laws)) == [Mean, Variance]
+        ):
+            mean: Any = laws[0]
+            ends = tolerance_limits(
+                mean.value,
+                mean.error * np.sqrt(mean.n),
+                mean.n,
+                quantity.gaussian_share,
+                self.level,
+            )
+            exact = Interval(*quantity.domain.bounded(ends), "exact")  # type: ignore[call-arg]
+            return stretched(exact, quantity.domain, self.value(name), factors)
+        wald = super().joint_interval(name, factors)
+        if quantity.smoothed or not (solution.objective and np.any(solution.has_peak)):
+            return wald
         # A profile needs a smooth way to move the quantity, and no corner to catch on.
-        kinds = {
-            each.name: each.kind for each in self.solution.objective().likelihood.map.estimated
-        }
-        edges = [each for each in self.moving(name) if kinds[each] == "edge"]
-        if "corner" in kinds.values() or edges == self.moving(name):
-            return super().joint_interval(name)
-        found = Interval(*self._ends(name), self.label)
-        lower, upper, method = (
-            found
-            if self.profiled.all()
-            else found.where(self.profiled, super().joint_interval(name))
-        )
+        kinds = {each.name: each.kind for each in solution.objective().likelihood.map.estimated}
+        edges = [each for each in moving if kinds[each] == "edge"]
+        if "corner" in kinds.values() or edges == moving:
+            return wald
+        own = self._profiles_of({name: quantity})
+        ends = own.ends(np.broadcast_to(factors, solution.size)[:, None])[:, :, 0]
+        lower, upper, method = Interval(ends[0], ends[1], self.label).where(own.wanted[:, 0], wald)
         for edge in edges:  # which a profile leaves where it is, so its own may reach further
-            least, most, _ = self.image(name, edge)
+            least, most, _ = self.image(name, edge, self.own_interval(edge))
             lower, upper = np.minimum(lower, least), np.maximum(upper, most)
         return Interval(lower, upper, method)
 
@@ -87,14 +118,42 @@ class Profile(Wald):
             yield np.isinf(end), Notice("open-interval", never, is_note=True)
             yield np.isnan(end) & has_rows, Notice("no-interval", failed, is_note=True)
 
-    def _ends(self, name: Any) -> tuple[Array, Array]:
-        from mlfit.core.likelihood.quantity import Quantity
-        from mlfit.core.search.profile import profile_interval
+    def _has_own(self, key: Any) -> bool:
+        return self.is_thrifty and type(self.solution.parameters[key]).interval is not Law.interval
 
-        assert self.solution.objective
-        maximum, is_adjusted = self.solution.objective(), self.label == "adjusted"
-        quantity = self.quantities.get(name) or Quantity.of(name)
-        return profile_interval(maximum, name, quantity, self.level, is_adjusted, self.profiled)[:2]
+    def _is_traced(self, key: Any) -> bool:
+        solution = self.solution
+        is_free = not (self._has_own(key) or isinstance(solution.parameters[key], Known))
+        return is_free and bool(solution.objective and np.any(solution.has_peak))
+
+    def _profiles_of(self, quantities: Mapping[Any, Any]) -> Profiles:
+        from mlfit.core.inference.profiles import Profiles
+
+        return Profiles(
+            self.solution, quantities, self.level, self.label == "adjusted", self.is_thrifty
+        )
+
+    @lazy
+    def _profiles(self) -> Profiles:
+        """Of all the parameters, which a large fit traces together."""
+        from mlfit.core.likelihood.quantity import Quantity
+
+        keys = filter(self._is_traced, self.solution.parameters)
+        names = (name for key in keys for name in ([key] if isinstance(key, str) else key))
+        return self._profiles_of({name: Quantity.of(name) for name in names})
+
+    def _places(self, key: Any) -> Any:
+        places = self._profiles.places
+        return places[key] if isinstance(key, str) else [places[name] for name in key]
+
+    def _columns(self, key: Any, table: Array) -> Array:
+        return np.asarray(table[..., self._places(key)])
+
+    def _or_else(self, key: Any, ends: Array, other: Interval) -> Interval:
+        lower, upper = self._columns(key, ends)
+        return Interval(lower, upper, self.label).where(
+            self._columns(key, self._profiles.wanted), other
+        )
 
 
 METHOD = Profile

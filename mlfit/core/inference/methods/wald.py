@@ -10,7 +10,6 @@ import numpy as np
 
 from mlfit.core.data.block import RUN, Block
 from mlfit.core.data.order_statistics import distinct
-from mlfit.core.distributions.family import REALS
 from mlfit.core.inference.correlations import extended
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import Interval, wald_interval
@@ -35,6 +34,8 @@ class Wald:
 
     needs: ClassVar[Need] = "information"
     reads_rows: ClassVar[bool] = False  # whether its errors come from how the rows scatter
+    # Whether a function of one parameter takes that one's interval.
+    takes_images: ClassVar[bool] = True
 
     solution: Solution
     asked: Asked
@@ -43,10 +44,27 @@ class Wald:
     _intervals: dict[Any, Interval] = field(default_factory=dict)
 
     def interval(self, key: Any) -> Interval:
-        law, df = self.solution.parameters[key], self.shaped(self.df, key)
-        if isinstance(law, Asymptotic) and np.ndim(law.df) and not self.reads_rows:
-            df = law.df
-        return law.wald(self.error(key), self.level, df)._replace(method=self.wald_name)
+        interval = self.solution.parameters[key].wald(
+            self.error(key), self.level, self.wald_df(key)
+        )
+        return interval._replace(method=self.wald_name)
+
+    def test(self, key: Any) -> tuple[Array, Any]:
+        """Student's t against 0 and its degrees of freedom, by the statistic behind the interval."""
+        return self.solution.parameters[key].value / self.error(key), self.wald_df(key)
+
+    def wider(self, key: Any, factors: Array) -> Interval:
+        """Where its statistic reaches so many times the critical value."""
+        law = self.solution.parameters[key]
+        return law.stretched(self.own_interval(key), factors)
+
+    def wald_df(self, key: Any) -> Any:
+        law = self.solution.parameters[key]
+        return law.df if isinstance(law, Asymptotic) else np.inf
+
+    def df(self, key: Any) -> Any:
+        """Of the statistic behind the interval."""
+        return self.wald_df(key)
 
     def spread(self, key: Any) -> Array:
         """The deviation of the maximum-likelihood estimates."""
@@ -67,21 +85,19 @@ class Wald:
         ).swapaxes(1, 2)
 
     def derived_error(self, name: Any) -> Array:
-        return self._delta(name).error
+        return self.delta(name).error
 
-    def derived_interval(self, name: Any) -> Interval | None:
-        """A function of one parameter takes that one's interval."""
-        moving = self.moving(name)
-        if all(each in self.unseen_spreads for each in moving):
-            return None
-        return self.image(name, moving[0]) if len(moving) == 1 else self.joint_interval(name)
-
-    def joint_interval(self, name: Any) -> Interval:
-        """For a function of several parameters."""
-        value, smoothed = self.value(name), self.quantities[name].smoothed
+    def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
+        """For a function of several parameters, with the critical value times the `factors`."""
+        quantity, solution = self.quantities[name], self.solution
+        value, smoothed = self.value(name), quantity.smoothed
         centre = smoothed(self.values(name)) if smoothed else value
+        dfs = [
+            solution.picked(each, self.wald_df(solution.key_of(each))) for each in self.moving(name)
+        ]
+        df = np.min(dfs, axis=0, initial=np.inf) if self.reads_rows else None
         lower, upper, _ = wald_interval(
-            REALS, centre, self.derived_error(name), self.level, self.df
+            quantity.domain, centre, factors * self.derived_error(name), self.level, df
         )
         if smoothed:
             lower, upper = np.where(value % 1 == 0, np.round([lower, upper]), [lower, upper])
@@ -111,30 +127,23 @@ class Wald:
         is_scaled = self.reads_rows and law.correction == "exact" and law.domain.is_bounded
         return self.spread(key) * (law.centre / law.value) if is_scaled else self.spread(key)
 
-    def tested_on(self, key: Any) -> Any:
-        """The degrees of freedom of a coefficient's test."""
-        law = self.solution.parameters[key]
-        if self.df is None:
-            return np.inf if self.reads_rows else law.df
-        return self.shaped(self.df, key)
-
     def shaped(self, of_datasets: Any, key: Any) -> Any:
         """To broadcast against a key's arrays."""
         return of_datasets if isinstance(key, str) or of_datasets is None else of_datasets[:, None]
 
     @lazy
-    def df(self) -> Array | None:
-        """One less than the runs, where the rows are in runs."""
+    def runs(self) -> Array | None:
+        """How many there are, where the rows are in runs."""
         rows = self.solution.rows
         if not (self.asked.run and isinstance(rows, Block)):
             return None
-        return distinct(Block(rows.segments, (rows.context[RUN],))).segments.counts - 1.0
+        return distinct(Block(rows.segments, (rows.context[RUN],))).segments.counts
 
     @lazy
     def unseen_spreads(self) -> Collection[str]:
         """Within runs, a spread of the rows has no unbiased form and no interval."""
         objective = self.solution.objective
-        return objective().likelihood.map.spreads if objective and self.df is not None else ()
+        return objective().likelihood.map.spreads if objective and self.runs is not None else ()
 
     def own_interval(self, key: Any) -> Interval:
         if key not in self._intervals:
@@ -159,11 +168,10 @@ class Wald:
             if not isinstance(solution.parameters[solution.key_of(each)], Known)
         ]
 
-    def image(self, name: Any, parameter: str) -> Interval:
-        """What a quantity runs over as one parameter runs over its interval."""
+    def image(self, name: Any, parameter: str, own: Interval) -> Interval:
+        """What a quantity runs over as one parameter runs over the interval of its key."""
         from mlfit.core.inference.delta import image
 
-        own = self.own_interval(self.solution.key_of(parameter))
         lower, upper, method = (self.solution.picked(parameter, each) for each in own)
         return Interval(
             *image(self.quantities[name], self.values(name), parameter, (lower, upper)), method
@@ -174,11 +182,11 @@ class Wald:
         """Of each derived parameter: the places of those that it moves with, and how far."""
         places = self.solution.places
         return [
-            ([places[each] for each in self.moving(name)], self._delta(name).slopes)
+            ([places[each] for each in self.moving(name)], self.delta(name).slopes)
             for name in self.asked.derive
         ]
 
-    def _delta(self, name: Any) -> Delta:
+    def delta(self, name: Any) -> Delta:
         from mlfit.core.inference.delta import Delta
 
         solution, moving = self.solution, self.moving(name)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mlfit.core.data.block import Block
@@ -22,6 +24,10 @@ class Solver(FamilySolver):
     summaries = (Moments,)
     describes_values = True
     effort = QUICK_FROM_TEN
+
+    @property
+    def moment_names(self) -> Sequence[str | None]:
+        return ["rate"]
 
     def solve(self, summary: Moments) -> Solution:
         n, rate = summary.n, 1 / summary.mean

@@ -14,10 +14,10 @@ from mlfit.core.numerics.arrays import Array, representable
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.notices import NO_VALUES, OUT_OF_RANGE
-from mlfit.core.results.result import Fit, Notice, as_float
+from mlfit.core.results.result import Notice
 from mlfit.core.solvers.family_solver import QUICK, FamilySolver, Theory
 from mlfit.core.solvers.objective import one_row_each, scattered
-from mlfit.core.summaries.moments import Moments, is_autocorrelated
+from mlfit.core.summaries.moments import Moments
 
 _ONE_VALUE = Notice("one-value", "a single value gives no unbiased variance and no intervals")
 _CONSTANT = Notice("constant", "the values are all equal: variance 0, and no finite likelihood")
@@ -103,21 +103,6 @@ class Solver(FamilySolver):
         unbiased = variance if n > 1 else np.nan
         return {"mean": (mean, mean), "variance": (variance * (n - 1) / n, unbiased)}
 
-    def remarks(self, fit: Fit, n: float) -> Sequence[str]:
-        lag1, skewness, kurtosis = (
-            as_float(fit.statistics.get(name)) for name in ("lag1", "skewness", "excess_kurtosis")
-        )
-        remarks = []
-        if is_autocorrelated(lag1, n):
-            remarks.append(
-                "Neighbouring rows are correlated (see lag1), so they may not be i.i.d., "
-                "as the standard errors and intervals suppose."
-            )
-        # Each must be both large and beyond three of its standard errors.
-        skewed = abs(skewness) > max(0.5, 3 * (6 / n) ** 0.5)
-        if skewed or abs(kurtosis) > max(1, 3 * (24 / n) ** 0.5):
-            remarks.append(
-                "The skewness or kurtosis is far from a Gaussian's, so the variance's interval "
-                "is in doubt. `mlfit compare` ranks other families."
-            )
-        return remarks
+    @property
+    def moment_names(self) -> Sequence[str | None]:
+        return [None if name in self.fix else name for name in self.fixable]

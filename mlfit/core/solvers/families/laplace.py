@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.order_statistics import distinct, ranked
 from mlfit.core.distributions.family import POSITIVE, Values
 from mlfit.core.inference.laws import Asymptotic
@@ -27,6 +27,21 @@ class Solver(FamilySolver):
             "scale": Asymptotic(scale, error, POSITIVE, -scale / (2 * n)),
         }
         return searched(parameters, n, -n * (np.log(2 * scale) + 1), scale == 0)
+
+    def collapsed(self, rows: Block) -> Block:
+        """On either side of all that a profile visits, the likelihood needs only the mean."""
+        rows = distinct(rows)
+        n, ids = rows.segments.spread(rows.n), rows.segments.ids()
+        through = rows.segments.running(rows.row_weights) - n / 2
+        sides = 1 * (through - rows.row_weights > 5 * np.sqrt(n)) - (through < -5 * np.sqrt(n))
+        starts = np.flatnonzero((sides == 0) | (np.diff(3 * ids + sides, prepend=-2) != 0))
+        weights, sums = (
+            np.add.reduceat(each, starts) for each in (rows.row_weights, rows.weighted(rows.x[0]))
+        )
+        means = np.where(sides[starts] == 0, rows.x[0][starts], sums / weights)
+        return Block(
+            Segments(np.bincount(ids[starts], minlength=len(rows.n))), (means,), (), weights
+        )
 
     def expected(self, true: Values, n: int) -> Theory:
         return {"location": (true["location"],) * 2}

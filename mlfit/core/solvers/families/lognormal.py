@@ -30,6 +30,10 @@ class Solver(FamilySolver):
     def divisors(self) -> Mapping[str, tuple[str, str]]:
         return {f"log_{name}": each for name, each in self._of_logs.divisors.items()}
 
+    @property
+    def moment_names(self) -> Sequence[str | None]:
+        return [name and f"log_{name}" for name in self._of_logs.moment_names]
+
     def summarise(self, block: Block) -> Moments:
         return Moments.of(block.with_values(np.log(block.x[0])))
 

@@ -16,6 +16,7 @@ from mlfit.core.distributions.gaussian import Gaussian
 from mlfit.core.inference.laws import Mean
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
+from mlfit.core.likelihood.linearised import Linearised, Residuals
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -125,6 +126,7 @@ class LeastSquares:
             warnings=[*solution.warnings, (lacks_label, _REFERENCE_KEPT)],
             state=partial(self._state, solution.failed),
             influences=self._influences,
+            linearised=self._linearised,
         )
         return with_objective(
             solution, partial(self._likelihood, list(solution.places)), lambda: self._collapsed[2]
@@ -218,21 +220,46 @@ class LeastSquares:
             "factor": summary,
         }
 
-    def _influences(self, index: int, rows: Block) -> Array:
-        found, centre, noise = self.found, self.factor.centre[index], self.noise
-        terms, offset = (
-            self._design_about(centre).matrix(rows),
-            self.offset.value(rows.context) if self.offset else 0,
+    def _linearised(self) -> Linearised:
+        def residuals(datasets: Array, rows: Block) -> Residuals:
+            own = self._residuals(datasets, rows) / rows.segments.spread(self.noise.sd_ml[datasets])
+            return Residuals(own, own)
+
+        places = np.arange(len(self.targets) * len(self.terms)).reshape(len(self.targets), -1)
+        to_plain = self.found.unit_root.swapaxes(1, 2)
+        return Linearised(
+            places, to_plain, self._white, residuals, {places.size: range(len(places))}
         )
-        residuals = (
-            np.array(rows.y)
-            - offset
-            - centre[-noise.targets :, None]
-            - found.working[index].T @ terms
+
+    def _matrix(self, datasets: Array, rows: Block) -> Array:
+        centres = rows.segments.spread(self.factor.centre[datasets]).T
+        x = list(rows.x)
+        for at, centre in zip(self.design.centres, centres, strict=False):
+            x[at] = x[at] - centre
+        return self.design.matrix(replace(rows, x=tuple(x)))
+
+    def _white(self, datasets: Array, rows: Block) -> Array:
+        return rows.segments.times(
+            self.found.r_inverse[datasets].swapaxes(1, 2), self._matrix(datasets, rows)
         )
-        levers = found.unit_root[index].T @ (found.r_inverse[index].T @ terms)
-        excess = (residuals**2).mean(axis=0) - noise.sd_ml[index] ** 2
-        return np.vstack([*(levers * each for each in residuals), excess / noise.n[index]])
+
+    def _residuals(self, datasets: Array, rows: Block) -> Array:
+        centres = rows.segments.spread(self.factor.centre[datasets, -len(self.targets) :]).T
+        fitted = rows.segments.times(
+            self.found.working[datasets].swapaxes(1, 2), self._matrix(datasets, rows)
+        )
+        offset = self.offset.value(rows.context) if self.offset else 0
+        return np.asarray(np.array(rows.y) - offset - centres - fitted)
+
+    def _influences(self, datasets: Array, rows: Block) -> Array:
+        residuals, spread = self._residuals(datasets, rows), rows.segments.spread
+        levers = rows.segments.times(
+            self.found.unit_root[datasets].swapaxes(1, 2), self._white(datasets, rows)
+        )
+        excess = (residuals**2).mean(axis=0) - spread(self.noise.sd_ml[datasets]) ** 2
+        return np.vstack(
+            [*(levers * each for each in residuals), excess / spread(self.noise.n[datasets])]
+        )
 
     @lazy
     def _collapsed(self) -> tuple[Design, Array, Array]:

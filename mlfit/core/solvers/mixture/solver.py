@@ -69,5 +69,4 @@ class Solver(FamilySolver):
             [(np.isnan(variance).any(axis=1), OUT_OF_RANGE)],
             correlation=lambda at: np.nan_to_num(covariance[at] / errors[at] / errors[at, :, None]),
             free=3 * k - 1,
-            is_multimodal=True,
         )

@@ -12,6 +12,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows, Shards
+from mlfit.core.data.thinning import thinned
 from mlfit.core.inference.laws import Asymptotic, Known
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
@@ -28,7 +29,7 @@ from mlfit.core.numerics.linear_algebra import (
 from mlfit.core.results.fits import by_error
 from mlfit.core.results.result import Notice
 from mlfit.core.solvers.noise import Noise
-from mlfit.core.solvers.starts import other_starts, thinned
+from mlfit.core.solvers.starts import other_starts
 from mlfit.errors import FitError, quoted
 from mlfit.records import dataclass
 

@@ -9,16 +9,24 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.thinning import thinned
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.correlations import apart, of_root
 from mlfit.core.inference.laws import Asymptotic, Known, Law, Mean
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.likelihood import Likelihood
+from mlfit.core.likelihood.linearised import of_family
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.linear_algebra import column_norms, inverse, stacked, upper_rows
+from mlfit.core.numerics.linear_algebra import (
+    column_norms,
+    inverse,
+    stacked,
+    triangular,
+    upper_rows,
+)
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.notices import NOT_CONVERGED
 from mlfit.core.results.result import Notice, numbers
@@ -27,12 +35,23 @@ from mlfit.core.solvers.noise import Noise, total_norm
 from mlfit.core.solvers.objective import with_objective
 from mlfit.core.solvers.regression.median import least_absolute
 from mlfit.core.solvers.regression.terms import Terms
-from mlfit.core.solvers.starts import thinned
 from mlfit.records import dataclass
 
 _NO_RESIDUALS = Notice(
     "no-spread", "the function passes through every row, so the likelihood has no maximum"
 )
+
+
+def centre_state(found: Solution, index: int) -> dict[str, Any]:
+    """What a prediction needs: a root of the covariance of the parameters that give the centre."""
+    assert found.objective
+    parameters = found.objective().likelihood.map
+    own = [parameters.coordinates.index(name) for name in parameters.centre_names]
+    return _root_state(found.objective().root[index, own]) if own else {}
+
+
+def _root_state(root: Array) -> dict[str, Any]:
+    return {"centre_root": upper_rows(triangular(root.T))} if np.isfinite(root).all() else {}
 
 
 @dataclass(frozen=True)
@@ -67,7 +86,8 @@ class Plane:
         )
         found = search.solve(start)
         assert found.objective
-        return replace(found, state=partial(self._state, found.objective().peak.point))
+        point = found.objective().peak.point
+        return replace(found, state=lambda at: self._state(point, at) | centre_state(found, at))
 
     def least_squares(self) -> Solution:
         """Plain Gaussian noise needs no search, so the function may pass through every row."""
@@ -101,7 +121,9 @@ class Plane:
             )
 
         found = noise.solution(laws, self._first_coefficients[1], root)
-        return with_objective(replace(found, state=state), lambda: self._likelihood, lambda: point)
+        linearised = partial(of_family, self.formulation, parameters, point)
+        found = replace(found, state=state, linearised=linearised)
+        return with_objective(found, lambda: self._likelihood, lambda: point)
 
     def least_absolute(self) -> Solution:
         """The Laplace's fit, with errors from its expected information."""
@@ -110,9 +132,8 @@ class Plane:
         point = self._absolute_point(rows, self._failed)
         values, n = parameters.named(point), rows.n
         r = self.terms.factor(rows, self._free, self._target)[:, :-1, :-1]
-        root = (self.terms.design.to_plain[:, self._free] @ inverse(r, ~self._failed)).swapaxes(
-            1, 2
-        )
+        r_inverse = inverse(r, ~self._failed)
+        root = (self.terms.design.to_plain[:, self._free] @ r_inverse).swapaxes(1, 2)
         units = dict(zip(parameters.names, [*column_norms(root).T, n**-0.5], strict=True))
         laws = {name: Known(each) for name, each in values.items()} | {
             each.name: Asymptotic(
@@ -128,7 +149,10 @@ class Plane:
             log_likelihood,
             [*self._first_coefficients[1], *faults],
             correlation=lambda at: apart(of_root(root[at]), np.eye(1)),
-            state=partial(self._state, point),
+            state=lambda at: (
+                self._state(point, at) | _root_state(r_inverse[at] * values["scale"][at])
+            ),
+            linearised=partial(of_family, self.formulation, parameters, point),
             has_peak=False,
             refit=lambda _, own: parameters.table(
                 self._absolute_point(own, np.zeros(len(own.segments), bool))

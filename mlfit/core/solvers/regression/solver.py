@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.shards import AnyRows
+from mlfit.core.data.thinning import thinned
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.laws import Asymptotic
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
+from mlfit.core.likelihood.linearised import of_family
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.notices import SAME_NAME
 from mlfit.core.results.parameter_names import coefficient_names
@@ -23,9 +26,8 @@ from mlfit.core.solvers.engine import Search, settled
 from mlfit.core.solvers.noise import Noise, total_norm
 from mlfit.core.solvers.objective import with_objective
 from mlfit.core.solvers.regression.nonlinear import Nonlinear
-from mlfit.core.solvers.regression.plane import Plane
+from mlfit.core.solvers.regression.plane import Plane, centre_state
 from mlfit.core.solvers.regression.terms import Terms
-from mlfit.core.solvers.starts import thinned
 from mlfit.core.spec.spec import ModelSpec
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import InputError
@@ -33,12 +35,20 @@ from mlfit.errors import InputError
 _RUNAWAY = (
     ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add a --prior"
 )
+_NOT_LOGISTIC_REGRESSION = (
+    "the target is all 0 or 1, and -m logistic is a distribution of any numbers. Logistic "
+    "regression is -m binomial"
+)
 
 
 def solved(
     formulation: Formulation, rows: AnyRows, schema: Schema, levels: Mapping[int, Array]
 ) -> Solution:
     """For datasets whose text inputs have these same `levels`."""
+    if formulation.family.name == "logistic" and rows.reduced(
+        lambda own: np.isin(own.y[0], (0, 1)).all(), np.logical_and
+    ):
+        raise InputError(_NOT_LOGISTIC_REGRESSION)
     if formulation.response:
         return settled(partial(_curve, formulation, rows, schema), formulation.model)
     design = _design(formulation.model, rows, schema, levels)
@@ -53,7 +63,7 @@ def solved(
     return _described(found, formulation, plane.parameters.coefficients, rows)
 
 
-def total_at(found: Solution, terms: Callable[[Block, Values], Array]) -> Array:
+def _total_at(found: Solution, terms: Callable[[Block, Values], Array]) -> Array:
     """Each dataset's sum of something at the estimates; NaN where it is not finite."""
     assert found.objective
     maximum = found.objective()
@@ -73,9 +83,13 @@ def _curve(
     own, fixed = formulation.scalars[:-1], formulation.model.fix
     free = {each.name: each.default for each in own if each.name not in fixed}
     if not (formulation.has_plain_noise and free) or any(each.kind != "smooth" for each in own):
-        return _described(search.solve(start), formulation, formulation.response.names, rows)
+        found = search.solve(start)
+        found = replace(found, state=partial(centre_state, found))
+        return _described(found, formulation, formulation.response.names, rows)
     solver = Nonlinear(formulation.response, free, fixed, [each.name for each in own])
     found = solver.solve(rows, schema.targets, None if start is None else start[:, :-1])
+    point = search.parameters.point(found.values(), found.size)
+    found = replace(found, linearised=partial(of_family, formulation, search.parameters, point))
     return with_objective(found, lambda: search.likelihood)
 
 
@@ -103,11 +117,11 @@ def _described(
     found: Solution, formulation: Formulation, coefficients: Collection[str], rows: AnyRows
 ) -> Solution:
     """With its coefficients marked and, for a Gaussian, what least squares would say."""
-    laws = dict(found.parameters)
+    laws = dict[str, Any](found.parameters)
     tested = [name for name in coefficients if isinstance(laws.get(name), Asymptotic)]
     statistics = dict(found.statistics)
     if formulation.family.name == "gaussian":
-        sse = total_at(found, lambda piece, at: (piece.y[0] - at["mean"]) ** 2)
+        sse = _total_at(found, lambda piece, at: (piece.y[0] - at["mean"]) ** 2)
         sse = np.where(formulation.seen.is_ranged, np.nan, sse)
         total = total_norm(rows, not formulation.model.no_intercept)
         statistics |= {"sse": sse, "r_squared": 1 - sse / total**2}
@@ -116,7 +130,7 @@ def _described(
         laws["variance"] = noise.variance("first-order")
         for name in tested:
             error = laws[name].error * np.sqrt(noise.n / noise.df)
-            laws[name] = Asymptotic(laws[name].value, error, df=noise.df)
+            laws[name] = replace(laws[name], error=error, df=noise.df)
     errors = [
         (mask, replace(each, message=each.message + _RUNAWAY) if each.code == "separated" else each)
         for mask, each in found.errors

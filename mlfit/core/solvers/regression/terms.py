@@ -11,6 +11,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.shards import AnyRows, occurring
+from mlfit.core.data.thinning import thinned
 from mlfit.core.data.variables import Schema, places
 from mlfit.core.likelihood.parameter_map import Predictor
 from mlfit.core.numerics.arrays import Array
@@ -28,7 +29,6 @@ from mlfit.core.results.fits import Flags
 from mlfit.core.results.notices import TOO_LARGE
 from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Notice
-from mlfit.core.solvers.starts import thinned
 from mlfit.errors import quoted
 from mlfit.records import dataclass
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
-from mlfit.core.data.shards import AnyRows, every_nth
+from mlfit.core.data.shards import AnyRows, added, every_nth
 from mlfit.core.distributions.family import PROBABILITY, Response
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.likelihood import Likelihood, Measure
+from mlfit.core.likelihood.linearised import Linearised, Residuals
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.numerics.linear_algebra import column_norms
@@ -52,6 +53,25 @@ class _Surface(Likelihood):
             information,
             as_wanted,
         )
+
+    def slopes(
+        self, dataset: int, points: Array, frame: Array, moving: Array
+    ) -> tuple[Array, Array]:
+        classes, owns = self.problem.classes, np.array(list(map(self.own, points))).swapaxes(0, 1)
+
+        def sums(rows: Block) -> tuple[Array, Array]:
+            values, slopes = np.zeros(len(points)), np.zeros(owns.shape)
+            for piece, terms in self.problem.basis.pieces(rows, len(classes.names) * len(points)):
+                targets = piece.weighted(classes.targets(piece).T).T[:, None]
+                logs = log_softmax(
+                    np.concatenate([np.zeros((1, len(points), len(piece))), owns @ terms])
+                )
+                values += (targets * logs).sum(axis=(0, 2))
+                slopes += (targets[1:] - np.exp(logs[1:]) * targets.sum(axis=0)) @ terms.T
+            return values, slopes
+
+        values, slopes = self.rows.reduced(sums, added)
+        return values, slopes.swapaxes(0, 1).reshape(len(points), -1) * frame[0, 0]
 
     def scores(
         self, datasets: Array, point: Array, frame: Array, moving: Array
@@ -98,6 +118,20 @@ def with_surface(
                 ).ravel()
         return parameters.table(points)
 
-    return with_objective(
-        replace(solution, refit=refit), lambda: surface, lambda: coefficients.reshape(1, -1)
-    )
+    def shares(own: Block) -> Array:
+        return np.exp(log_softmax(with_reference(coefficients @ design.matrix(own))))
+
+    def weighted_terms(datasets: Array, own: Block) -> Array:
+        """All the classes share a row's leverage, by how unsure it is of them."""
+        fitted = shares(own)
+        return np.asarray(design.matrix(own) * np.sqrt((fitted * (1 - fitted)).sum(axis=0)))
+
+    def residuals(datasets: Array, own: Block) -> Residuals:
+        fitted = shares(own)[1:]
+        scores = (classes.targets(own)[1:] - fitted) / np.sqrt(fitted * (1 - fitted))
+        return Residuals(np.nan_to_num(scores, posinf=0, neginf=0))
+
+    places = np.arange(others * size).reshape(others, size)
+    linear = Linearised(places, design.to_plain[None], weighted_terms, residuals)
+    found = replace(solution, refit=refit, linearised=lambda: linear)
+    return with_objective(found, lambda: surface, lambda: coefficients.reshape(1, -1))

@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.core.distributions.common import bisected_quantile
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement
 from mlfit.records import dataclass
+
+_FAR_TAIL = np.log(1e-6)
+_NODES, _MOST_COUNTS = 113, 1_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,10 @@ class Bounded:
     at: Values
     floor: Any = -np.inf
     ceiling: Any = np.inf
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(np.isinf(self.floor).all() and np.isinf(self.ceiling).all())
 
     @property
     def is_shared(self) -> bool:
@@ -48,14 +56,62 @@ class Bounded:
         return np.nan_to_num(np.where(inside, np.exp(logs), 0.0))
 
     def log_tails(self, x: Array) -> tuple[Array, Array]:
+        if self.is_whole and not np.isinf(x).any():
+            return self.family.log_tails(x, self.at)
         (start, end), own = self._ends, self._tails(np.clip(x, self._below_floor, self.ceiling))
         whole = _log_between(start, end)
         return _log_between(start, own) - whole, _log_between(own, end) - whole
 
     def quantile(self, share: Array) -> Array:
-        start, end = (np.exp(each[0]) for each in self._ends)
-        values = self.family.quantile(start + share * (end - start), self.at)
-        return np.asarray(np.clip(values, self.floor, self.ceiling))
+        if self.is_whole:
+            return self.family.quantile(share, self.at)
+        start, end = self._ends
+        values = self.family.quantile(
+            np.exp(start[0]) + share * (np.exp(end[0]) - np.exp(start[0])), self.at
+        )
+        if (is_far := (start[1] < _FAR_TAIL) | (end[0] < np.log(np.finfo(float).tiny))).any():
+            values = np.where(is_far, self._far_quantile(share + 0 * is_far), values)
+        is_discrete = self.family.support.discrete
+        highest = np.floor(self.ceiling) if is_discrete else self.ceiling
+        values = np.clip(values, self._below_floor + is_discrete, highest)
+        return np.asarray(values.reshape(np.broadcast_shapes(np.shape(share), self._shape)))
+
+    def mean(self) -> Array:
+        """NaN where there is none."""
+        if self.is_whole:
+            return self.family.mean(self.at)
+        values, weights = self.nodes()
+        has_mean = np.isfinite(self.family.mean(self.at)) | np.isfinite(self.ceiling - self.floor)
+        return np.where(has_mean, (values * weights).sum(axis=0), np.nan)
+
+    def nodes(self) -> tuple[Array, Array]:
+        """(nodes, rows) values with their weights, which add up to 1, for taking averages."""
+        from scipy.special import ndtr
+
+        scores = np.linspace(-7, 7, _NODES)[:, None]
+        values, weights = None, np.exp(-scores * scores / 2)
+        if self.family.support.discrete:
+            low, high = self.quantile(ndtr(scores[[0, -1]]))
+            if (span := np.nanmax(high - low, initial=0)) < _MOST_COUNTS:
+                values = low + np.arange(span + 1)[:, None]
+                weights = self.density(values)
+        values = self.quantile(ndtr(scores)) if values is None else values
+        return values, weights / weights.sum(axis=0)
+
+    def _far_quantile(self, share: Array) -> Array:
+        """Where the window holds too little of the family for its own quantile to find it."""
+
+        def reaches(x: Array) -> Array:
+            return np.asarray(np.exp(self.log_tails(x)[0]) >= share)
+
+        anchor = np.where(np.isfinite(self.floor), self.floor, self.ceiling)
+        width = np.abs(anchor) + 1 + 0 * share
+        for _ in range(100):
+            low, high = anchor - width, anchor + width
+            if not (is_short := (~reaches(high) | reaches(low)) & (share > 0) & (share < 1)).any():
+                break
+            width = np.where(is_short, 16 * width, width)
+        return bisected_quantile(reaches, share, low, high, self.family.support.discrete)
 
     def normal_scores(
         self, low: Array, high: Array, random: np.random.Generator
@@ -76,6 +132,10 @@ class Bounded:
             for under, over in (start, end)
         )
         return lower, upper
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(*map(np.shape, (*self.at.values(), self.floor, self.ceiling)))
 
     @property
     def _below_floor(self) -> Any:
