@@ -265,9 +265,11 @@ def predict(model: ModelSource, data: Any, **shared: Any) -> pd.DataFrame:
 
 
 @naming_keywords
-def sample(model: ModelSource, n: int, *, seed: int | None = None) -> pd.DataFrame:
+def sample(
+    model: ModelSource, n: int, *, seed: int | None = None, truncated: Any = None
+) -> pd.DataFrame:
     """`n` rows drawn from a saved distribution, under its column names."""
-    return _frame(_sample.sample(Settings(), model, n=n, seed=seed))
+    return _frame(_sample.sample(Settings(), model, n=n, seed=seed, truncated=truncated))
 
 
 def _frame(stream: Stream) -> pd.DataFrame:

@@ -18,7 +18,16 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.spec.option import flag
 from mlfit.core.spec.spec import SEEN_OPTIONS, Seen
-from mlfit.errors import FitError, InputError, UsageError, counted, listed, quoted, typed_as
+from mlfit.errors import (
+    FitError,
+    InputError,
+    UsageError,
+    counted,
+    listed,
+    quoted,
+    require_option,
+    typed_as,
+)
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.modelfile.read import load, require_model
 from mlfit.pipeline.arguments import Reading, checked, require_taken
@@ -205,6 +214,21 @@ class Saved:
         if again and not self.report.options.keys().isdisjoint(SEEN_OPTIONS):
             options["ranges"] = True  # its fits are the engine's, whatever the new rows are like
         return replace(self, report=replace(self.report, options=options))
+
+    def for_new_rows(self, given: Mapping[str, Any]) -> Saved:
+        """Of how the fitted rows were seen, only bounds that are numbers hold for these."""
+        typed = checked({"truncated": given.get("truncated") or None}, Seen).get("truncated", ())
+        require_option(
+            not any(isinstance(each, str) for each in typed), "--truncated takes only numbers here"
+        )
+        unused = ["censored", "left_censored", "run", "interval"]
+        own = self.seen_as(given, unused + ["ranges"] * bool(self.report.results[0].targets))
+        ends = [
+            None if isinstance(each, str) else each
+            for each in own.report.options.get("truncated", ())
+        ]
+        options = {**own.report.options, **({"truncated": ends} if ends else {})}
+        return replace(own, report=replace(own.report, options=options))
 
     def reading(self, given: Mapping[str, Any], reused: Sequence[str]) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""

@@ -59,7 +59,7 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
             ends = (low / units)[own], (high / units)[own]
             marks += row_marks(x[own], *ends, strand.label or "data", tint)
             errors += row_marks(x[own], residuals[0][own], residuals[1][own], "", tint)
-            curve = _curve(subject, model, strand, names, level, is_curve=bool(strands))
+            curve = _curve(model, strand, names, level, is_curve=bool(strands))
             curves.append(replace(curve, colour=colour, label=curve.label * (colour == 0)))
         log_x = spans_decades(x)
         log_y = spans_decades(np.concatenate([each.y for each in marks + curves]))
@@ -76,8 +76,10 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
             log_y=log_y,
             note=notes,
         )
-        is_cut = isinstance(model, Regressed) and bool(model.formulation.seen.truncated)
-        yield with_note(panel, "The fit is of all values, also those cut off" * is_cut)
+        is_cut = isinstance(model, Regressed) and any(
+            isinstance(each, str) for each in model.formulation.seen.truncated
+        )
+        yield with_note(panel, "The fit is of all values, also those cut off by a column" * is_cut)
         level_line = Series("dashed", np.array([np.nanmin(x), np.nanmax(x)]), np.zeros(2), colour=0)
         panel = Panel(
             f"Residuals of {subject.result.subject}",
@@ -158,7 +160,6 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
 
 
 def _curve(
-    subject: Subject,
     model: NoisyFunction | Regressed,
     strand: _Strand,
     names: list[str],
@@ -171,7 +172,7 @@ def _curve(
     if isinstance(model, Regressed) and is_curve and _is_of_counts(model):
         # The quantiles of counts are coarse steps, and for one trial they span everything.
         centre = centre / _trials(model, strand.along)
-        (lower, upper), band = _confidence_band(subject, model, strand.along, level), "confidence"
+        (lower, upper), band = _confidence_band(model, strand.along, level), "confidence"
     elif isinstance(model, Regressed) and not is_curve and model.formulation.formulas:
         lower = upper = np.full(len(centre), np.nan)  # rows with one fitted value differ in spread
     if not np.isfinite(lower).any():
@@ -180,27 +181,11 @@ def _curve(
     return Series("line", strand.x[order], centre, label, 0, lower, upper)
 
 
-def _confidence_band(subject: Subject, model: Regressed, along: Block, level: float) -> Array:
-    """By the delta method, on the scale of the link."""
-    covariance, response = (
-        subject.estimator.covariance(subject.result),
-        model.formulation.family.response,
-    )
-    if covariance is None or response is None:
-        return np.full((2, len(along)), np.nan)
-    names, size = model.parameters.names, len(model.coefficients)
-    covariance = np.nan_to_num(covariance[: len(names), : len(names)])
-
-    def linked(move: Array) -> Array:
-        assert response
-        working = np.linalg.solve(model.design.to_plain, move[:size]) if model.design else 0
-        scalars = {
-            name: model.values[name] + move[at] for at, name in enumerate(names[size:], size)
-        }
-        moved = replace(model, values=scalars, coefficients=model.coefficients + working)
-        return response.domain.unbounded(moved.at(along)[response.parameter])
-
-    return confidence_band(linked, covariance, response.domain, level)
+def _confidence_band(model: Regressed, along: Block, level: float) -> Array:
+    response, errors = model.formulation.family.response, model.errors(along)
+    assert response
+    errors = np.where(errors > 0, errors * model.doubt.scale**0.5, np.nan)
+    return confidence_band(model.at(along)[response.parameter], errors, response.domain, level)
 
 
 def _is_of_counts(model: NoisyFunction | Regressed) -> bool:

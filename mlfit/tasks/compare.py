@@ -13,7 +13,7 @@ import numpy as np
 
 from mlfit.catalogue import FAMILIES, MODELS, UNIVARIATE
 from mlfit.core.analyses.fit_test import fit_p_value
-from mlfit.core.analyses.goodness_of_fit import akaike_weights, distances
+from mlfit.core.analyses.goodness_of_fit import akaike_weights, distances, grid_steps
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct
 from mlfit.core.distributions.family import Family, Values
@@ -135,7 +135,9 @@ class _Ranking:
     datasets: Array  # in the order that they are shown
     ranks: Array  # for each of those, the candidates from the best on; -1 for one left out
     whole_columns: Sequence[str]  # those that hold only whole numbers from 0 up
-    misfits: Array  # for each of those datasets, the best candidate's Anderson–Darling
+    misfits: (
+        Array  # for each of those datasets, the best candidate's Anderson–Darling, and its grid
+    )
 
     def results(self) -> ResultTable:
         rows = self.ranks * len(self.datasets) + self.datasets[:, None]
@@ -166,9 +168,10 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
         for each, table in zip(candidates, tables, strict=True)
     ]
     work = partial(_measured, models, threads if source.reading.dask is None else 1)
-    measures = outcome.from_rows(work, 1 + 2 * len(models)).T
+    has_other, origins, steps, *rest = outcome.from_rows(work, 3 + 3 * len(models)).T
+    measures = np.array(rest)
     for at, (table, ks, tails) in enumerate(
-        zip(tables, measures[1::2], measures[2::2], strict=True)
+        zip(tables, measures[::3], measures[1::3], strict=True)
     ):
         # The form for counts serves the test, but has no familiar scale.
         is_discrete = candidates[at].family.support.discrete
@@ -187,26 +190,42 @@ def _ranking(source: Input, outcome: Outcome, settings: Settings, asked: bool) -
             source.notices.append(Notice("candidate-dropped", message))
     ranks = np.argsort(aics, axis=0, kind="stable")
     ranks = np.where(np.take_along_axis(shown, ranks, axis=0), ranks, -1)
-    whole, best = _whole_columns(outcome, measures[0]), measures[2::2][ranks[0, datasets], datasets]
+    steps *= not candidates[0].family.support.discrete
+    best = np.column_stack(
+        [measures[2::3][ranks[0, datasets], datasets], origins[datasets], steps[datasets]]
+    )
+    whole = _whole_columns(outcome, has_other)
     return _Ranking(outcome, tables, datasets, ranks.T[datasets], whole, best)
 
 
 def _measured(
     models: Sequence[tuple[Family, Array, Values]], threads: int, rows: Block, datasets: Array
 ) -> Array:
-    """For each dataset, whether any value is no count, and then each fitted family's distances."""
+    """For each dataset, whether any value is no count, its grid, and each family's distances.
+
+    The last of those is the one to test, which allows for the grid.
+    """
+    shares = np.where(rows.has_fractions, rows.segments.counts / rows.n, 1.0)
     rows = distinct(rows)
+    steps = grid_steps(rows)
 
     def gaps_of(model: tuple[Family, Array, Values]) -> Array:
         family, is_fitted, at = model
-        found, gaps = np.flatnonzero(is_fitted[datasets]), np.full((2, len(datasets)), np.nan)
-        gaps[:, found] = distances(
+        found, gaps = np.flatnonzero(is_fitted[datasets]), np.full((3, len(datasets)), np.nan)
+        gaps[:2, found] = distances(
             rows.only(found), family, {k: at[k][datasets[found]] for k in at}
         )
+        gaps[2] = gaps[1]
+        if len(found := found[steps[found] > 0]) and not family.support.discrete:
+            own = {k: at[k][datasets[found]] for k in at}
+            gaps[2, found] = distances(rows.only(found), family, own, steps[found])[1]
+        gaps[2] *= shares
         return gaps
 
     other = rows.segments.max((rows.x[0] < 0) | (rows.x[0] != np.floor(rows.x[0])))
-    return np.vstack([other, *in_order(gaps_of, models, threads)]).T
+    return np.vstack(
+        [other, rows.segments.first(rows.x[0]), steps, *in_order(gaps_of, models, threads)]
+    ).T
 
 
 def _whole_columns(outcome: Outcome, has_other: Array) -> list[str]:
@@ -245,10 +264,10 @@ def _with_fit_p_values(
     options: Mapping[str, Any],
 ) -> ResultTable:
     sizes = np.concatenate([(each.ranks >= 0).sum(axis=1) for each in rankings])
-    firsts, misfits = (np.cumsum(sizes) - sizes)[sizes > 0], np.full(len(results), np.nan)
+    firsts, misfits = (np.cumsum(sizes) - sizes)[sizes > 0], np.full((len(results), 3), np.nan)
     misfits[firsts] = np.concatenate([each.misfits for each in rankings])[sizes > 0]
     best = np.isin(np.arange(len(results)), firsts) & results.fits.fitted
-    tested = np.flatnonzero(best & ~np.isnan(misfits) & ("run" not in options))
+    tested = np.flatnonzero(best & ~np.isnan(misfits[:, 0]) & ("run" not in options))
     if len(tested) > _MOST_TESTED and "trials" not in options:
         message = (
             f"only the first {_MOST_TESTED} columns and groups have a fit_p_value; --trials "
@@ -264,8 +283,8 @@ def _with_fit_p_values(
         return fit_p_value(
             estimator,
             result,
-            result.n,
-            misfits[at],
+            misfits[at, 0],
+            tuple(misfits[at, 1:]),
             options.get("trials", _TRIALS),
             options.get("seed", 0),
         )

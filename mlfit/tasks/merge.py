@@ -147,7 +147,7 @@ def _merged(
     if lead.summarised:
         groups, summary = _pooled([each for each in members if each.summarised], estimator, schema)
         states = [[each.state for each in by_group[key]] for key in groups]
-        fits = dict(zip(groups, estimator.fit(summary, schema, level, states), strict=True))
+        fits = dict(zip(groups, estimator.fit_merged(summary, schema, level, states), strict=True))
     for place in group_order(np.array(keys, object)):
         parts = by_group[keys[place]]
         n, missing = (

@@ -35,9 +35,7 @@ def predict(
         not texts(given.get("where")) + texts(given.get("weights")),
         "predict takes no --where or -w",
     )
-    saved = Saved.load(model, given)
-    unused = ["censored", "left_censored", "truncated", "run", "interval"]
-    saved = saved.seen_as({}, unused + ["ranges"] * bool(saved.report.results[0].targets))
+    saved = Saved.load(model, given).for_new_rows(given)
     with ExitStack() as files:
         source = files.enter_context(
             saved.open(saved.reading(given, ["group_by", "na", "unit"]), data, targets=False)

@@ -29,7 +29,7 @@ def sample(settings: Settings, model: ModelSource, **given: Any) -> Stream:
     draws = values(Draws, given)
     total, seed = draws.n or 0, seed_or_fresh(draws.seed)
     require_option(total > 0, "say how many rows to draw with -n")
-    saved = Saved.load(model)
+    saved = Saved.load(model).for_new_rows(given)
     random = np.random.Generator(np.random.SFC64(seed))
     sizes: dict[GroupKey, float] = {}
     for member in saved.members:
@@ -61,11 +61,6 @@ def sample(settings: Settings, model: ModelSource, **given: Any) -> Stream:
         for result in member.results.values()
         if result.error
     )
-    if "truncated" in saved.report.options and "density" not in saved.report.options:
-        message = (
-            "the rows are drawn from the whole distribution, also beyond the fit's --truncated"
-        )
-        unfitted.append(Notice("untruncated", message, is_note=True))
     return Stream(names, blocks(), unfitted, seed)
 
 

@@ -8,30 +8,46 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array
 
 
-def distances(rows: Block, family: Family, at: Values) -> tuple[Array, Array]:
+def distances(
+    rows: Block, family: Family, at: Values, steps: Array | None = None
+) -> tuple[Array, Array]:
     """Kolmogorov and Smirnov's D, and Anderson and Darling's A².
 
-    `rows` is from `distinct`, and `at` has each dataset's parameters.
+    `rows` is from `distinct`, and `at` has each dataset's parameters. With `steps`, each value
+    stands for all those that round to it.
     """
     segments, values, weights = rows.segments, rows.x[0], rows.row_weights
     at, n = {name: segments.spread(each) for name, each in at.items()}, segments.spread(rows.n)
     through = segments.running(weights)
     before = through - weights
-    log_lower, log_upper = family.log_tails(values, at)
-    discrete = family.support.discrete
-    just_below, from_here = family.log_tails(values - 1, at) if discrete else (log_lower, log_upper)
+    discrete, ends = family.support.discrete or steps is not None, (values - 1, values)
+    if steps is not None:
+        ends = values - segments.spread(steps) / 2, values + segments.spread(steps) / 2
+    fitted = Bounded(family, at)
+    log_lower, log_upper = fitted.log_tails(ends[1])
+    just_below, from_here = fitted.log_tails(ends[0]) if discrete else (log_lower, log_upper)
     ks = segments.max(
         np.maximum(np.abs(through / n - np.exp(log_lower)), np.abs(before / n - np.exp(just_below)))
     )
     if discrete:
-        steps = (before / n, just_below, from_here), (through / n, log_lower, log_upper)
-        return ks, rows.n * _misfit_of_counts(rows, *steps)
+        sides = (before / n, just_below, from_here), (through / n, log_lower, log_upper)
+        return ks, rows.n * _misfit_of_counts(rows, *sides)
     ranks = (through + before) / n
     return ks, -rows.total(1 + ranks * log_lower + (2 - ranks) * log_upper)
+
+
+def grid_steps(rows: Block) -> Array:
+    """The least gap between `distinct` values that repeat often enough to matter, or else 0."""
+    gaps = np.diff(rows.x[0], prepend=-np.inf)
+    gaps[rows.segments.starts[rows.segments.filled]] = np.inf
+    least = rows.segments.min(gaps)
+    is_tied = rows.segments.counts < 0.95 * rows.segments.sum(rows.copies)
+    return np.where(is_tied & np.isfinite(least), least, 0.0)
 
 
 def _misfit_of_counts(rows: Block, below: Sequence[Array], above: Sequence[Array]) -> Array:

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from mlfit.catalogue import FOR_NUMBERS, MODELS
 from mlfit.core.distributions.registry import family_named
+from mlfit.core.inference.allowances import LEAST_WIDENING, Allowance
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.parameter_names import split_name
-from mlfit.core.results.result import Fit, as_float
+from mlfit.core.results.result import Result, as_float, number, rows_behind
+from mlfit.core.search.profile import t_of
 from mlfit.records import dataclass
 
 _FORM = ("formula", "offset", "density")  # what no dropped term or fixed value changes
@@ -25,7 +29,7 @@ _SPECIAL_CASES = {
 @dataclass(frozen=True)
 class Candidate:
     model: str
-    fit: Fit
+    fit: Result
     options: Mapping[str, Any]
 
     @property
@@ -79,14 +83,44 @@ class Candidate:
             for name in own.keys() | others.keys()
         )
 
-    def test_against(self, smaller: Candidate) -> dict[str, float]:
-        from scipy.special import chdtrc
+    def test_against(self, smaller: Candidate) -> dict[str, Any]:
+        """The F test where a spread is fitted, widened as the parameters that it drops are."""
+        from scipy.special import chdtrc, fdtrc
 
-        statistic, df = (
-            max(2 * (self.log_likelihood - smaller.log_likelihood), 0.0),
+        statistic = max(2 * (self.log_likelihood - smaller.log_likelihood), 0.0)
+        count, rows, targets = (
             self.free - smaller.free,
+            rows_behind(self.fit),
+            max(len(self.fit.targets), 1),
         )
-        return {"lr_statistic": statistic, "lr_df": df, "lr_p_value": float(chdtrc(df, statistic))}
+        df = rows * targets - self.free + 1 if self._has_spread else np.inf
+        squares = float(t_of(statistic * rows / self.fit.n, rows * targets, df)) ** 2
+        saved, kept = Allowance.saved(self.fit.state), smaller._values()
+        dropped = [
+            name
+            for name, value in self._values().items()
+            if value is None and kept.get(name, 0) is not None
+        ]
+        own = [saved.get(name, Allowance()) for name in dropped if self._is_new(name, smaller)] or [
+            Allowance()
+        ]
+        # Rao and Scott's first-order correction.
+        wider = Allowance(np.mean([each.scale for each in own]), min(each.df for each in own))
+        if wider.factor(0.95, df) >= LEAST_WIDENING:
+            squares, df = squares / wider.scale, min(df, wider.df)
+        p_value = chdtrc(count, squares) if np.isinf(df) else fdtrc(count, df, squares / count)
+        return {"lr_statistic": statistic, "lr_df": count, "lr_p_value": number(p_value)}
+
+    def _is_new(self, name: str, smaller: Candidate) -> bool:
+        """A plain fit has an intercept, under another name."""
+        return smaller._has_terms or not name.startswith("intercept")
+
+    @property
+    def _has_spread(self) -> bool:
+        declared = family_named(self.kind).parameters if MODELS[self.kind].family else ()
+        return any(
+            each.is_spread and each.name not in self.options.get("fix", {}) for each in declared
+        )
 
     @property
     def _form(self) -> list[Any]:

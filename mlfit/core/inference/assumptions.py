@@ -124,8 +124,8 @@ class _Rows:
         return found._replace(dispersion=found.scale)
 
     def _unequal(self, scores: Array, noise: Array, chance: float) -> Allowance:
-        """HC2, once the noise is seen to rise along some coefficient's lever, or with its square."""
-        from scipy.special import betainc, stdtr
+        """HC2, once the noise is seen to rise with a coefficient's lever, or with its square."""
+        from scipy.special import stdtr
 
         levers, undone = self._levers, np.where(self._room > 1e-8, 1 / self._room, 0)
         weights = self._sum(levers**2)
@@ -151,11 +151,14 @@ class _Rows:
             0,
         )
         along = 2 * stdtr(self._df - 1, -np.abs(r) * np.sqrt((self._df - 1) / (1 - r * r)))
-        rest = np.where(self._df > df + 1, self._df - df, np.nan)
-        squared = betainc(rest / 2, df / 2, np.clip(1 - ratios(noise) * df / self._df, 0, 1))
-        is_seen = np.fmin.reduce(np.fmin(along, squared), axis=1, keepdims=True) < chance / (
-            2 * len(levers)
+        gaps = levers**2 / self._spread(weights) - self._room / self._spread(self._df)
+        spread = np.sqrt(2 * self._sum(gaps**2))
+        each = chance / (2 * len(levers))
+        z = np.where(spread > 1e-9, (ratios(noise) - 1) / spread, 0)
+        is_seen = (along < each) | _is_beyond(
+            z, np.maximum(8 * self._sum(gaps**3) / spread**3, 0), each
         )
+        is_seen = is_seen.any(axis=1, keepdims=True)
         scale = ratios(scores)
         # The noise's deviation as a line in the terms, in units of its average, for predictions.
         line = self._sum(self._white * sizes)
@@ -260,7 +263,7 @@ class _Rows:
     def _room(self) -> Array:
         """The share of its noise that each row's residual shows."""
         shares = np.where(self.rows.has_fractions, 1, self._size[:, 0] / self.n)[:, None]
-        return np.maximum(1 - (self._white**2).sum(axis=0) * self._spread(shares), 0)
+        return np.asarray(np.maximum(1 - (self._white**2).sum(axis=0) * self._spread(shares), 0))
 
     @lazy
     def _df(self) -> Array:

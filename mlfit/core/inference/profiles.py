@@ -76,7 +76,9 @@ class Profiles:
                 own = cutoffs_of(maximum, coordinate, self.level, self.is_adjusted) + 0 * own
             cutoffs[:, :, at] = np.where(self.wanted[:, at], own, np.nan)
         if self.is_adjusted and (family := self.solution.family) and parameters.has_shares:
-            return self._over_peaks(penalised(maximum, family, self.wanted.any(axis=1)), cutoffs)
+            return self._over_peaks(
+                penalised(maximum, family, np.asarray(self.wanted.any(axis=1))), cutoffs
+            )
         ends = self._traced(maximum, np.where(self._is_restricted, np.nan, cutoffs))
         if (wanted := np.isfinite(cutoffs[0][:, self._is_restricted]).any(axis=1)).any():
             ends = np.where(self._is_restricted, self._of_spreads(wanted, cutoffs), ends)
@@ -129,7 +131,7 @@ class Profiles:
         return np.array([name in own for name in self.quantities])
 
     def _of_spreads(self, wanted: Array, cutoffs: Array) -> Array:
-        """A lone spread has a cut-off for each side, and both are exact for a Gaussian's variance."""
+        """A lone spread has a cut-off for each side, which is exact for a Gaussian's variance."""
         plain, family, linear = self._maximum, self.solution.family, self.solution.linearised()
         assert family and linear
         own, parameters = restricted(plain, family, linear, wanted), plain.likelihood.map

@@ -77,7 +77,7 @@ class Widening:
         return Widened(wide, _growth(own, wide, factors))
 
     def notes(self) -> Iterator[tuple[Array, Notice]]:
-        """One for each dataset, with the model's own interval for the parameter that grew most."""
+        """One for each dataset."""
         solution, keys = self.method.solution, list(self._found)
         if not (self.allowances and any(np.any(each.growth > 1) for each in self._found.values())):
             return
@@ -93,7 +93,8 @@ class Widening:
         )
         for at in np.flatnonzero(causes)[:_MOST_NOTES_WITH_NUMBERS].tolist():
             most = int(growth[at].argmax())
-            own = f"the model's own for {names[most]} is {lower[at, most]:.6g} to {upper[at, most]:.6g}"
+            ends = f"{lower[at, most]:.6g} to {upper[at, most]:.6g}"
+            own = f"the model's own for {names[most]} is {ends}"
             yield np.arange(solution.size) == at, _note(causes[at], own)
             causes[at] = 0
         for each in np.unique(causes[causes > 0]):
@@ -144,5 +145,6 @@ def _growth(own: Interval, wide: Interval, factors: Array) -> Array:
 
 def _note(causes: int, own: str) -> Notice:
     what, options = zip(*(words for cause, words in _WORDS.items() if causes & cause), strict=True)
-    message = f"{' and '.join(what)}, so intervals are widened; {own}. To model that, see {' and '.join(options)}"
+    remedy = f"To model that, see {' and '.join(options)}"
+    message = f"{' and '.join(what)}, so intervals are widened; {own}. {remedy}"
     return Notice("widened", message, is_note=True)

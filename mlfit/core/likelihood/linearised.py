@@ -96,7 +96,7 @@ def of_family(
     def terms(datasets: Array, rows: Block) -> Array:
         scalars, at = fitted_at(parameters, points[datasets], rows)
         own = parameters.centre_slopes(scalars, rows) / np.sqrt(family.noise(at))
-        return np.nan_to_num(own, posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(own, posinf=0, neginf=0))
 
     def residuals(datasets: Array, rows: Block) -> Residuals:
         from scipy.special import ndtri_exp

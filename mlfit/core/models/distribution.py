@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
@@ -38,7 +39,10 @@ class Distribution(Model):
         return self.family.quantile(share, self.at)
 
     def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
-        return lambda size: (np.asarray(self.family.draw(random, size, self.at), float),)
+        window = self.formulation.seen.window if self.formulation else ()
+        if (seen := Bounded(self.family, self.at, *window)).is_whole:
+            return lambda size: (np.asarray(self.family.draw(random, size, self.at), float),)
+        return lambda size: (seen.quantile(random.uniform(2.0**-54, 1, size)),)
 
 
 @dataclass(frozen=True)

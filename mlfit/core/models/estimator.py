@@ -197,17 +197,18 @@ class Estimator:
             replace(own, summary=summary.scaled(1 / own.shares)) if np.any(own.shares != 1) else own
         )
 
-    def fit(
+    def fit(self, summary: Any, schema: Schema, level: float | None) -> Fits:
+        """A fit for each dataset. With no `level`, intervals are left null."""
+        return self._fits(self.solutions(summary, schema), summary.size, level)
+
+    def fit_merged(
         self,
         summary: Any,
         schema: Schema,
         level: float | None,
-        shards: Sequence[Sequence[Mapping[str, Any]]] = (),
+        shards: Sequence[Sequence[Mapping[str, Any]]],
     ) -> Fits:
-        """A fit for each dataset. With no `level`, intervals are left null.
-
-        A merged one has the states of its `shards`.
-        """
+        """With the states of each dataset's shards, whose widening it keeps."""
 
         def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
             return replace(solve(), shards=[shards[at] for at in datasets.tolist()])

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
-from mlfit.core.inference.prediction import gaussian_prediction
+from mlfit.core.inference.prediction import Doubt, gaussian_prediction
 from mlfit.core.models.model import Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.formula import Formula
@@ -26,6 +26,7 @@ class NoisyFunction(Model):
     sd: float  # NaN where there is no prediction interval
     df: float
     root: Array  # of the coefficients' covariance, in units of the noise's
+    doubts: Sequence[Doubt]  # by target
 
     @abstractmethod
     def function(self, block: Block) -> Array:
@@ -49,12 +50,16 @@ class NoisyFunction(Model):
         return super().scores(totals, n) | {"sse": totals[1], "rmse": rmse}
 
     def predict(self, block: Block, level: float) -> Mapping[str, Array]:
-        white = self.root @ self.slopes(block)
+        white = self.root @ (slopes := self.slopes(block))
         leverage = np.einsum("ij,ij->j", white, white)
         columns: dict[str, Array] = {}
-        for target, centre in zip(self.targets, self.function(block), strict=True):
+        for target, centre, doubt in zip(
+            self.targets, self.function(block), self.doubts, strict=True
+        ):
             index = [target] if len(self.targets) > 1 else []
-            lower, upper = gaussian_prediction(centre, self.sd, self.df, leverage, level)
+            lower, upper = gaussian_prediction(
+                centre, self.sd, self.df, leverage, level, doubt, slopes
+            )
             parts = {"predicted": centre, "lower": lower, "upper": upper}
             columns |= {indexed(name, *index): values for name, values in parts.items()}
         return columns

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.variables import Schema
+from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Values
-from mlfit.core.inference.prediction import family_prediction
+from mlfit.core.inference.prediction import Doubt, family_prediction
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
 from mlfit.core.models.model import Model
 from mlfit.core.models.noisy_function import Curve, Hyperplane
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.parameter_names import coefficient_names
-from mlfit.core.results.result import Fit, as_float
+from mlfit.core.results.result import Fit, as_float, rows_behind
 from mlfit.core.solvers.regression.nonlinear import Function
 from mlfit.records import dataclass
 
@@ -44,28 +47,39 @@ def regression_model(formulation: Formulation, fit: Fit, schema: Schema) -> Mode
         )
         noise = schema.targets, sd_ml, as_float(state["sd"]), as_float(state["df"]), root
         if design:
+            terms, targets = design.names(schema), schema.targets
+            names = (coefficient_names(terms, *[each] * (len(targets) > 1)) for each in targets)
+            doubts = [Doubt.of(state, each, design.to_plain) for each in names]
             return Hyperplane(
-                *noise, design, coefficients.reshape(design.size, -1), offsets, formulation.offset
+                *noise,
+                doubts,
+                design,
+                coefficients.reshape(design.size, -1),
+                offsets,
+                formulation.offset,
             )
         assert formulation.response
         function = Function(
             formulation.response, state["parameters"], formulation.inputs, model.fix
         )
-        return Curve(
-            *noise, function, np.array([fit.estimate(name) for name in function.parameters])
-        )
+        point = np.array([fit.estimate(name) for name in function.parameters])
+        return Curve(*noise, [Doubt.of(state, function.parameters)], function, point)
     values = {
         each.name: np.nan_to_num(fit.estimate(each.name), nan=np.inf)
         for each in formulation.scalars
     }
     if design is None:
-        return Regressed(formulation, formulation.map(), values, None, coefficients)
-    coefficients, unused = coefficients.ravel(), np.zeros(0)
+        return Regressed(formulation, formulation.map(), values, None, coefficients, fit)
+    coefficients = coefficients.ravel()
     coefficients[:1] += offsets  # least squares centres the target too
     predictor = Predictor(
-        coefficient_names(design.names(schema)), design.matrix, unused, unused, formulation.offset
+        coefficient_names(design.names(schema)),
+        design.matrix,
+        np.zeros(0),
+        design.to_plain,
+        formulation.offset,
     )
-    return Regressed(formulation, formulation.map(predictor), values, design, coefficients)
+    return Regressed(formulation, formulation.map(predictor), values, design, coefficients, fit)
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class Regressed(Model):
     values: Values  # of the scalars
     design: Design | None
     coefficients: Array  # of the design's terms
+    fit: Any  # a result, for its uncertainty
 
     def covers(self, block: Block) -> Array:
         return self.design.covers(block) if self.design else super().covers(block)
@@ -83,30 +98,65 @@ class Regressed(Model):
         predicted = self.coefficients @ self.design.matrix(block) if self.design else None
         return self.parameters.at(self.values, block, predicted)
 
-    def centre(self, at: Values, size: int) -> Array:
+    def fitted(self, block: Block) -> Bounded:
+        """Of the rows that could be seen."""
+        return Bounded(self.formulation.family, self.at(block), *self.formulation.seen.window)
+
+    def centre(self, fitted: Bounded, size: int) -> Array:
         """The mean, or the median where there is none."""
-        family = self.formulation.family
-        mean = np.broadcast_to(family.mean(at), size)
-        return (
-            mean
-            if np.isfinite(mean).all()
-            else np.where(np.isfinite(mean), mean, family.quantile(np.array(0.5), at))
-        )
+        mean = np.broadcast_to(fitted.mean(), size)
+        if np.isfinite(mean).all():
+            return mean
+        return np.where(np.isfinite(mean), mean, fitted.quantile(np.array(0.5)))
+
+    def errors(self, block: Block) -> Array:
+        """The standard errors of the linked response. A penalised fit has none, so they are 0."""
+        slopes = self.parameters.centre_slopes(self.values, block)
+        return np.asarray(np.linalg.norm(self._root @ slopes, axis=0))
 
     def log_likelihood(self, block: Block) -> Array:
         return self.formulation.observations.of_new_rows(block, self.at(block))
 
     def losses(self, block: Block) -> Sequence[Array]:
         low, high = self.formulation.observations.ranges(block)
-        errors = np.where(low == high, low - self.centre(self.at(block), len(block)), np.nan)
+        errors = np.where(low == high, low - self.centre(self.fitted(block), len(block)), np.nan)
         return [-self.log_likelihood(block), errors**2]
 
     def scores(self, totals: Sequence[float], n: float) -> dict[str, float]:
         return super().scores(totals, n) | {"sse": totals[1], "rmse": (totals[1] / n) ** 0.5}
 
     def predict(self, block: Block, level: float) -> Mapping[str, Array]:
-        at = self.at(block)
-        centre = self.centre(at, len(block))
-        ends = family_prediction(self.formulation.family, at, level)
+        fitted, parameters = self.fitted(block), self.parameters
+        centre, n = self.centre(fitted, len(block)), rows_behind(self.fit)
+        df = n - len(parameters.free) + 1 if parameters.spreads else np.inf
+        slopes = parameters.centre_slopes(self.values, block) / np.sqrt(
+            fitted.family.noise(fitted.at)
+        )
+        ends = family_prediction(
+            fitted, self.errors(block), n, df if df > 0 else np.nan, level, self.doubt, slopes
+        )
         lower, upper = np.where(np.isnan(centre), np.nan, ends)
         return {"predicted": centre, "lower": lower, "upper": upper}
+
+    @lazy
+    def doubt(self) -> Doubt:
+        return Doubt.of(self.fit.state, self.parameters.centre_names, self._to_plain)
+
+    @lazy
+    def _to_plain(self) -> Array:
+        own = [self.parameters.names.index(name) for name in self.parameters.centre_names]
+        return self.design.to_plain[np.ix_(own, own)] if self.design else np.eye(len(own))
+
+    @lazy
+    def _root(self) -> Array:
+        """Of the working coefficients' covariance. Some fits have only the plain ones'."""
+        state, names = self.fit.state, self.parameters.centre_names
+        if "centre_root" in state:
+            return from_upper_rows(state["centre_root"])
+        if "covariance" not in state or not names:
+            return np.zeros((0, len(names)))
+        own = [list(self.fit.parameters).index(name) for name in names]
+        plain = np.nan_to_num(from_upper_rows(state["covariance"], True)[np.ix_(own, own)])
+        working = np.linalg.solve(self._to_plain, np.linalg.solve(self._to_plain, plain).T)
+        values, axes = np.linalg.eigh(working)
+        return np.asarray((axes * np.sqrt(np.maximum(values, 0))).T)

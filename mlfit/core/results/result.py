@@ -72,6 +72,12 @@ class Result(Fit):
         return f"{self.error.source or self.subject}: {self.error.message}"
 
 
+def rows_behind(result: Any) -> float:
+    """For degrees of freedom: the rows where weights are precisions, and else their total."""
+    rows, has_fractions = result.state.get("rows", (0, False))
+    return float(rows if has_fractions else result.n)
+
+
 def counted_entries(fit: Fit) -> dict[str, Entry]:
     """The shares among a fit's parameters, without those that were derived from them."""
     return {name: each for name, each in fit.parameters.items() if "count" in each}

@@ -66,7 +66,9 @@ def refitted(
         bends[:, 0, 1:] = bends[:, 1:, 0] = 0
     # Scaled, so that a vast curvature in one direction does not swamp the others'.
     scale = np.sqrt(np.maximum(np.abs(diagonal(bends)), growth**-2))
-    curvatures, axes = np.linalg.eigh(bends / scale[:, None, :] / scale[:, :, None])
+    # A step that is far too long can make two directions seem joined beyond any rounding.
+    scaled = np.clip(np.nan_to_num(bends / scale[:, None, :] / scale[:, :, None]), -1e3, 1e3)
+    curvatures, axes = np.linalg.eigh(scaled)
     curvatures = np.maximum(np.abs(curvatures), max(growth**-2, 1e-4))
     faint = (np.abs(diagonal(bends)) < growth**-2)[:, None, :] * eye
     root = triangular(

@@ -193,6 +193,7 @@ def _finished(
     start: Array,
     moving: Array,
     is_sure: bool = False,
+    tries_again: bool = True,
 ) -> Maximum:
     near, peak = np.flatnonzero(rough.converged), rough[datasets]
     gain = (1e-12 if is_sure else 1e-14) * (10 + likelihood.rows.n[near])
@@ -207,17 +208,25 @@ def _finished(
         np.setdiff1d(moving, likelihood.map.rough),
     )
     if len(smooth) and len(ended) and not (is_sure and peak.converged.all()):
-        doubtful, ways = _doubts(likelihood, ended, peak[ended], smooth)
+        doubtful, ways, higher = _doubts(likelihood, ended, peak[ended], smooth)
         for at, way in zip(ended[doubtful].tolist(), ways[doubtful], strict=True):
             errors[at] = _diagnosis(likelihood, at, peak, start[at], way)
+        if tries_again and len(due := ended[doubtful & ~np.isnan(higher[:, 0])]):
+            # Until a far row's pull has died away, the others' is too slight to be seen.
+            points = np.full(peak.point.shape, np.nan)
+            points[due] = higher[np.isin(ended, due)]
+            again = climb(likelihood, datasets, points, moving)
+            found = _finished(likelihood, datasets, again, start, moving, tries_again=False)
+            is_found = ~found.errors.astype(bool)
+            peak[is_found], errors[is_found] = found.peak[is_found], None
     errors[~peak.converged & ~errors.astype(bool)] = NOT_CONVERGED
     return Maximum(likelihood, peak, errors)
 
 
 def _doubts(
     likelihood: Likelihood, datasets: Array, peak: Ascent, moving: Array
-) -> tuple[Array, Array]:
-    """Where the likelihood does not fall as its curvature says that it should, and in which way.
+) -> tuple[Array, Array, Array]:
+    """Where the likelihood does not fall as its curvature says, in which way, and any higher point.
 
     A ridge, or a slope that levels out, can pass for a peak by its derivatives alone.
     """
@@ -236,6 +245,7 @@ def _doubts(
         ~peak.converged,
         np.einsum("bij,bj->bi", basis, last),
     )
+    higher = np.full(peak.point.shape, np.nan)
     for direction in (
         (last, flattest, weakest)[: len(moving) + 1] if len(moving) > 1 else (flattest,)
     ):
@@ -247,9 +257,11 @@ def _doubts(
             np.tile(datasets, 2), np.concatenate([peak.point + move, peak.point - move])
         )
         falls = (peak.value - both.reshape(2, size)) / fall
+        for sign, rises in zip((1, -1), falls * fall < -1e3 * peak.rounding, strict=True):
+            higher[rises] = (peak.point + sign * move)[rises]
         failed = ~((falls > 0.02) & (falls < 50)).all(axis=0) & ~doubtful
         doubtful, way = doubtful | failed, np.where(failed[:, None], unit, way)
-    return doubtful, way
+    return doubtful, way, higher
 
 
 def _diagnosis(likelihood: Likelihood, at: int, peak: Ascent, start: Array, way: Array) -> Notice:

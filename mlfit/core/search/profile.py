@@ -305,7 +305,7 @@ def cutoffs_of(maximum: Maximum, coordinate: int | None, level: float, is_adjust
 
 def fall_of(t: Any, n: Any, df: Any) -> Array:
     """Twice the fall that gives Student's t. It is exact for a Gaussian's mean and coefficients."""
-    return np.where(np.isinf(df), t * t, n * np.log1p(t * t / df))
+    return np.asarray(np.where(np.isinf(df), t * t, n * np.log1p(t * t / df)))
 
 
 def t_of(fall: Any, n: Any, df: Any) -> Array:

@@ -81,4 +81,4 @@ def _edges(parameters: ParameterMap, rows: Block, point: Array, at: int) -> Arra
             places = places - (step := value / slopes[name])
         found.append(places[np.abs(step) <= 1e-9 * (np.abs(places) + np.abs(point[at]))])
     edges = np.unique(np.concatenate(found))
-    return edges[np.diff(edges, prepend=-np.inf) > 4 * np.spacing(np.abs(edges))]
+    return np.asarray(edges[np.diff(edges, prepend=-np.inf) > 4 * np.spacing(np.abs(edges))])

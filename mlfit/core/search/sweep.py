@@ -60,17 +60,20 @@ class Sweep:
     def ends(self, names: Sequence[Any], cutoffs: Array) -> Array:
         """(2, names), for such cutoffs of twice the fall. NaN where the steps did not settle."""
         goals = np.sqrt(cutoffs) * [[-1], [1]]
-        return self._settled([*names, *names], goals.ravel())[0].reshape(2, -1)
+        return np.asarray(self._settled([*names, *names], goals.ravel())[0].reshape(2, -1))
 
     def falls_at_zero(self, names: Sequence[str]) -> Array:
         values, slopes = self._values(names, np.zeros((len(names), len(self.moving))))
         falls = (values / column_norms(slopes.T)) ** 2
         near = np.flatnonzero(falls < _BEYOND_DOUBLES**2)
-        falls[near] = self._settled([names[at] for at in near], np.zeros(len(near)))[1]
+        falls[near] = self._settled([names[at] for at in near.tolist()], np.zeros(len(near)))[1]
         return np.asarray(falls)
 
     def _settled(self, names: Sequence[Any], goals: Array) -> Array:
-        """Each quantity and twice the fall, where that has its signed root. A goal of 0 is the quantity's."""
+        """Each quantity and twice the fall, where that has the goal for its signed root.
+
+        With a goal of 0, it is where the quantity itself is 0.
+        """
         size, top = len(names), self.maximum.peak.value[self.dataset]
         found, last = np.full((2, size), np.nan), np.zeros((size, len(self.moving)))
         values, slopes = self._values(names, last)
@@ -81,7 +84,7 @@ class Sweep:
             if not len(a := active):
                 break
             heights, gradient = self._heights(self.maximum.likelihood, self.dataset, places[a])
-            values, slopes = self._values([names[at] for at in a], places[a])
+            values, slopes = self._values([names[at] for at in a.tolist()], places[a])
             ways, lengths = _unit(slopes), column_norms(slopes.T)
             along = (gradient * ways).sum(axis=1)
             across = gradient - along[:, None] * ways

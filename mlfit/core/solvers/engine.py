@@ -35,9 +35,7 @@ from mlfit.core.spec.spec import ModelSpec
 from mlfit.records import dataclass
 
 _MOST_RESTARTS = 3
-_CLEAR_STEP = (
-    12.0  # of twice the log-likelihood, which the best of many places seldom gains by chance
-)
+_CLEAR_STEP = 12.0  # in twice the log-likelihood, which a search seldom gains by chance
 _NO_STEP = Notice(
     "no-interval",
     "the step is no larger than a search finds in mere noise, so the formula's parameters have no "
@@ -284,7 +282,7 @@ class Search:
 
 
 def _with_steps(found: Solution, scans: Mapping[str, Sequence[Scan]]) -> Solution:
-    """At its worst place a step does nothing. The best must beat that by more than a search would."""
+    """At its worst place a step does nothing. The best must beat that by more than chance."""
     laws, is_doubtful = dict(found.parameters), np.zeros(found.size, bool)
     for name, own in scans.items():
         falls = [2 * (np.fmax.reduce(each.heights, initial=-np.inf) - each.heights) for each in own]

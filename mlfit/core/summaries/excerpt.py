@@ -24,7 +24,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly, in step with no period
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Keeps windows of neighbouring rows. Their places alone choose them, however they were read."""
+    """Keeps windows of neighbouring rows. Their places choose them, however they were read."""
 
     summary: Any
     tally: Sums  # of the rows, with their weights, and whether any of those is a fraction

@@ -27,6 +27,7 @@ from mlfit.core.analyses.check.p_values import (
     variance_ratio,
     wald_p_values,
 )
+from mlfit.core.analyses.check.worth import worth
 from mlfit.core.distributions.family import Values
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.one_column import OneColumn
@@ -34,6 +35,7 @@ from mlfit.core.models.protocols import Checked
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.moments import Moments
+from mlfit.core.summaries.pair import Pair
 
 # For each parameter, its p-values and then its (2, comparisons) bounds.
 _Found = dict[str, tuple[Array, Array]]
@@ -55,7 +57,19 @@ def tested(
         )
     if is_exact and isinstance(estimator, OneColumn) and (test := _EXACT.get(estimator.name)):
         old, new = map(estimator.solver.restore, zip(*pairs, strict=True))
-        found = test(old, new, estimator.spec.model.fix, question, level)
+        centre, *spread = (each.name for each in estimator.family.parameters)
+
+        def worth_so_much(shares: Array) -> _Found:
+            sides = (
+                each.scaled(np.maximum(shares, np.minimum(2 / _size(each), 1)))
+                for each in (old, new)
+            )
+            return test(*sides, estimator.spec.model.fix, question, level)
+
+        found = worth_so_much(shares := np.array([worth(*each, centre) for each in pairs]))
+        if (shares < 1).any() and found.keys() >= {*spread} != set():
+            # Squares are correlated by the square of what values are. Its test allows for tails.
+            found |= {spread[0]: worth_so_much(2 / (shares + 1 / shares))[spread[0]]}
         p_values, bounds = (
             [
                 dict(zip(found, row, strict=True))
@@ -67,6 +81,10 @@ def tested(
     return wald_p_values(pairs, estimator.parameter, question), wald_bounds(
         pairs, estimator.parameter, level
     )
+
+
+def _size(summary: Any) -> Array:
+    return np.asarray(summary.first.n if isinstance(summary, Pair) else summary.n)
 
 
 def _gaussian(old: Moments, new: Moments, fix: Values, question: Question, level: float) -> _Found:
@@ -122,7 +140,7 @@ def _ratio(
     return ratio_p_value(ratio, above, below, question), ratio_bounds(ratio, above, below, level)
 
 
-_EXACT: Mapping[str, Callable[[Any, Any, Values, Question, float], _Found]] = {
+_EXACT: Mapping[str, Callable[..., _Found]] = {
     "gaussian": _gaussian,
     "lognormal": _lognormal,
     "exponential": _exponential,

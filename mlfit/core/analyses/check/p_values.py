@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.analyses.check.fisher_exact import fisher_tails
+from mlfit.core.analyses.check.worth import worth
 from mlfit.core.distributions.family import Parameter
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.parameter_names import split_name
-from mlfit.core.results.result import Result, as_float, counted_entries
+from mlfit.core.results.result import Result, as_float, counted_entries, rows_behind
 from mlfit.core.summaries.moments import Moments
 from mlfit.records import dataclass
 
@@ -178,13 +179,13 @@ def wald_p_values(
 def wald_facts(pairs: Pairs, declared: Callable[[str], Parameter]) -> tuple[list[list[str]], Array]:
     """The shared parameters, and for them all: each side's value, error and n, then their kinds."""
 
-    def facts(result: Result, name: str) -> tuple[float, float, float]:
+    def facts(result: Result, name: str, share: float) -> tuple[float, float, float]:
         entry = result.parameters[name]
         value = entry["unbiased"] if entry["correction"] == "exact" else entry["estimate"]
         return (
             as_float(value),
-            as_float(entry["std_error"]),
-            as_float(result.statistics.get("runs", result.n)),
+            as_float(entry["std_error"]) / share**0.5,
+            as_float(result.statistics.get("runs", rows_behind(result))),
         )
 
     names = [
@@ -192,8 +193,8 @@ def wald_facts(pairs: Pairs, declared: Callable[[str], Parameter]) -> tuple[list
     ]
     rows = [
         (
-            *facts(before, name),
-            *facts(after, name),
+            *facts(before, name, worth(before, after, name)),
+            *facts(after, name, worth(before, after, name)),
             (own := declared(name)).domain.low == 0,
             own.kind == "edge",
             own.is_logarithm,

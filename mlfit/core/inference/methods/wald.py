@@ -50,7 +50,7 @@ class Wald:
         return interval._replace(method=self.wald_name)
 
     def test(self, key: Any) -> tuple[Array, Any]:
-        """Student's t against 0 and its degrees of freedom, by the statistic behind the interval."""
+        """The statistic behind the interval, as Student's t against 0, and its df."""
         return self.solution.parameters[key].value / self.error(key), self.wald_df(key)
 
     def wider(self, key: Any, factors: Array) -> Interval:

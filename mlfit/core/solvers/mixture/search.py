@@ -22,6 +22,7 @@ from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 
 _RANDOM_STARTS = 6
 _SPREAD_STARTS = 3
+_MANY_STARTS, _MOST_WORK = 40, 100_000
 _EM_STEPS = 20
 _VALUES_SEARCHED = 3_000  # more are binned until the best start is known
 _SMALLEST_DEVIATION = 1e-11
@@ -36,7 +37,7 @@ def best_mixture(z: Block, k: int, seed: int) -> Peak:
     if k > 2:  # two components have no third to split, and the plain starts find both ends
         for start in _spread_starts(coarse, k, seed):
             best = _challenged(coarse, best, start)
-        best = _rearranged(coarse, best, k)
+        best = _rearranged(coarse, best.better(_from_many(coarse, k, seed)), k)
     if coarse is z:
         return best
     return _finished(z, np.where(np.isfinite(best.value)[:, None], best.point, np.nan))
@@ -86,6 +87,29 @@ def _spread_starts(z: Block, k: int, seed: int) -> Iterator[Array]:
         gaps = np.diff(means, prepend=-np.inf, append=np.inf)
         deviations = np.minimum(gaps[:, :-1], gaps[:, 1:]) / 2
         yield np.hstack([means, np.log(deviations), np.zeros((len(means), k - 1))])
+
+
+def _from_many(z: Block, k: int, seed: int) -> Peak:
+    """Few values have many peaks, and cost little, so they get more starts, as one batch."""
+    size, random = len(z.segments), np.random.default_rng([seed, k])
+    shares, widths = random.random((2, _MANY_STARTS, k))
+    low, high = quantiles_of(z, [0, 1]).T[:, :, None, None]
+    means = quantiles_of(z, shares.ravel()).reshape(size, -1, k)
+    means = np.where(random.random(shares.shape) < 0.4, low + (high - low) * shares, means)
+    starts = np.concatenate(
+        [means, np.log(0.05 + widths / 2) + 0 * means, 0 * means[:, :, 1:]], axis=2
+    )
+    datasets, tried = np.nonzero(
+        np.arange(1, _MANY_STARTS + 1) * z.segments.counts[:, None] * k * k <= _MOST_WORK
+    )
+    best = Peak(starts[:, 0], np.full(size, -np.inf), np.zeros((size, 3 * k - 1, 3 * k - 1)))
+    if len(datasets):
+        own = z.picked(datasets)
+        peaks = _finished(own, _after_em(own, starts[datasets, tried]))
+        rising = np.argsort(peaks.value, kind="stable")
+        for whole, part in zip(vars(best).values(), vars(peaks).values(), strict=True):
+            whole[datasets[rising]] = part[rising]
+    return best
 
 
 def _rearranged(z: Block, best: Peak, k: int) -> Peak:

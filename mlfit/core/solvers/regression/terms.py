@@ -18,7 +18,6 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import (
-    column_norms,
     dependences,
     first_dependent,
     inverse,
@@ -48,12 +47,19 @@ class Terms:
 
     @lazy
     def predictor(self) -> Predictor:
-        sample = thinned(self.rows)
-        pieces = (self.design.matrix(piece) for _, piece in sample.pieces(self._piece_rows))
-        norms, used = np.transpose(
-            [(column_norms(each.T), (each != 0).sum(axis=1)) for each in pieces], (1, 0, 2)
+        """A term's scale is the geometric mean of its sizes, which one far row cannot set."""
+        pieces = (
+            np.abs(self.design.matrix(piece))
+            for _, piece in thinned(self.rows).pieces(self._piece_rows)
         )
-        scales = column_norms(norms) / np.sqrt(used.sum(axis=0))
+        logs, used = np.sum(
+            [
+                (np.log(np.where(each > 0, each, 1)).sum(axis=1), (each > 0).sum(axis=1))
+                for each in pieces
+            ],
+            axis=0,
+        )
+        scales = np.exp(logs / used)
         return Predictor(
             coefficient_names(self.names),
             self.design.matrix,
