@@ -1,7 +1,7 @@
 """A weighted sum of Gaussians. The weights add up to 1."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -54,9 +54,15 @@ class Mixture(Family):
         return [f"{stem}[{place}]" for place in range(1, int(self.components) + 1)]
 
     def log_density(self, x: Array, at: Values) -> Array:
-        weights, means, deviations = _stacked(*self._listed(at))
-        z = (np.expand_dims(x, -1) - means) / deviations
-        return log_sum_exp(np.log(weights / deviations) - 0.5 * z * z) - LOG_ROOT_TWO_PI
+        parts = zip(*(map(at.__getitem__, self.names(stem)) for stem in STEMS), strict=True)
+        logs = [
+            np.log(weight / (sd := np.sqrt(variance))) - ((x - mean) / sd) ** 2 / 2
+            for weight, mean, variance in parts
+        ]
+        top = np.maximum(reduce(np.maximum, logs), -np.finfo(float).max)
+        return np.asarray(
+            np.log(sum(np.exp(each - top) for each in logs)) + (top - LOG_ROOT_TWO_PI)
+        )
 
     def log_tails(self, x: Array, at: Values) -> tuple[Array, Array]:
         values = self._listed(at)

@@ -21,5 +21,5 @@ class Quantity:
     gaussian_share: float | None = None  # where it is that quantile of a Gaussian on its `domain`
 
     @staticmethod
-    def of(name: str) -> Quantity:
-        return Quantity(itemgetter(name), [name])
+    def of(name: str, domain: Support = REALS) -> Quantity:
+        return Quantity(itemgetter(name), [name], domain=domain)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from mlfit.core.distributions.family import REALS
 from mlfit.core.inference.estimates import Estimate
 from mlfit.core.inference.intervals import Interval, stretched, tolerance_limits
 from mlfit.core.inference.laws import Known, Law, Mean, Variance
@@ -140,7 +141,15 @@ class Profile(Wald):
 
         keys = filter(self._is_traced, self.solution.parameters)
         names = (name for key in keys for name in ([key] if isinstance(key, str) else key))
-        return self._profiles_of({name: Quantity.of(name) for name in names})
+        assert self.solution.objective
+        shares = {
+            each.name: each.domain
+            for each in self.solution.objective().likelihood.map.scalars
+            if each.kind == "share"
+        }
+        return self._profiles_of(
+            {name: Quantity.of(name, shares.get(name, REALS)) for name in names}
+        )
 
     def _places(self, key: Any) -> Any:
         places = self._profiles.places
