@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 
 import mlfit
 
@@ -36,8 +36,13 @@ def test_softmax_s_robust_errors_are_statsmodels(in_runs):
     model = sm.MNLogit(y, sm.add_constant(x))
     fitted = model.fit(disp=False)
     scores = model.score_obs(fitted.params.ravel(order="F"))
-    scores = scores.reshape(30, 10, -1).sum(axis=1) * (30 / 29) ** 0.5 if in_runs else scores
-    half = scores @ fitted.cov_params()
+    shares, size = fitted.predict(), 10 if in_runs else 1
+    terms = model.exog * np.sqrt((shares * (1 - shares)).sum(axis=1))[:, None]
+    units, whole = terms.reshape(-1, size, 2), np.linalg.inv(terms.T @ terms)
+    # Both classes share each unit's leverage.
+    undone = [linalg.inv(linalg.sqrtm(np.eye(2) - whole @ each.T @ each)) for each in units]
+    pulls = (scores @ fitted.cov_params()).reshape(-1, size, 2, 2).sum(axis=1)
+    half = np.einsum("gij,gkj->gki", undone, pulls).reshape(-1, 4)
     names = [each for k in "bc" for each in (f"intercept[{k}]", f"coef[{k},x]")]
     errors = [found.get(f"{name}.std_error") for name in names]
     assert errors == pytest.approx(np.linalg.norm(half, axis=0), rel=1e-5)

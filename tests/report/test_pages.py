@@ -122,8 +122,8 @@ def test_python_s_errors_and_warnings_name_keywords():
     with pytest.raises(mlfit.MlfitError, match="level=") as error:
         mlfit.fit([1.0, 2.0], level=95)
     assert "--" not in str(error.value)
-    with pytest.warns(UserWarning, match="weights= takes") as warned:
-        mlfit.fit(np.arange(3.0), weights=np.array([0.5, 1, 2]))
+    with pytest.warns(UserWarning, match="no weight") as warned:
+        mlfit.fit(np.arange(3.0), weights=np.array([np.nan, 1, 2]))
     assert warned[0].filename == __file__
 
 

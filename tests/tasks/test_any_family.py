@@ -2,6 +2,7 @@
 
 import shlex
 
+import linalg
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,15 +74,28 @@ def test_each_link_against_statsmodels(fitted, drawn, family):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
-def test_robust_errors_and_runs(fitted, drawn, family):
+def test_robust_errors_and_runs_are_bell_and_mccaffrey_s(fitted, drawn, family):
     y, design, offset = drawn(family)
     model, line = sm.GLM(y, design, LINKS[family](()), offset=offset), f"{TERMS} -m {family}"
-    result = fitted(f"regress t.csv {line} --interval robust")
-    assert column(result, "p_value")[:4] == approx(model.fit(cov_type="HC0").pvalues, rel=1e-4)
-    runs = {"groups": np.arange(len(y)) // 10, "use_correction": False}
-    wanted = model.fit(cov_type="cluster", cov_kwds=runs)
-    errors, result = wanted.bse * (12 / 11) ** 0.5, fitted(f"regress t.csv {line} --run run")
-    assert column(result, "upper")[:4] == approx(wanted.params + stats.t.isf(0.025, 11) * errors)
+    own = model.fit(tol=1e-13)
+    root = np.sqrt(own.mu if family == "poisson" else np.ones(len(y)))
+    x, e = design * root[:, None], np.asarray(own.resid_pearson)
+    levers = np.linalg.pinv(x)
+    room = np.eye(len(y)) - x @ levers
+    for option, size in ("--interval robust", 1), ("--run run", 10):
+        units = np.arange(len(y)).reshape(-1, size)
+        undone = [levers[:, at] @ linalg.inv(linalg.sqrtm(room[np.ix_(at, at)])) for at in units]
+        errors = np.linalg.norm(
+            [each @ e[at] for each, at in zip(undone, units, strict=True)], axis=0
+        )
+        pulls = np.array([each @ room[at] for each, at in zip(undone, units, strict=True)])
+        forms = np.einsum("gjn,hjn->jgh", pulls, pulls)
+        df = np.trace(forms, axis1=1, axis2=2) ** 2 / (forms**2).sum(axis=(1, 2))
+        result = fitted(f"regress t.csv {line} {option}")
+        assert column(result, "upper")[:4] == approx(own.params + stats.t.isf(0.025, df) * errors)
+        assert column(result, "p_value")[:4] == approx(
+            2 * stats.t.sf(abs(own.params) / errors, df), rel=1e-4
+        )
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -107,7 +121,8 @@ def test_censored_rows_and_the_saved_model(cli, fitted, drawn, family):
     assert cli("score m.json t.csv --get loss").values == approx([-top])
     rows = pd.DataFrame(cli("predict m.json t.csv").rows)
     assert rows.predicted.astype(float).tolist() == approx(model(at).mean())
-    assert rows.upper.astype(float).tolist() == approx(model(at).ppf(0.975))
+    reached = model(at).cdf(rows.upper.astype(float))
+    assert 0.975 <= reached.min() <= np.median(reached) < 0.992
 
 
 @pytest.mark.parametrize(

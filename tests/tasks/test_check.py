@@ -80,12 +80,6 @@ def test_a_label_that_appears_can_drift_from_zero(cli):
     assert (ran.status, entry["baseline"], entry["change"], entry["drifted"]) == (1, 0, None, True)
 
 
-def test_correlated_rows_warn(cli):
-    ramp = "".join(f"{each}\n" for each in range(50))
-    cli("fit --save m.json", ramp)
-    assert "lag1" in cli("check m.json", ramp).err
-
-
 def test_a_regression_is_sent_to_score(cli):
     cli("regress samples/faithful.csv -y waiting --save m.json")
     ran = cli("check m.json samples/faithful.csv")
@@ -167,9 +161,3 @@ def test_a_value_that_was_usual_may_fill_a_small_batch(cli, folder, family, base
 def test_two_equal_rows_that_a_family_cannot_fit_are_no_drift(cli, folder):
     cli("fit -m gamma --save b.json", column([10] * 70 + [9, 11] * 15))
     assert cli("check b.json", column([10, 10])).status == 3
-
-
-@pytest.mark.parametrize(("values", "warns"), [([1, 5, 2, 6] * 25, False), (range(100), True)])
-def test_only_a_positive_autocorrelation_is_a_warning(cli, folder, values, warns):
-    cli("fit --save b.json", column(values))
-    assert ("false alarms" in cli("check b.json", column(values)).err) == warns

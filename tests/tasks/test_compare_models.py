@@ -47,7 +47,14 @@ def test_the_larger_of_two_nested_models_has_the_test(ranked, smaller, larger, d
     statistic = 2 * (large["log_likelihood"] - small["log_likelihood"])
     assert "lr_df" not in small
     found = [large[f"lr_{name}"] for name in ("statistic", "df", "p_value")]
-    assert found == approx([statistic, df, stats.chi2.sf(statistic, df)])
+    (n,), free = (
+        {each["n"] for each in ranked(smaller, larger).results},
+        large["aic"] / 2 + large["log_likelihood"],
+    )
+    left = n - round(free) + 1
+    assert found == approx(
+        [statistic, df, stats.f.sf(np.expm1(statistic / n) * left / df, df, left)]
+    )
 
 
 @pytest.mark.parametrize(

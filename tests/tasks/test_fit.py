@@ -8,7 +8,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 
 def test_both_variances_and_their_intervals_agree_with_scipy(cli):
     speeds = pd.read_csv("samples/morley.csv").Speed
-    result = cli("fit samples/morley.csv -c Speed --level 0.9 -f json").result
+    result = cli("fit samples/morley.csv -c Speed --level 0.9 --interval model -f json").result
     mean, variance = result["parameters"].values()
     assert (variance["estimate"], variance["unbiased"]) == pytest.approx(
         (speeds.var(ddof=0), speeds.var())

@@ -13,15 +13,19 @@ from mlfit.core.numerics.arrays import Array
 Side = Literal["left", "right"]
 
 
-def distinct(block: Block) -> Block:
-    """Each dataset's different values in rising order, weighted by how often they occur."""
+def in_order(block: Block) -> Block:
+    """Each dataset's rows by rising value."""
     segments, values = block.segments, block.x[0]
     if len(segments) == 1 and block.weights is None:
-        ordered = block.with_values(np.sort(values))
-    else:
-        by_value = np.argsort(values)
-        by_dataset, _ = Segments.sorting(segments.ids()[by_value], len(segments))
-        ordered = block.take(by_value[by_dataset], segments)
+        return block.with_values(np.sort(values))
+    by_value = np.argsort(values)
+    by_dataset, _ = Segments.sorting(segments.ids()[by_value], len(segments))
+    return block.take(by_value[by_dataset], segments)
+
+
+def distinct(block: Block) -> Block:
+    """Each dataset's different values in rising order, weighted by how often they occur."""
+    segments, ordered = block.segments, in_order(block)
     values = ordered.x[0]
     is_new = np.append(True, values[1:] != values[:-1])[: len(values)]
     is_new[segments.starts[segments.filled]] = True
@@ -46,23 +50,25 @@ def quantiles_of(rows: Block, shares: Sequence[float] | Array) -> Array:
 
 
 def binned(rows: Block, most: int) -> Block:
-    """`distinct` rows, with neighbours averaged until no dataset has over `most` values.
+    """Rows in order, with neighbours averaged until no dataset has over `most` values.
 
     A bin is narrow both in value and in the log odds of its rank, so clusters and tails keep shape.
     """
     segments, values = rows.segments, rows.x[0]
     if segments.counts.max(initial=0) <= most:
         return rows
-    ranks = np.arange(len(rows)) - segments.spread(segments.starts)
-    counts, half = segments.spread(segments.counts), most // 2
-    odds = np.log((ranks + 1) / (counts - ranks)) / np.log(counts + 1)
-    low, high = segments.first(values), segments.last(values)
-    cells = np.floor(
-        [(values - segments.spread(low)) * segments.spread(half / (high - low)), odds * (half // 2)]
+    is_start = np.repeat(segments.counts <= most, segments.counts)
+    for dataset in np.flatnonzero(segments.counts > most).tolist():
+        own, is_own = values[segments.span(dataset)], is_start[segments.span(dataset)]
+        odds = float(len(own)) ** np.linspace(-1, 1, most // 2)
+        is_own[(len(own) * odds / (1 + odds)).astype(int).clip(max=len(own) - 1)] = True
+        is_own[np.searchsorted(own, np.linspace(own[0], own[-1], most // 2, endpoint=False))] = True
+    starts = np.flatnonzero(is_start)
+    weights = (
+        1.0 * np.diff(starts, append=len(rows))
+        if rows.weights is None
+        else np.add.reduceat(rows.weights, starts)
     )
-    is_new = (cells != np.roll(cells, 1, axis=1)).any(axis=0)
-    starts = np.flatnonzero(is_new | (ranks == 0) | (counts <= most))
-    weights = np.add.reduceat(rows.row_weights, starts)
     means = np.add.reduceat(rows.weighted(values), starts) / weights
     return Block(_runs_in(segments, starts), (means,), (), weights)
 

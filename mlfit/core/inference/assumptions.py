@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import HIGH, Block
 from mlfit.core.inference.allowances import Allowance, Cause
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
@@ -29,6 +29,8 @@ _CELLS_AT_ONCE = 1 << 20
 
 def allowances(solution: Solution) -> Allowance | None:
     """(datasets, parameters), or None where there is nothing to judge by."""
+    if solution.failed.all():
+        return None
     found = (
         Allowance.none((solution.size, len(solution.places)))
         if solution.moments or solution.excerpt or solution.shards
@@ -105,7 +107,8 @@ class _Rows:
                 noise = own * self._spread(found.causes > 0)
             if noise is not None and self._levers.shape[0] > 1:
                 found = found.times(self._unequal(own, noise, _CHANCES[Cause.UNEQUAL] / targets))
-            if self.rows.weights is None:
+            # Lifetimes are listed by their outcome, so their order says nothing.
+            if self.rows.weights is None and HIGH not in self.rows.context:
                 serial = self._serial(own, target, _CHANCES[Cause.SERIAL] / targets)
                 # With no inputs, a level that wanders also shows as dispersion, so one will do.
                 found = found.times(serial) if self.rows.y else found.or_wider(serial)

@@ -220,9 +220,10 @@ class Estimator:
 
     def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
         """`summarise` and `fit`, for one dataset."""
+        counts = rows.segments.counts
 
         def summarised(own: Block) -> Excerpt:
-            return Excerpt.of(own, self.condensed(own, schema), True).thinned()
+            return Excerpt.of(own, self.condensed(own, schema), True).thinned(counts)
 
         return self._fits(self._with_rows(rows.reduced(summarised, merged), rows, schema), 1, level)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.order_statistics import binned, distinct
+from mlfit.core.data.order_statistics import binned, in_order
 from mlfit.core.data.shards import AnyRows, joined
 from mlfit.core.distributions.family import Family, Parameter, Values
 from mlfit.core.inference.correlations import of_last_pair
@@ -74,7 +74,7 @@ class FamilySolver:
         rows: AnyRows = summary
         if rows.segments.counts.max(initial=0) <= 10 * _BINS:
             return rows
-        return rows.reduced(lambda own: binned(distinct(own), _BINS), joined)
+        return rows.reduced(lambda own: binned(in_order(own), _BINS), joined)
 
     def terms(self, rows: Block, at: Values) -> Array:
         return self.family.log_density(rows.modelled, at)

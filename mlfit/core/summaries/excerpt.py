@@ -77,8 +77,10 @@ class Excerpt:
         held = self.held and Held.of(recoding.block(self.held.gather()))
         return Excerpt(self.summary.recoded(recoding), self.tally.recoded(recoding), held)
 
-    def thinned(self) -> Excerpt:
-        return replace(self, held=Held.of(self.rows))
+    def thinned(self, counts: Array) -> Excerpt:
+        """Of a fresh shard, as far as datasets of so many rows in all will be."""
+        assert self.held
+        return replace(self, held=_windows(self.held, 0 * counts, _chances(counts, self.held)))
 
     @lazy
     def rows(self) -> Block:

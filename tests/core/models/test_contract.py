@@ -211,7 +211,8 @@ def test_weights_equal_repeated_rows(core, case, groups):
     table = drawn(core, case, 2, groups=groups)
     weights = np.random.default_rng(2).integers(1, 5, len(table))
     weighted = fits_of(core, case, replace(table, weights=weights))
-    repeated = fits_of(core, case, table.take(np.repeat(np.arange(len(table)), weights)))
+    copies = np.random.default_rng(2).permutation(np.repeat(np.arange(len(table)), weights))
+    repeated = fits_of(core, case, table.take(copies))
     for found, wanted in zip(weighted, repeated, strict=True):
         assert_same(found, wanted, 8, but=["lag1"])
         assert found.statistics.get("lag1") is None
@@ -335,6 +336,12 @@ def test_a_higher_level_gives_a_wider_interval_around_the_estimate(core, case):
 @FEW_EXAMPLES
 @given(seed=SEEDS, cuts=st.tuples(st.integers(150, 170), st.integers(290, 310)))
 def test_saved_shards_merge_to_twelve_digits(core, case, seed, cuts):
+    # Widening is judged from rows, which no shard keeps.
+    case = (
+        case
+        if case.estimator.spec.model.penalty
+        else replace(case, options={**case.options, "interval": "model"})
+    )
     table, estimator = drawn(core, case, seed, n=450), case.estimator
     # Group 0 is in every shard, and groups 1 and 2 only in the first and the last.
     rows = np.arange(450)

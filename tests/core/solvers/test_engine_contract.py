@@ -206,7 +206,9 @@ def test_groups_and_weights_equal_separate_fits_of_repeated_rows(core, random, n
     batch = core.fit_groups(name, rows, groups=groups, weights=weights, **options)
     assert batch[1].error == "no-values"
     for group in (0, 2):
-        places = np.repeat(np.flatnonzero(groups == group), weights[groups == group])
+        places = random.permutation(
+            np.repeat(np.flatnonzero(groups == group), weights[groups == group])
+        )
         alone = core.fit(name, {k: v[places] for k, v in rows.items()}, **options)
         assert batch[group]["log_likelihood"] == core.near(alone["log_likelihood"])
         assert batch[group].each(part="upper") == core.near(alone.each(part="upper"), 1e-5)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.data.order_statistics import distinct, ranked
+from mlfit.core.data.order_statistics import distinct, in_order, ranked
 from mlfit.core.distributions.family import POSITIVE, Values
 from mlfit.core.inference.laws import Asymptotic
 from mlfit.core.inference.solution import Solution
@@ -30,7 +30,7 @@ class Solver(FamilySolver):
 
     def collapsed(self, rows: Block) -> Block:
         """On either side of all that a profile visits, the likelihood needs only the mean."""
-        rows = distinct(rows)
+        rows = in_order(rows)
         n, ids = rows.segments.spread(rows.n), rows.segments.ids()
         through = rows.segments.running(rows.row_weights) - n / 2
         sides = 1 * (through - rows.row_weights > 5 * np.sqrt(n)) - (through < -5 * np.sqrt(n))

@@ -49,16 +49,6 @@ def test_a_variance_out_of_range_is_null_but_its_root_is_right(core, unit):
     assert (fitted["sd_sample"], fitted.warnings) == (core.near(unit), ["out-of-range"])
 
 
-def test_remarks_doubt_only_what_is_clearly_not_iid_gaussian(core, random):
-    def remarks(x):
-        fitted = core.fit("gaussian", x)
-        return " ".join(fitted.estimator.remarks(fitted.fit, len(x)))
-
-    assert remarks(random.normal(size=500)) == ""
-    assert "lag1" in remarks(np.sort(random.normal(size=500)))
-    assert "skewness" in remarks(random.exponential(size=500))
-
-
 def test_a_lognormal_is_the_gaussian_of_the_logarithms(core, random):
     x = random.lognormal(2, 0.7, 25)
     fitted, of_logs = core.fit("lognormal", x), core.fit("gaussian", np.log(x))

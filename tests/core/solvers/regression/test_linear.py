@@ -62,7 +62,9 @@ def test_estimates_and_prediction_intervals_match_statsmodels(core, random, degr
 
     x, new = random.normal(1, 2, (40, 2)), random.normal(1, 4, (6, 2))
     y = 3 + x @ [2, -1] + x[:, 0] ** 2 + random.normal(size=40)
-    fitted = core.fit("linear", x, y, degree=degree, no_intercept=no_intercept, level=0.9)
+    fitted = core.fit(
+        "linear", x, y, degree=degree, no_intercept=no_intercept, level=0.9, interval="model"
+    )
     oracle = sm.OLS(y, terms(x)).fit()
     assert_matches(core, fitted, oracle, 0.9)
     found, wanted = fitted.predict(new, 0.8), oracle.get_prediction(terms(new))
@@ -110,13 +112,15 @@ def test_several_targets_share_one_variance(core, plane, random):
     assert fitted.predict(x)["lower[v]"] == core.near(lower)
 
 
-def test_fractional_weights_are_counts(core, plane, random):
-    (x, y), weights = plane, random.uniform(0.2, 3, 40)
-    fitted = core.fit("linear", x, y, weights=weights)
-    oracle = sm.GLM(y, sm.add_constant(x), freq_weights=weights).fit()
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_fractional_weights_are_precisions(core, plane, random, unit):
+    (x, y), weights = plane, unit * random.uniform(0.2, 3, 40)
+    fitted = core.fit("linear", x, y, weights=weights, interval="model")
+    oracle = sm.WLS(y, sm.add_constant(x), weights).fit()
     assert fitted.each()[:-1] == core.near(oracle.params)
-    assert fitted.each(part="std_error")[:-1] == core.near(oracle.bse)
-    assert fitted["variance.unbiased"] == core.near(oracle.scale)
+    assert fitted.each(part="lower")[:-1] == core.near(oracle.conf_int()[:, 0])
+    assert fitted["variance.unbiased"] == core.near(oracle.scale / weights.mean())
+    assert fitted["sse"] == core.near(oracle.ssr)
 
 
 @pytest.mark.parametrize("no_intercept", [False, True])
