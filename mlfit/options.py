@@ -182,7 +182,10 @@ class Running(Options):
 class Rows(Options):
     group_by: Sequence[str] = usual(TEXTS, "-g COLS", _READS, "A result for each group of rows.")
     weights: str | None = row(
-        ONE, "-w COL", _SUMS, "A column of counts: each row counts that many times."
+        ONE,
+        "-w COL",
+        _SUMS,
+        "A column of counts, which repeat rows; or of fractions, which are precisions.",
     )
     where: Sequence[str] = row(
         Kind("conditions", (), True),

@@ -221,13 +221,14 @@ class Saved:
         require_option(
             not any(isinstance(each, str) for each in typed), "--truncated takes only numbers here"
         )
-        unused = ["censored", "left_censored", "run", "interval"]
-        own = self.seen_as(given, unused + ["ranges"] * bool(self.report.results[0].targets))
+        own = self.seen_as(given, ["censored", "left_censored", "run", "interval"])
         ends = [
             None if isinstance(each, str) else each
             for each in own.report.options.get("truncated", ())
         ]
         options = {**own.report.options, **({"truncated": ends} if ends else {})}
+        if self.report.results[0].targets:
+            options.pop("ranges", None)
         return replace(own, report=replace(own.report, options=options))
 
     def reading(self, given: Mapping[str, Any], reused: Sequence[str]) -> Reading:

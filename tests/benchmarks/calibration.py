@@ -3,22 +3,21 @@
 Each trial is one run of `check`: both tests, then Holm's correction, at the default alpha.
 """
 
+import sys
+
 import numpy as np
 
-from mlfit.core.analyses.check.p_values import (
-    Question,
-    Sample,
-    holm,
-    mean_p_value,
-    ratio_p_value,
-    variance_ratio,
-)
+from mlfit.core.analyses.check.choice import tested
+from mlfit.core.analyses.check.p_values import Question, holm
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.variables import Schema, Variable
+from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
-from mlfit.core.summaries.moments import Moments
+from mlfit.core.results.result import Result
 
-ALPHA, TRIALS = 0.01, 20_000
+ALPHA, TRIALS = 0.01, int(sys.argv[1]) if sys.argv[1:] else 20_000
 SIZES = [(10, 10), (30, 30), (200, 200), (1000, 20)]
+SCHEMA = Schema((Variable("x"),))
 
 
 def gaussian(random, shape):
@@ -48,6 +47,7 @@ STEADY = {
 CHANGES = {"mean up by one deviation": lambda x: x + 1, "deviation doubled": lambda x: 2 * x}
 BEYOND_THE_PROMISE = [
     ("autocorrelation of 0.5", autocorrelated, (30, 30)),
+    ("autocorrelation of 0.5", autocorrelated, (200, 200)),
     ("each run offset by half a deviation", between_machines, (30, 30)),
     ("one new value, lognormal", lognormal, (10, 1)),
     ("one new value, lognormal", lognormal, (30, 1)),
@@ -56,17 +56,19 @@ BEYOND_THE_PROMISE = [
 
 @quietly
 def alarms(draw, sizes, change=lambda x: x):
-    random, question = np.random.default_rng([1, *sizes]), Question()
+    random, estimator = np.random.default_rng([1, *sizes]), build("gaussian", {})
     old, new = draw(random, (TRIALS, sizes[0])), change(draw(random, (TRIALS, sizes[1])))
-    blocks = (
-        Block(Segments(np.full(TRIALS, each.shape[1])), (each.ravel(),)) for each in (old, new)
-    )
-    a, b = Sample.pair(*map(Moments.of, blocks))
-    p_values = [
-        mean_p_value(a, a, b, question),
-        ratio_p_value(*variance_ratio(a, b), question),
-    ]
-    return np.mean([holm(each, ALPHA).any() for each in np.transpose(p_values)])
+
+    def results(values):
+        rows = Block(Segments(np.full(TRIALS, values.shape[1])), (values.ravel(),))
+        fits = estimator.fit(estimator.summarise(rows, SCHEMA), SCHEMA, None)
+        return [
+            Result(model="gaussian", n=values.shape[1], state=fits.state(at))
+            for at in range(TRIALS)
+        ]
+
+    found = tested(estimator, list(zip(results(old), results(new), strict=True)), Question(), 0.95)
+    return np.mean([holm(np.array(list(each.values())), ALPHA).any() for each in found[0]])
 
 
 def main():

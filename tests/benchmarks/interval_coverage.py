@@ -1,89 +1,144 @@
-"""How often each family's default 95% intervals hold the truth, as Markdown.
+"""How often the 95% intervals hold the truth, as the manual's table. Arguments choose its rows."""
 
-It goes through the core, since `mlfit simulate` censors nothing. Arguments choose families.
-"""
-
+import json
 import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+import mlfit
 from mlfit.catalogue import UNIVARIATE
-from mlfit.core.data.block import HIGH, Block, Segments
-from mlfit.core.data.variables import Schema, Variable
-from mlfit.core.inference.infer import infer
-from mlfit.core.models.registry import build
-from mlfit.core.numerics.arrays import quietly
+from mlfit.core.distributions.registry import family_named
 
-SETTINGS = {"n = 10": (10, False), "n = 30": (30, False), "n = 30, censored": (30, True)}
-TRIALS = dict.fromkeys(UNIVARIATE, 10_000) | {
-    "uniform": 4_000,
-    "pareto": 4_000,
-    "laplace": 4_000,
-    "negative-binomial": 2_000,
-    "student-t": 1_000,
-    "gev": 1_000,
-    "gpd": 1_000,
-    "mixture": 1_000,
-}
-FIXED = {"binomial": {"trials": 20.0}}
-REPEATS_ANOTHER = {"weight[2]", "mean[2]", "variance[2]"}
-SHOWN_FROM = 0.0005
-SCHEMA = Schema((Variable("x"),))
+SIZES, TRIALS = (10, 30, 300), 2_000
+FEWER = {"student-t": 500, "gev": 500, "gpd": 500, "mixture": 300, "laplace": 1_000}
+GIVEN = {"binomial": {"trials": 20.0}, "gpd": {"location": 0.0}}
 
 
-class Outcome(NamedTuple):
-    failed: float
-    covered: dict[str, float]  # of the intervals that were given
-    absent: dict[str, float]  # of the fits, those that gave no interval
-
-    def cell(self, parameter):
-        absent = self.absent[parameter]
-        return f"{self.covered[parameter]:.1%}" + f" ({absent:.1%})" * (absent >= SHOWN_FROM)
+class Study(NamedTuple):
+    data: str
+    draw: Callable  # from a generator and (trials, rows), to columns
+    options: dict
+    truth: dict
+    trials: int = TRIALS
 
 
-def truth_of(name):
-    defaults = {each.name: each.default for each in build(name, {}).family.parameters}
-    return defaults | FIXED.get(name, {})
+def of_family(name, is_censored=False):
+    family = family_named(name)
+    at = {each.name: each.default for each in family.parameters} | GIVEN.get(name, {})
+    limit = family.quantile(np.array([2 / 3]), at)[0] if is_censored else np.inf
+
+    def draw(random, shape):
+        return {"y": np.minimum(family.draw(random, np.prod(shape), at).reshape(shape), limit)}
+
+    options = {"model": name, "fix": GIVEN.get(name)}
+    options |= {"censored": f"y>={float(limit)!r}"} if is_censored else {}
+    truth = {key: at[key] for key in at if key not in GIVEN.get(name, {}) and "[2]" not in key}
+    title = name + ", a third censored" * is_censored
+    return Study(title, draw, options, truth, FEWER.get(name, TRIALS))
 
 
-@quietly
-def measured(name, n, is_censored):
-    estimator = build(name, {"fix": FIXED.get(name, {}), "ranges": is_censored})
-    family, truth, trials = estimator.family, truth_of(name), TRIALS[name]
-    x = family.draw(np.random.default_rng([1, n, is_censored]), n * trials, truth).astype(float)
-    context = {}
-    if is_censored:
-        # A range of counts includes its ends.
-        limit = family.quantile(np.array([2 / 3]), truth)[0]
-        lowest = limit + family.support.discrete
-        x, context = np.where(x > limit, lowest, x), {HIGH: np.where(x > limit, np.inf, x)}
-    rows = Block(Segments(np.full(trials, n)), (x,), context=context)
-    solution = estimator.solve(estimator.condensed(rows, SCHEMA), rows, SCHEMA)
-    fitted, covered, absent = ~solution.failed, {}, {}
-    for parameter, estimate in infer(solution, estimator.spec, 0.95).parameters.items():
-        if estimate.interval and parameter not in REPEATS_ANOTHER:
-            lower, upper, _ = estimate.interval
-            true, given = truth[parameter], fitted & ~np.isnan(lower) & ~np.isnan(upper)
-            covered[parameter] = ((lower <= true) & (true <= upper))[given].mean()
-            absent[parameter] = float(1 - given[fitted].mean())
-    return Outcome(1 - fitted.mean(), covered, absent)
+def places(shape):
+    return np.broadcast_to(np.arange(shape[1]) / shape[1], shape)
 
 
-def print_row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
+def series(random, shape, rho=0.5):
+    y = random.standard_normal(shape)
+    for at in range(1, shape[1]):
+        y[:, at] = rho * y[:, at - 1] + np.sqrt(1 - rho**2) * y[:, at]
+    return {"y": y, "x": places(shape)}
+
+
+def overdispersed(random, shape):
+    return {"y": random.poisson(random.gamma(10, 2.8, shape)), "x": places(shape)}
+
+
+def growing(random, shape):
+    x = random.lognormal(0, 0.7, shape)
+    return {"y": x * random.standard_normal(shape), "x": x}
+
+
+def in_runs(random, shape):
+    run = (10 * places(shape)[0]).astype(int)
+    y = random.standard_normal((shape[0], 10))[:, run] + random.standard_normal(shape)
+    return {"y": y, "x": np.broadcast_to(1.0 * (run < 3), shape), "r": run + 0 * y}
+
+
+def four_inputs(random, shape):
+    return {"y": random.weibull(2, shape)} | {name: random.normal(size=shape) for name in "xabc"}
+
+
+def studies():
+    yield from map(of_family, UNIVARIATE)
+    yield from (of_family(name, True) for name in ("lognormal", "weibull"))
+    line, slope, counts = {"inputs": "x"}, {"coef[x]": 0}, {"model": "poisson"}
+    weibull = {"inputs": "x,a,b,c", "model": "weibull"}
+    yield Study("weibull on 4 inputs", four_inputs, weibull, slope | {"shape": 2}, 1_000)
+    yield Study("counts that vary 3.8 times too much", overdispersed, counts, {"rate": 28})
+    yield Study("the same, on an input", overdispersed, counts | line, slope)
+    yield Study(
+        "exponential, fitted as Gaussian",
+        lambda r, s: {"y": r.exponential(1, s)},
+        {},
+        {"variance": 1},
+    )
+    yield Study(
+        "ones at 5%, fitted as Gaussian",
+        lambda r, s: {"y": r.binomial(1, 0.05, s)},
+        {},
+        {"mean": 0.05},
+    )
+    yield Study("autocorrelation of 0.5", series, {}, {"mean": 0})
+    yield Study("the same, on time", series, line, slope)
+    yield Study("noise in proportion to an input", growing, line, slope)
+    yield Study("the same, `--interval robust`", growing, line | {"interval": "robust"}, slope)
+    yield Study("3 treated runs of 10, `--run`", in_runs, line | {"run": "r"}, slope)
+
+
+def measured(study, n, **more):
+    """For each parameter, the share of intervals that cover, and of fits that gave none."""
+    columns = study.draw(np.random.default_rng([1, n]), (study.trials, n))
+    rows = pd.DataFrame({name: np.ravel(each) for name, each in columns.items()})
+    rows["g"], options = np.arange(len(rows)) // n, study.options | more
+    command, subject = (mlfit.regress, "target") if "inputs" in options else (mlfit.fit, "columns")
+    with tempfile.TemporaryDirectory() as folder:
+        command(rows, group_by="g", **{subject: "y"}, **options).save(
+            path := Path(folder, "m.json")
+        )
+        found = json.loads(path.read_text())["results"]
+    for name, true in study.truth.items():
+        entries = [each["parameters"].get(name, {}) for each in found]
+        lower, upper = (
+            np.array([each.get(end) for each in entries], float) for end in ("lower", "upper")
+        )
+        given = ~(np.isnan(lower) & np.isnan(upper))
+        absent = f" ({1 - given.mean():.0%})" * bool(given.mean() < 0.99)
+        yield f"{100 * (~(lower > true) & ~(upper < true))[given].mean():.1f}{absent}"
 
 
 def main():
-    print_row("Family", "Parameter", "Truth", *SETTINGS)
-    print("|---|---|--:|" + "--:|" * len(SETTINGS))
-    for name in sys.argv[1:] or UNIVARIATE:
-        outcomes = [measured(name, *setting) for setting in SETTINGS.values()]
-        for parameter in outcomes[0].covered:
-            shares = (each.cell(parameter) for each in outcomes)
-            print_row(name, f"`{parameter}`", f"{truth_of(name)[parameter]:g}", *shares)
-        if any(each.failed >= SHOWN_FROM for each in outcomes):
-            print_row(name, "failed fits", "", *(f"{each.failed:.1%}" for each in outcomes))
+    warnings.simplefilter("ignore")
+    print("| Data | Parameter | n = 10 | n = 30 | n = 300 | n = 300, `model` |")
+    print("|---|---|--:|--:|--:|--:|")
+    for study in studies():
+        if not sys.argv[1:] or any(each in study.data for each in sys.argv[1:]):
+            cells = [list(measured(study, n)) for n in SIZES]
+            is_true = study.data.split(",")[0] in UNIVARIATE and "fitted" not in study.data
+            plain = {**study.options, "interval": "model", "run": None}
+            cells.append(
+                [""] * len(study.truth)
+                if is_true
+                else list(measured(study._replace(options=plain), SIZES[-1]))
+            )
+            for place, (name, *row) in enumerate(zip(study.truth, *cells, strict=True)):
+                print(
+                    "|", " | ".join([study.data * (not place), f"`{name}`", *row]), "|", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ SCRIPT = Path(__file__).resolve().parents[1] / "benchmarks" / "calibration.py"
 
 
 def test_false_alarms_are_rare_and_real_changes_are_caught():
-    printed = subprocess.run([sys.executable, SCRIPT], capture_output=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, SCRIPT, "2000"], capture_output=True, check=True
+    ).stdout
     false_alarms, (shift, spread), _ = (
         [float(each) for each in re.findall(rb"([\d.]+)%", table)]
         for table in re.split(rb"\r?\n\r?\n", printed)

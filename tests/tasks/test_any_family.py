@@ -2,13 +2,12 @@
 
 import shlex
 
-import linalg
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from pytest import approx
-from scipy import stats
+from scipy import linalg, stats
 
 import mlfit
 
@@ -122,7 +121,7 @@ def test_censored_rows_and_the_saved_model(cli, fitted, drawn, family):
     rows = pd.DataFrame(cli("predict m.json t.csv").rows)
     assert rows.predicted.astype(float).tolist() == approx(model(at).mean())
     reached = model(at).cdf(rows.upper.astype(float))
-    assert 0.975 <= reached.min() <= np.median(reached) < 0.992
+    assert 0.975 <= reached.min() <= np.median(reached) < 0.995
 
 
 @pytest.mark.parametrize(

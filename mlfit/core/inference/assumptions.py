@@ -22,7 +22,7 @@ from mlfit.records import dataclass
 if TYPE_CHECKING:
     from mlfit.core.likelihood.linearised import Linearised
 
-_CHANCES = {Cause.DISPERSION: 0.03, Cause.TAILS: 0.035, Cause.UNEQUAL: 0.01, Cause.SERIAL: 0.003}
+_CHANCES = {Cause.DISPERSION: 0.02, Cause.TAILS: 0.035, Cause.UNEQUAL: 0.01, Cause.SERIAL: 0.003}
 _LEAST_DF = 5  # a factor is never taken to be less sure than this, unless the model itself is
 _CELLS_AT_ONCE = 1 << 20
 

@@ -120,11 +120,11 @@ def family_prediction(
         shifts = stretch * error * t_critical(np.minimum(df, error_df), level) * errors
         moves = np.sort([middle(-shifts), middle(shifts)], axis=0) - centre
         reach = stretch * noise * t_critical(noise_df, level) / z * (scaled(own) - centre)
-        if is_discrete:  # a rare count's own end may lie on the other side of its mean
-            return unscaled(
-                centre + np.where(reach * _SIDES < 0, reach, _SIDES * np.hypot(reach, moves))
-            )
-        return unscaled(centre + _SIDES * np.hypot(reach, moves))
+        # A rare count's own end may lie on the other side of its mean.
+        outward = np.where(
+            reach * _SIDES < 0, np.abs(moves) - np.abs(reach), np.hypot(reach, moves)
+        )
+        return unscaled(centre + _SIDES * outward)
 
     return doubt.widened(ends, slopes)
 

@@ -19,6 +19,7 @@ from mlfit.records import dataclass
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value", "widening"}
+_NEWER_FIELDS = {"interval", "widening"}  # null in a model that was saved without them
 _SHARE = re.compile(r"\d*\.?\d+(?:[eE]-?\d+)?")
 _BY_SHARE = ("quantile", "old", "new", "change", "runs_needed")
 _USUAL_NAMES = {
@@ -74,6 +75,9 @@ class Path:
             found = np.where(
                 found == ABSENT, table.fits.found(self.stem, indices, self.field), found
             )
+            if self.field in _NEWER_FIELDS:
+                is_older = table.fits.found(self.stem, indices, "std_error") != ABSENT
+                found = np.where((found == ABSENT) & is_older, np.array(None), found)
         return found
 
     def require_found(self, values: Array, report: Report) -> None:

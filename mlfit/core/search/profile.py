@@ -111,7 +111,12 @@ class Profile:
             stretch = np.nan_to_num((zero - centre)[due] / (places - centre[due]), nan=1.0)
             own = 2 * np.maximum(top.value[due] - peak.value, 0) * np.clip(stretch, 0.99, 1.01) ** 2
             falls[due] = np.fmin(
-                falls[due], np.where(np.abs(places - zero[due]) < 0.01 * error[due], own, np.inf)
+                falls[due],
+                np.where(
+                    np.abs(places - zero[due]) < 0.01 * (error + np.abs(zero - centre))[due],
+                    own,
+                    np.inf,
+                ),
             )
             due = due[~peak.converged]
         return falls

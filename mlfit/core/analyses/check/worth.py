@@ -16,6 +16,8 @@ def worth(baseline: Result, new: Result, name: str) -> float:
     A change within the new rows looks like such a cause too. So that it cannot hide itself, they
     have no say where the baseline is long enough to show that there is none.
     """
+    if "widening" not in baseline.state and "widening" not in new.state:
+        return 1.0
     old, own = (Allowance.saved(each.state).get(name, Allowance()) for each in (baseline, new))
     sides = [old, own] if old.causes or baseline.n < _ROWS_THAT_TELL else []
     if not (sides := [each for each in sides if each.causes & ~int(Cause.RESAMPLED)]):

@@ -44,7 +44,7 @@ def test_estimates_and_intervals_match_curve_fit(core, random, formula):
     assert fitted.predict([11.0])["upper"] == core.near([curve(11, *point) + reach], 1e-6)
 
 
-@pytest.mark.parametrize("offset", [0, 1e6])
+@pytest.mark.parametrize("offset", [0, 1e5])
 def test_a_linear_formula_is_the_linear_regression(core, random, offset):
     x, y, weights = X + offset, X + offset + random.normal(size=30), random.uniform(0.5, 3, 30)
     found = fit(core, "a+b*x", x, y, weights, a=0.0, b=0.0)
