@@ -21,6 +21,8 @@ WEIGHT = 1e50  # so that powers of a total of weights stay finite
 # Not a refusal: a saved fit with more parameters leaves out their covariance.
 SAVED_COVARIANCE = 200
 
+# Not a refusal: with more parameters besides its coefficients, a fit has no first-order correction.
+CORRECTED_SCALARS = 20
 # Of shares or covariances that a profile searches over, whose cost grows with the cube.
 SEARCHED_PARAMETERS = 50
 

@@ -155,7 +155,7 @@ class Draws(Options):
         ANYTHING,
         "MODEL",
         "simulate",
-        "Take the family, the truth and the size from a saved fit.",
+        "Take the truth and the size from a saved fit, or a saved regression.",
         check="Take the new fit from this saved model instead of from data.",
     )
 

@@ -83,11 +83,16 @@ COMMANDS = {
         """,
     ),
     "simulate": (
-        "",
-        "Measure bias by fitting many simulated datasets.",
+        "[FILE]...",
+        """Measure bias by fitting many simulated datasets.
+
+        With a regression in --from, FILE has the inputs for which new targets are drawn.
+        """,
         """
         mlfit simulate -n 2,5,30 -p mean=3 -p variance=4
         mlfit simulate -n 4 --each | mlfit fit -c variance,variance.unbiased
+        mlfit regress samples/formaldehyde.csv -y optden -m gamma --save m.json
+        mlfit simulate --from m.json samples/formaldehyde.csv --trials 200
         """,
     ),
     "show": (

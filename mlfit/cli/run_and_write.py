@@ -67,6 +67,7 @@ class Delivery(Output):
                     self.view or "fit",
                     None if everything else frozenset(path.stem for path in asked),
                     bar.update,
+                    everything or any(path.needs_corrections for path in asked),
                 )
             )
 

@@ -34,15 +34,20 @@ def run(name: str, given: dict[str, Any]) -> int:
                 return delivery.report(task(*models), [], replaceable=models)
         case "sample":
             return delivery.stream(task(*models), models, Reading.of(given).threads)
+        case "simulate" if [*others, *files].count("-") > 1:
+            raise UsageError(_ONCE)
         case "simulate" if delivery.each:
             return delivery.stream(
-                lambda settings: module.each_dataset(task()(settings)),
-                others,
+                lambda settings: module.each_dataset(task(list(files) or None)(settings)),
+                [*others, *files],
                 Reading.of(given).threads,
                 given["seed"] is not None,
             )
         case "simulate":
-            return delivery.report(lambda settings: module.measure(task()(settings)), others)
+            return delivery.report(
+                lambda settings: module.measure(task(list(files) or None)(settings)),
+                [*others, *files],
+            )
         case "diff":
             return _diff(delivery, task, files, given["by"], module.failing_untested)
     require_option([*models, *others].count("-") < 2, _ONCE)

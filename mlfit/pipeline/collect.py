@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,14 @@ _NOT_MEASURED = Notice("no-values", "this benchmark does not measure it", is_not
 def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) -> ResultTable:
     """The results of one of a job's estimators, in the order of the datasets."""
     binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
+    if not settings.corrections:
+        outcome = replace(
+            outcome,
+            job=replace(
+                outcome.job,
+                estimators=[replace(each, corrects=False) for each in outcome.job.estimators],
+            ),
+        )
     fits = outcome.fits(which, source.reading.level if settings.intervals else None)
     labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlfit.catalogue import UNIVARIATE
 from mlfit.core.results.parameter_names import indexed, split_name
+from mlfit.core.spec.spec import EVERY_COEFFICIENT
 from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.units import checked_units
@@ -154,6 +155,11 @@ def formulas(value: Any, option: str) -> dict[str, str]:
 
 
 def priors(value: Any, option: str) -> dict[str, list[Any]]:
+    if not isinstance(value, Mapping) and "jeffreys" in (
+        each.strip().lower() for each in texts(value)
+    ):
+        require_option(len(texts(value)) == 1, f"{option} jeffreys cannot go with another {option}")
+        return {EVERY_COEFFICIENT: ["jeffreys", {}]}
     found = {}
     for name, typed in formulas(value, option).items():
         if not (parts := _PRIOR.fullmatch(typed)):

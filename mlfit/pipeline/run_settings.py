@@ -14,3 +14,4 @@ class Settings:
     stems: frozenset[str] | None = None
     # Told a count of what is done, its noun, and the share of the whole where that is known.
     progress: Callable[[int, str, float | None], None] = lambda done, noun, share: None
+    corrections: bool = True  # the unbiased forms that are not closed ones

@@ -11,21 +11,78 @@ import numpy as np
 from mlfit.core.analyses.simulation import Experiment
 from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.one_column import OneColumn
-from mlfit.core.results.panels import Panel, Series
+from mlfit.core.results.panels import Panel, Series, Spans
 from mlfit.core.results.result import Result, as_float
 from mlfit.errors import FitError
 from mlfit.plots.distributions import density_curve
 
 _EXAMPLES = 3
-_MOST_PARAMETERS = 5
+_MOST_PARAMETERS, _MOST_ROWS = 5, 12
 _ERRORS_IN_BAR = 2
 
 
 def simulation_panels(experiment: Experiment, results: Sequence[Result]) -> list[Panel]:
     results = sorted((each for each in results if not each.error), key=lambda each: each.n)
+    if experiment.truth.inputs:
+        return [_biases(experiment, each) for each in results]
     names = [name for name in experiment.true if name in experiment.corrected()]
     chosen = (names or list(experiment.true))[:_MOST_PARAMETERS] if results else []
     return [*_examples(experiment), *(_averages(experiment, results, name) for name in chosen)]
+
+
+def _biases(experiment: Experiment, result: Result) -> Panel:
+    """Of a regression: each parameter's, in units of its ML estimate's own scatter."""
+    entries = {name: each for name, each in result.parameters.items() if each["ml"]["mc_error"]}
+    sizes = {
+        name: abs(each["ml"]["bias"]) / each["ml"]["mc_error"] for name, each in entries.items()
+    }
+    names = [name for name in entries if name in sorted(sizes, key=sizes.__getitem__)[-_MOST_ROWS:]]
+    rows = [
+        (name, kind)
+        for name in names
+        for kind in ("ml", "unbiased")
+        if entries[name][kind]["bias"] is not None
+    ]
+    units = (
+        np.array([entries[name]["ml"]["mc_error"] for name, _ in rows])
+        * experiment.trials**0.5
+        / 100
+    )
+    bias, error = (
+        np.array([as_float(entries[name][kind][field]) for name, kind in rows]) / units
+        for field in ("bias", "mc_error")
+    )
+    lower, upper = bias - _ERRORS_IN_BAR * error, bias + _ERRORS_IN_BAR * error
+    words = [
+        ("ML" if kind == "ml" else "corrected")
+        + (
+            f" {entries[name][kind]['bias'] / abs(true):+.1%}"
+            if (true := entries[name]["true"])
+            else ""
+        )
+        for name, kind in rows
+    ]
+    reach = np.nanmin(lower, initial=-10), np.nanmax(upper, initial=10)
+    margin = 0.06 * (reach[1] - reach[0])
+    spans = Spans(
+        bias,
+        lower,
+        upper,
+        words,
+        [int(kind == "ml") for _, kind in rows],
+        0.0,
+        (reach[0] - margin, reach[1] + margin),
+    )
+    note = f"{experiment.trials:,} datasets, seed {experiment.seed}. Bars are"
+    note += f" ±{_ERRORS_IN_BAR} Monte Carlo errors, and the figures are shares of the truth."
+    return Panel(
+        f"Bias of the {result.model} fit to {result.subject}",
+        "bias, as a share of the ML estimate's standard deviation",
+        "",
+        spans=spans,
+        y_ticks=[name if kind == "ml" else "" for name, kind in rows],
+        note=note + f" The {len(names)} most biased are drawn." * (len(names) < len(entries)),
+    )
 
 
 def _examples(experiment: Experiment) -> Iterator[Panel]:

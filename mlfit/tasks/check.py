@@ -85,7 +85,7 @@ def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: 
     names = gate.only
     _require_parameters(names, saved)
     reading = saved.reading(given, list(ROW_OPTIONS))
-    fitting = replace(settings, intervals=settings.panels, panels=False)
+    fitting = replace(settings, intervals=settings.panels, panels=False, corrections=True)
     new = _refitted(saved, reading, data, fitting) if other is None else _loaded(saved, other)
     unseen = _unseen_labels(names, new)
     comparisons = [

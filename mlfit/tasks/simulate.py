@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from mlfit import limits
-from mlfit.catalogue import FAMILIES, FOR_NUMBERS, UNIVARIATE
+from mlfit.catalogue import FAMILIES, FOR_NUMBERS, REGRESSIONS, UNIVARIATE
 from mlfit.core.analyses.simulation import Experiment, Trials
+from mlfit.core.data.block import Block
+from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.infer import method_of
 from mlfit.core.models.protocols import Simulated, Truth
 from mlfit.core.models.registry import build
+from mlfit.core.models.regression import Regression
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
@@ -36,11 +39,13 @@ from mlfit.pipeline.arguments import (
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.parsers import choice, whole, words
 from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.saved_inputs import inputs_of
 from mlfit.pipeline.saved_models import Saved
 from mlfit.records import dataclass
 
 _INHERITED = ("fix", "let", "start", "prior", "derive", "components", "group_by")
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
+_CELLS_UNASKED = 10**7  # the same for a regression, in rows times parameters
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Plan:
     threads: int
     settings: Settings
     dask: Any = None
+    notices: Sequence[Notice] = ()
 
     def batches(self) -> Generator[Iterator[Trials]]:
         """Those of each experiment in turn."""
@@ -80,7 +86,7 @@ class Plan:
 
 
 @quietly
-def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
+def plan(settings: Settings, /, data: Any = None, *, n: Any = None, **given: Any) -> Plan:
     """Draw many datasets of each size from a known truth, fit each, and measure the bias."""
     options, asked = spec_options(without(given, *declared(Draws))), values(Draws, given)
     method = Spec.of(options).asked
@@ -88,20 +94,78 @@ def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
         method_of(method).needs != "refit",
         f"simulate takes no --interval {method.interval}, which refits each dataset many times",
     )
-    model, from_, true = given.get("model"), asked.from_, asked.parameters
+    model, from_ = given.get("model"), asked.from_
     chosen = [whole(each, "-n", 1, limits.DATASET_SIZE) for each in (*asked.sizes, *words(n, "-n"))]
     seed, reading = seed_or_fresh(asked.seed), Reading.of(given)
     require_option(
         model is None or from_ is None, "--from takes its family from the model, so it takes no -m"
     )
-    if from_ is None:
+    saved, notices = None if from_ is None else Saved.load(from_), list[Notice]()
+    if (
+        saved
+        and saved.report.results[0].model in (*REGRESSIONS, *UNIVARIATE)
+        and saved.report.results[0].targets
+    ):
+        require_option(
+            data is not None,
+            "a regression is simulated on given inputs, so name a FILE that has them",
+        )
+        require_option(not chosen, "a regression's size is that of its FILE, so it takes no -n")
+        options = _with_inherited(
+            options,
+            saved,
+            {},
+            saved.model_options.keys() - {"interval", "trials", "seed"} | {"group_by"},
+        )
+        experiments = list(
+            _of_regression(
+                saved, inputs_of(saved, data, given, settings, notices), options, asked, seed
+            )
+        )
+    else:
+        require_option(data is None, "a FILE is for the inputs of a regression that --from names")
+        experiments, options = _of_family(saved, model, options, asked, chosen, seed)
+    if (
+        draws := sum(
+            each.n * each.trials * max(len(each.truth.schema.x), 1) for each, _ in experiments
+        )
+    ) > limits.DRAWS:
+        raise UsageError(
+            f"{draws:,} draws is past the limit of {limits.DRAWS:,}; lower -n or --trials"
+        )
+    return Plan(
+        [
+            replace(each, estimator=replace(each.estimator, corrects=settings.corrections))
+            for each, _ in experiments
+        ],
+        [each for _, each in experiments],
+        options,
+        reading.level,
+        reading.threads,
+        settings,
+        reading.dask,
+        notices,
+    )
+
+
+def _of_family(
+    saved: Saved | None,
+    model: str | None,
+    options: dict[str, Any],
+    asked: Draws,
+    chosen: Sequence[int],
+    seed: int,
+) -> tuple[list[tuple[Experiment, Result]], dict[str, Any]]:
+    true = asked.parameters
+    if saved is None:
         origins = [Result(model=choice(model or FOR_NUMBERS, "-m", *FAMILIES))]
     else:
-        saved = Saved.load(from_)
         origins = _origins(saved)
-        options = _with_inherited(options, saved, _never_estimated(origins[0].model, true))
+        options = _with_inherited(
+            options, saved, _never_estimated(origins[0].model, true), _INHERITED
+        )
     require_taken(
-        without(options, "fix", "components", "group_by") if from_ else options,
+        without(options, "fix", "components", "group_by") if saved else options,
         {each.model for each in origins},
     )
 
@@ -109,7 +173,7 @@ def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
     for origin in origins:
         estimator = _estimator(origin.model, options, true)
         truth = (
-            estimator.truth(true) if from_ is None else _saved_truth(saved, origin, estimator, true)
+            estimator.truth(true) if saved is None else _saved_truth(saved, origin, estimator, true)
         )
         own = (
             [whole(max(round(origin.n), 1), "the model's n", 1, limits.DATASET_SIZE)]
@@ -121,40 +185,59 @@ def plan(settings: Settings, /, *, n: Any = None, **given: Any) -> Plan:
             affordable = max(_DRAWS_UNASKED // size, 100) if own else trials
             count = asked.trials or min(trials, affordable)
             experiments.append((Experiment(estimator, truth, size, count, seed), origin))
-    if (
-        draws := sum(each.n * each.trials * len(each.truth.schema.x) for each, _ in experiments)
-    ) > limits.DRAWS:
-        raise UsageError(
-            f"{draws:,} draws is past the limit of {limits.DRAWS:,}; lower -n or --trials"
+    return experiments, options
+
+
+def _of_regression(
+    saved: Saved,
+    inputs: Iterable[tuple[Result, Schema, Block]],
+    options: Mapping[str, Any],
+    asked: Draws,
+    seed: int,
+) -> Iterator[tuple[Experiment, Result]]:
+    _require_plain_rows(saved, "")
+    for origin, schema, rows in inputs:
+        estimator = build(origin.model, options)
+        assert isinstance(estimator, Regression)
+        try:
+            truth = estimator.truth_on(origin, asked.parameters, schema, rows)
+        except UsageError as error:
+            raise (
+                error if asked.parameters else saved.refusal(f"{origin.subject}: {error}")
+            ) from None
+        affordable = max(_CELLS_UNASKED // (len(rows) * len(truth.values)), 100)
+        yield (
+            Experiment(
+                estimator,
+                truth,
+                len(rows),
+                asked.trials or min(estimator.effort()[1], affordable),
+                seed,
+            ),
+            origin,
         )
-    return Plan(
-        [each for each, _ in experiments],
-        [each for _, each in experiments],
-        options,
-        reading.level,
-        reading.threads,
-        settings,
-        reading.dask,
-    )
+
+
+def _require_plain_rows(saved: Saved, remedy: str) -> None:
+    if saved.report.options.keys() & {*SEEN_OPTIONS, "run"}:
+        raise saved.refusal(
+            f"its rows were ranges, truncated or in runs, which simulate cannot repeat{remedy}"
+        )
 
 
 def _origins(saved: Saved) -> list[Result]:
     origins = [each for member in saved.members for each in member.fitted.values()]
     if not origins or origins[0].model not in FAMILIES or origins[0].targets:
-        raise saved.refusal("only a fit of a built-in family can be simulated")
-    if saved.report.options.keys() & {*SEEN_OPTIONS, "run"}:
-        raise saved.refusal(
-            "its rows were ranges, truncated or in runs, which simulate cannot repeat; for "
-            "plain rows, give its estimates with -m and -p"
-        )
+        raise saved.refusal("only a regression, or a fit of a built-in family, can be simulated")
+    _require_plain_rows(saved, "; for plain rows, give its estimates with -m and -p")
     return origins
 
 
 def _with_inherited(
-    asked: Mapping[str, Any], saved: Saved, known: Mapping[str, float]
+    asked: Mapping[str, Any], saved: Saved, known: Mapping[str, float], inherited: Collection[str]
 ) -> dict[str, Any]:
     """Name by name, so that one more --fix does not undo the saved fit's own."""
-    options = {name: value for name, value in saved.report.options.items() if name in _INHERITED}
+    options = {name: value for name, value in saved.report.options.items() if name in inherited}
     for name, value in (*if_set(fix=known).items(), *asked.items()):
         options[name] = {**options.get(name, {}), **value} if isinstance(value, Mapping) else value
     return options
@@ -195,7 +278,12 @@ def _saved_truth(
 def measure(planned: Plan) -> Report:
     with closing(planned.batches()) as every:
         results = [
-            replace(experiment.measure(batches), columns=origin.columns, group=origin.group)
+            replace(
+                experiment.measure(batches),
+                columns=origin.columns,
+                targets=origin.targets,
+                group=origin.group,
+            )
             for batches, experiment, origin in zip(
                 every, planned.experiments, planned.origins, strict=True
             )
@@ -210,7 +298,7 @@ def measure(planned: Plan) -> Report:
             if origin is planned.origins[0]
         ]
         panels = simulation_panels(planned.experiments[0], first)
-    return report("simulate", planned.level, planned.options, [], results, panels)
+    return report("simulate", planned.level, planned.options, planned.notices, results, panels)
 
 
 def each_dataset(planned: Plan) -> Stream:

@@ -17,7 +17,7 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.one_column import OneColumn
-from mlfit.core.results.result import Result, numbers
+from mlfit.core.results.result import Result, as_float, numbers
 from mlfit.core.spec.spec import Spec
 from mlfit.errors import FitError
 
@@ -47,7 +47,9 @@ def with_derived(
                 distribution = estimator.distribution._replace(family=model.family)
     solution = Solution(
         {
-            name: Asymptotic(value, error)
+            name: Asymptotic(
+                value, error, bias=value - as_float(result.parameters[name]["unbiased"])
+            )
             for (name, value), error in zip(values.items(), errors[:, None], strict=True)
         },
         np.array([float(result.n)]),

@@ -42,7 +42,9 @@ class Experiment:
 
     @property
     def _batch_size(self) -> int:
-        cost = max(self.n * len(self.truth.schema.x), len(self.true))
+        cost = max(
+            self.n * len(self.true if self.truth.inputs else self.truth.schema.x), len(self.true)
+        )
         return min(max(_DRAWS_IN_BATCH // cost, 1), _TRIALS_IN_BATCH)
 
     def datasets(self, batch: int, count: int) -> Block:
@@ -51,7 +53,10 @@ class Experiment:
         draw = self.truth.model.sampler(np.random.Generator(np.random.SFC64(stream)))
         # A sampler that draws in stages gives other values when asked for fewer.
         whole = draw(max(count, self._batch_size) * self.n)
-        return Block(Segments(np.full(count, self.n)), tuple(x[: count * self.n] for x in whole))
+        drawn = tuple(each[: count * self.n] for each in whole)
+        if self.truth.inputs:
+            return replace(self.truth.inputs.picked(np.zeros(count, int)), y=drawn)
+        return Block(Segments(np.full(count, self.n)), drawn)
 
     def blocks(self) -> Iterator[Block]:
         size = self._batch_size
@@ -65,7 +70,7 @@ class Experiment:
 
     @property
     def is_searched(self) -> bool:
-        return bool(self.estimator.effort()[1] < 10_000)
+        return bool(self.estimator.effort()[1] <= 10_000)
 
     @lazy
     def true(self) -> dict[str, float]:
@@ -91,11 +96,13 @@ class Experiment:
         )
         rows = self.datasets(start // size, count or min(size, self.trials - start))
         found = replace(estimator.solve(estimator.condensed(rows, schema), rows, schema), rows=rows)
-        estimates = infer(found, estimator.spec, level).parameters
+        estimates = infer(found, estimator.spec, level, corrects=estimator.corrects).parameters
 
         def own(name: str) -> Estimate:
             if name in estimates:
                 return estimates[name]
+            if not estimates:
+                return Estimate(np.full(found.size, np.nan))
             whole, part = estimates[found.key_of(name)], partial(found.picked, name)
             interval = whole.interval and Interval(*map(part, whole.interval))
             unbiased = None if whole.unbiased is None else part(whole.unbiased)
@@ -109,8 +116,12 @@ class Experiment:
     @quietly
     def corrected(self) -> set[str]:
         """The parameters whose unbiased form is a thing apart."""
-        estimates = self.batch(None, 0, 1).estimates.items()
-        own = (name for name, each in estimates if each.correction in ("exact", "first-order"))
+        estimates = (
+            replace(self, estimator=replace(self.estimator, corrects=True))
+            .batch(None, 0, 1)
+            .estimates.items()
+        )
+        own = (name for name, each in estimates if each.correction not in (None, "not-needed"))
         return {*own, *self.estimator.divisors}
 
     def measure(self, batches: Iterable[Trials]) -> Result:
@@ -183,7 +194,11 @@ class Experiment:
             parameters=parameters,
             statistics={"trials": self.trials, "failed": failed, "seed": self.seed},
             warnings=warnings,
-            error=None if fitted else Notice("failed-fits", "every fit failed; try a larger -n"),
+            error=None
+            if fitted
+            else Notice(
+                "failed-fits", "every fit failed" + "; try a larger -n" * (not self.truth.inputs)
+            ),
         )
 
 

@@ -14,7 +14,7 @@ from mlfit.core.numerics.special_functions import log_complement
 from mlfit.records import dataclass
 
 _FAR_TAIL = np.log(1e-6)
-_NODES, _MOST_COUNTS = 113, 1_000
+_NODES_IN_MEAN, _COUNTS_IN_MEAN = 113, 1_000
 
 
 @dataclass(frozen=True)
@@ -80,22 +80,29 @@ class Bounded:
         """NaN where there is none."""
         if self.is_whole:
             return self.family.mean(self.at)
-        values, weights = self.nodes()
+        values, weights = self.nodes(
+            _COUNTS_IN_MEAN if self.family.support.discrete else _NODES_IN_MEAN
+        )
         has_mean = np.isfinite(self.family.mean(self.at)) | np.isfinite(self.ceiling - self.floor)
         return np.where(has_mean, (values * weights).sum(axis=0), np.nan)
 
-    def nodes(self) -> tuple[Array, Array]:
-        """(nodes, rows) values with their weights, which add up to 1, for taking averages."""
+    def nodes(self, count: int) -> tuple[Array, Array]:
+        """About so many (nodes, rows) values, with weights that add up to 1, for averages."""
         from scipy.special import ndtr
 
-        scores = np.linspace(-7, 7, _NODES)[:, None]
-        values, weights = None, np.exp(-scores * scores / 2)
-        if self.family.support.discrete:
-            low, high = self.quantile(ndtr(scores[[0, -1]]))
-            if (span := np.nanmax(high - low, initial=0)) < _MOST_COUNTS:
-                values = low + np.arange(span + 1)[:, None]
-                weights = self.density(values)
-        values = self.quantile(ndtr(scores)) if values is None else values
+        scores = np.linspace(-7, 7, count)[:, None]
+        weights = np.exp(-scores * scores / 2)
+        if self.family.is_gaussian and self.is_whole:  # which are exact to the fifth power
+            scores, weights = np.array([[-1], [0], [1]]) * 3**0.5, np.array([[1.0], [4], [1]])
+        if not self.family.support.discrete:
+            return self.quantile(ndtr(scores)), weights / weights.sum()
+        # Every count where they are few, and else the lowest ones and then ever fewer.
+        low, high = self.quantile(ndtr(scores[[0, -1]]))
+        steps = np.arange(min(count, np.nanmax(high - low, initial=1) + 1))[:, None]
+        values = low + np.rint(
+            steps + np.maximum(high - low - steps[-1], 0) * (steps / max(steps[-1, 0], 1)) ** 2
+        )
+        weights = self.density(values) * (np.gradient(values, axis=0) if len(steps) > 1 else 1)
         return values, weights / weights.sum(axis=0)
 
     def _far_quantile(self, share: Array) -> Array:

@@ -83,6 +83,7 @@ class Parameter:
     kind: Literal["smooth", "given", "edge", "corner", "share"] = "smooth"
     is_spread: bool = False  # whether it sets how widely values scatter, for any given centre
     is_logarithm: bool = False  # whether it shifts when the values are scaled
+    regular_from: float = -np.inf  # below this its bias has no expansion, so this one's stands in
 
 
 @dataclass(frozen=True)
@@ -139,10 +140,6 @@ class Family(ABC):
     def ends(self, known: Values) -> tuple[Any, Any]:
         """The least and greatest value that can occur, as far as the `known` parameters tell."""
         return self.support.low, self.support.high
-
-    def biases(self, at: Values) -> Values:
-        """n times the first-order bias of estimates from n plain values, where it is known."""
-        return {}
 
     def canonical(self, at: Values) -> Values:
         """Of parameters that give the same distribution, those that are reported."""

@@ -33,7 +33,7 @@ class Gev(Family):
     parameters = (
         Parameter("location", REALS, 0.0),
         Parameter("scale", POSITIVE, 1.0, is_spread=True),
-        Parameter("shape", TAIL_SHAPES, 0.1),
+        Parameter("shape", TAIL_SHAPES, 0.1, regular_from=-0.1),
     )
     response = Response("location")
 

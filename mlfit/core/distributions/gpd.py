@@ -33,7 +33,7 @@ class Gpd(Family):
     parameters = (
         Parameter("location", REALS, 0.0, kind="given"),
         Parameter("scale", POSITIVE, 1.0),
-        Parameter("shape", TAIL_SHAPES, 0.1, is_spread=True),
+        Parameter("shape", TAIL_SHAPES, 0.1, is_spread=True, regular_from=0.0),
     )
     response = Response("scale", POSITIVE)
 
@@ -69,12 +69,3 @@ class Gpd(Family):
 
     def ends(self, known: Values) -> tuple[Any, Any]:
         return known.get("location", -np.inf), end_of(known, 1)
-
-    def biases(self, at: Values) -> Values:
-        """They blow up toward a shape of −1/3, so Giles, Feng and Godwin stop at −0.2."""
-        shape = at["shape"]
-        room = np.where(shape > -0.2, 1 + 3 * shape, np.nan)
-        return {
-            "scale": at["scale"] * (3 + 5 * shape + 4 * shape**2) / room,
-            "shape": -(1 + shape) * (3 + shape) / room,
-        }

@@ -17,10 +17,6 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import log_complement
 from mlfit.records import dataclass
 
-_ZETA_3 = 1.2020569031595942
-_SCALE_BIAS = 36 * _ZETA_3 / np.pi**4 - 12 / np.pi**2
-_LOCATION_BIAS = 1 - 3 / np.pi**2 + (1 - np.euler_gamma) * _SCALE_BIAS
-
 
 @dataclass(frozen=True)
 class Gumbel(Family):
@@ -55,6 +51,3 @@ class Gumbel(Family):
 
     def mean(self, at: Values) -> Array:
         return np.asarray(at["location"] + np.euler_gamma * at["scale"])
-
-    def biases(self, at: Values) -> Values:
-        return {"location": _LOCATION_BIAS * at["scale"], "scale": _SCALE_BIAS * at["scale"]}

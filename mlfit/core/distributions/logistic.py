@@ -16,8 +16,6 @@ from mlfit.core.distributions.family import (
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
 
-_SCALE_INFORMATION = (np.pi**2 + 3) / 9
-
 
 @dataclass(frozen=True)
 class Logistic(Family):
@@ -52,7 +50,3 @@ class Logistic(Family):
 
     def mean(self, at: Values) -> Array:
         return np.asarray(at["location"])
-
-    def biases(self, at: Values) -> Values:
-        factor = (0.25 / _SCALE_INFORMATION - 1) / _SCALE_INFORMATION
-        return {"location": 0 * at["scale"], "scale": factor * at["scale"]}

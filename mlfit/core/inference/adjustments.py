@@ -8,35 +8,34 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.distributions.family import Family, Values
-from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, Linearised, fitted_at
+from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, fitted_at, terms_alone
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.search.maximum import Maximum, maximum_at
 
 _LEVERAGE, _CENTRE, _SHARE, _UNIT = " leverage", " centre", " share", " unit"
 
 
-def restricted(maximum: Maximum, family: Family, linear: Linearised, wanted: Array) -> Maximum:
+def restricted(maximum: Maximum, family: Family, wanted: Array) -> Maximum:
     """Cox and Reid's, for a spread: less half the log determinant of the coefficients' information.
 
     Each row answers for that in proportion to its leverage.
     """
     likelihood, points, every = maximum.likelihood, maximum.peak.point, np.arange(len(wanted))
     assert family.response
-    centre, whitening = family.response.parameter, linear.whitening(every, likelihood.rows)
+    centre, linear = family.response.parameter, terms_alone(family, likelihood.map, points)
+    whitening = linear.whitening(every, likelihood.rows)
 
     def with_leverages(rows: Block) -> Block:
-        parts = [np.zeros((2, 0))]
-        for touched, piece in rows.pieces(max(CELLS_IN_PIECE // whitening.shape[1], 256)):
-            white = linear.white(every[touched], piece, whitening[touched])
-            fitted = fitted_at(likelihood.map, points[touched], piece)[1][centre]
-            parts.append(np.array(np.broadcast_arrays((white * white).sum(axis=0), fitted)))
-        return replace(
-            rows,
-            context={
-                **rows.context,
-                **dict(zip((_LEVERAGE, _CENTRE), np.hstack(parts), strict=True)),
-            },
+        pieces = rows.pieces(max(CELLS_IN_PIECE // whitening.shape[1], 256))
+        fitted = (
+            np.broadcast_to(fitted_at(likelihood.map, points[at], piece)[1][centre], len(piece))
+            for at, piece in pieces
         )
+        own = {
+            _LEVERAGE: linear.leverages(every, rows, whitening),
+            _CENTRE: np.concatenate([np.zeros(0), *fitted]),
+        }
+        return replace(rows, context={**rows.context, **own})
 
     def terms(rows: Block, at: Values) -> Array:
         noise = family.noise({**at, centre: rows.context[_CENTRE]})

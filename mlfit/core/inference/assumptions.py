@@ -69,7 +69,7 @@ def _of_moments(moments: Moments, is_plain: bool) -> tuple[Allowance, Allowance]
     """For a mean and for a variance. `is_plain` says that they are of the values themselves."""
     n, mean = moments.n, moments.mean
     rho = _autocorrelation(moments.lag1, n, n - 1, 1.0, moments.skewness, _CHANCES[Cause.SERIAL])
-    rho = np.where(moments.rises * moments.falls > 0, rho, 0.0)
+    rho = np.where(_is_mixed(moments.rises, moments.falls), rho, 0.0)
     own = _serial(np.minimum((1 + rho) / (1 - rho), n / 2), n)
     ends = np.isin(moments.low, (0, 1)) & np.isin(moments.high, (0, 1)) & is_plain
     is_binary = ends & (n > 1) & np.isclose(moments.variance(n)[0], mean * (1 - mean), 1e-12, 0)
@@ -208,7 +208,7 @@ class _Rows:
 
         def is_monotone(values: Array, pairs: Array) -> Array:
             steps = np.diff(values, prepend=values[:1])
-            return np.asarray(self._sum(pairs & (steps > 0)) * self._sum(pairs & (steps < 0)) == 0)
+            return ~_is_mixed(self._sum(pairs & (steps > 0)), self._sum(pairs & (steps < 0)))
 
         values, alike = columns[min(target, len(columns) - 1)], self._follows.copy()
         found = is_monotone(values, self._follows)
@@ -271,6 +271,11 @@ class _Rows:
     @lazy
     def _df(self) -> Array:
         return self._sum(self._room)
+
+
+def _is_mixed(rises: Array, falls: Array) -> Array:
+    """A series goes both ways about as often. Sorted values, also in blocks, seldom turn back."""
+    return np.asarray(np.minimum(rises, falls) > 0.1 * (rises + falls))
 
 
 def _is_beyond(z: Array, skewness: Any, chance: float) -> Array:

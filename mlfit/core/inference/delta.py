@@ -67,6 +67,35 @@ class Delta:
         )
         return np.where(cancelled, np.linalg.norm(up - down, axis=0) / (2 * step), error)
 
+    @lazy
+    def bend(self) -> Array:
+        """What the parameters' scatter adds to it: half its curvature, over their covariance."""
+        errors = {name: np.nan_to_num(each) for name, each in self.errors.items()}
+        ways, step = (
+            np.broadcast_to(np.eye(len(errors)), (self.size, len(errors), len(errors))),
+            0.02,
+        )
+        if self.correlation:
+            values, axes = np.linalg.eigh(
+                np.nan_to_num([self.correlation(at) for at in range(self.size)])
+            )
+            ways = axes * np.sqrt(np.maximum(values, 0))[:, None]
+        here = self._at({})
+        up, down = (
+            self._at(
+                {
+                    name: self.values[name] + move * way * own
+                    for (name, own), way in zip(
+                        errors.items(), ways.transpose(1, 2, 0), strict=True
+                    )
+                }
+            )
+            for move in (step, -step)
+        )
+        bends = np.broadcast_to(up + down - 2 * here, (len(errors), self.size))
+        is_rounding = np.abs(bends) < 1e-13 * (np.abs(up) + np.abs(down)) + 1e-9 * np.abs(up - down)
+        return np.asarray(np.where(is_rounding, 0, bends).sum(axis=0) / (2 * step * step))
+
     def _at(self, moved: Values) -> Array:
         return (self.quantity.smoothed or self.quantity.function)({**self.values, **moved})
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -44,12 +45,30 @@ def quantities_of(solution: Solution, asked: Asked) -> dict[Any, Quantity]:
 
 
 def infer(
-    solution: Solution, spec: Spec, level: float | None, kind: type[Wald] | None = None
+    solution: Solution,
+    spec: Spec,
+    level: float | None,
+    kind: type[Wald] | None = None,
+    corrects: bool = True,
 ) -> Estimates:
-    """With no `level`, intervals and p-values are left null, and cost nothing."""
+    """With no `level`, intervals and p-values are left null, and cost nothing.
+
+    Nor, unless it `corrects`, does a bias that has no closed form.
+    """
     if not solution.parameters:
         return Estimates(solution.size, {}, {}, solution.errors, (), solution.state)
-    asked, is_penalised = spec.asked, bool(spec.model.penalty)
+    asked, is_penalised = spec.asked, spec.model.voids_intervals
+    if (
+        corrects
+        and not spec.model.penalty
+        and any(
+            isinstance(each, Asymptotic) and each.bias is None
+            for each in solution.parameters.values()
+        )
+    ):
+        from mlfit.core.inference.bias import corrected
+
+        solution = corrected(solution, spec.seen)
     quantities = quantities_of(solution, asked)
     method = (kind or method_of(asked))(solution, asked, level or 0.0, quantities)
     if method.needs == "objective" and not solution.objective:
@@ -65,11 +84,11 @@ def infer(
         for key, law in solution.parameters.items()
     }
     found = {
-        name: Estimate(method.value(name)) if is_penalised else _derived(widening, name)
+        name: Estimate(method.value(name)) if is_penalised else _derived(widening, name, corrects)
         for name in quantities
     }
     parameters |= {name: found.pop(name) for name in asked.derive}
-    statistics, errors = _statistics(solution, is_penalised), list(solution.errors)
+    statistics, errors = _statistics(solution, bool(spec.model.penalty)), list(solution.errors)
     if method.runs is not None:
         statistics["runs"] = counts(method.runs)
         errors.append((method.runs < 2, _ONE_RUN))
@@ -143,14 +162,15 @@ def _more(solution: Solution, key: Any) -> dict[str, Array]:
     return more
 
 
-def _derived(widening: Widening, name: Any) -> Estimate:
+def _derived(widening: Widening, name: Any, corrects: bool) -> Estimate:
     method = widening.method
-    error = method.derived_error(name) if isinstance(name, str) else None
+    own = Estimate(method.value(name))
+    if isinstance(name, str):
+        unbiased = method.derived_unbiased(name) if corrects else None
+        own = Estimate(own.value, unbiased, "first-order", method.derived_error(name))
     if not (found := method.level and widening.of_derived(name)):
-        return Estimate(method.value(name), std_error=error)
-    return Estimate(
-        method.value(name), std_error=error, interval=found.interval, widening=found.growth
-    )
+        return own
+    return replace(own, interval=found.interval, widening=found.growth)
 
 
 def _statistics(solution: Solution, is_penalised: bool) -> dict[Any, Any]:
@@ -165,11 +185,17 @@ def _doubts(
     for name, law in solution.parameters.items():
         if isinstance(law, Asymptotic) and np.any(law.is_overcorrected):
             message = f"there are too few values to correct {name}: it would fall below 0"
-            yield law.is_overcorrected, Notice("correction-too-large", message)
+            yield law.is_overcorrected, Notice("correction-too-large", message, is_note=True)
     yield from solution.warnings
     for name in asked.derive:
         message = f"{quoted(name)} is undefined or infinite at the estimates"
         yield ~np.isfinite(parameters[name].value), Notice("undefined", message)
+        if (unbiased := parameters[name].unbiased) is not None:
+            message = f"{quoted(name)} has no unbiased form: it bends too much, or a part has none"
+            yield (
+                np.isnan(unbiased) & np.isfinite(parameters[name].value),
+                Notice("no-correction", message, is_note=True),
+            )
 
 
 def _with_allowances(

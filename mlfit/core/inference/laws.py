@@ -76,6 +76,7 @@ class Asymptotic(Law):
     domain: Support = REALS
     bias: Any = None  # to first order; a plain 0 says that there is none at all
     df: Any = np.inf  # finite where the error rests on a variance that was estimated
+    by: str = "first-order"  # how the `bias` was found
 
     @lazy
     def unbiased(self) -> Array | None:
@@ -86,11 +87,11 @@ class Asymptotic(Law):
 
     @lazy
     def correction(self) -> str:
-        return "first-order" if np.ndim(self.bias) else "not-needed"
+        return self.by if np.ndim(self.bias) else "not-needed"
 
     @property
     def is_overcorrected(self) -> Any:
-        return self.correction == "first-order" and self.domain.low == 0 and self.value <= self.bias
+        return bool(np.ndim(self.bias)) and self.domain.low == 0 and self.value <= self.bias
 
 
 @dataclass(frozen=True)

@@ -132,9 +132,9 @@ class Profiles:
 
     def _of_spreads(self, wanted: Array, cutoffs: Array) -> Array:
         """A lone spread has a cut-off for each side, which is exact for a Gaussian's variance."""
-        plain, family, linear = self._maximum, self.solution.family, self.solution.linearised()
-        assert family and linear
-        own, parameters = restricted(plain, family, linear, wanted), plain.likelihood.map
+        plain, family = self._maximum, self.solution.family
+        assert family
+        own, parameters = restricted(plain, family, wanted), plain.likelihood.map
         df = residual_df(plain, True)
         sides = np.tile(fall_of(t_critical(df, self.level), df, df), (2, 1))
         if len(parameters.spreads) == 1:

@@ -73,6 +73,8 @@ class Solution:
     refit: Callable[[int, Block], Array] | None = None
 
     linearised: Callable[[], Linearised | None] = lambda: None
+    # From a point, a frame and some rows, the sums behind the bias, where they have a closed form.
+    skew: Callable[[Array, Array, Block], Any] | None = None
 
     # What shows whether the model's assumptions hold: moments, or else some rows to linearise.
     moments: tuple[Moments, Sequence[str | None]] | None = None  # with the names of the first two

@@ -175,14 +175,42 @@ class Formulation:
         parameters = replace(self.unbound_map, response=predictor or self.response)
         owner = "the regression" if self.is_regression else f"the {self.family.name} family"
         require_known(self.model.fix, parameters.names, f"--fix: {owner}")
-        require_known(self.model.prior, parameters.names, f"--prior: {owner}")
+        require_known([each.name for each in self.priors], parameters.names, f"--prior: {owner}")
         for name in self.model.prior.keys() & self.fixed.keys():
             raise UsageError(f"--prior has no meaning for {name}, which is fixed")
         return parameters
 
     @lazy
     def priors(self) -> list[Prior]:
-        return [prior_on(name, *each) for name, each in self.model.prior.items()]
+        if not self.model.is_jeffreys:
+            return [prior_on(name, *each) for name, each in self.model.prior.items()]
+        if culprit := self._against_jeffreys:
+            raise UsageError(
+                f"--prior jeffreys cannot go with {culprit}. It is for a linear predictor of "
+                "plain binomial or Poisson counts"
+            )
+        return []
+
+    @property
+    def remedy_for_separation(self) -> str:
+        return "a --prior" if self._against_jeffreys else "--prior jeffreys"
+
+    @property
+    def _against_jeffreys(self) -> str | None:
+        """Elsewhere the penalty would not be the one that removes the bias."""
+        family, seen = self.family, self.seen
+        has_spread = any(
+            each.is_spread and each.name not in self.model.fix for each in family.parameters
+        )
+        if not (family.support.discrete and family.response) or has_spread:
+            return "--density" if self.model.density else f"-m {family.name}"
+        if self.response or family.response.parameter in self.model.let:
+            return "--formula" if self.response else f"--let {family.response.parameter}"
+        if family.response.parameter in self.model.fix:
+            return f"--fix {family.response.parameter}"
+        return (
+            None if seen.is_plain else "--truncated" if seen.truncated else "--censored or --ranges"
+        )
 
     @lazy
     def observations(self) -> Observations:
@@ -260,6 +288,8 @@ class Formulation:
         rough = f"{culprit}, whose likelihood is not smooth"
         if self.has_corners:
             return {"objective": rough, "scores": rough}
+        if self.model.is_jeffreys:
+            return {"scores": "--prior jeffreys"}
         return {"scores": rough} if len(self.unbound_map.rough) else {}
 
     @property

@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from mlfit.core.likelihood.priors import Prior
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.differences import Stencil, derivatives, stencil
 from mlfit.records import dataclass
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 T = TypeVar("T")
 
@@ -54,6 +57,15 @@ class Likelihood:
         return self.map.named(points) | {
             name: each[datasets] for name, each in self.anchors.items()
         }
+
+    def of_rows(self, datasets: Array, rows: AnyRows) -> Self:
+        """For other rows of some of its datasets, which are then numbered from 0."""
+        anchors = {name: each[datasets] for name, each in self.anchors.items()}
+        return replace(self, rows=rows, anchors=anchors, magnitudes=self.magnitudes[datasets])
+
+    @property
+    def unpenalised(self) -> Likelihood:
+        return replace(self, priors=())
 
     def summed(self, work: Callable[[Likelihood], T], combine: Any = operator.add) -> T:
         """The one way to the rows: `work` is given the likelihood of each shard, where that is."""
@@ -120,7 +132,7 @@ class Likelihood:
         """Runs of rows, each with its (moving, rows) slopes."""
         around = stencil(frame.shape[-1], True)
         linear = moving[moving < len(self.map.coefficients)]
-        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
+        for touched, piece, logs, terms in self.along(datasets, point, frame, moving, around):
             slopes = around.slopes @ (logs - logs[0])
             if len(linear) and self.map.predictor:
                 scaled = terms[linear] / self.map.predictor.scales[linear, None]
@@ -206,7 +218,7 @@ class Likelihood:
         linear = moving[moving < len(self.map.coefficients)]
         c, changes, sizes = len(linear), np.zeros((size, len(around.offsets))), np.zeros(size)
         gradient, information = np.zeros((size, k)), np.zeros((size, k, k))
-        for touched, piece, logs, terms in self._along(datasets, point, frame, moving, around):
+        for touched, piece, logs, terms in self.along(datasets, point, frame, moving, around):
             centre = logs[0].copy()
             logs -= centre
             if c:
@@ -227,9 +239,10 @@ class Likelihood:
         named = self.named(datasets, points)
         return np.asarray(sum(each.log_density(named) for each in self.priors))
 
-    def _along(
+    def along(
         self, datasets: Array, point: Array, frame: Array, moving: Array, around: Stencil
     ) -> Iterator[tuple[slice, Block, Array, Array]]:
+        """`_around`, at the points of a stencil in the frame."""
         scalar = moving[moving >= len(self.map.coefficients)]
         steps = np.einsum("bij,sj->sbi", frame, around.offsets)
         points = np.tile(point, (len(steps), 1, 1))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows
-from mlfit.core.distributions.family import Values
+from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, first_dependent, inverse, stacked
 from mlfit.core.summaries.qr_factor import extend
@@ -42,6 +42,14 @@ class Linearised:
 
     def whitening(self, datasets: Array, rows: AnyRows) -> Array:
         """Each dataset's R⁻¹. A term that these rows cannot tell from the others drops out."""
+        size, r = self.places.shape[1], self.factor(datasets, rows)
+        if (lacks := first_dependent(r) >= 0).any():
+            norms = column_norms(r[lacks])[:, None]
+            r[lacks] = stacked(r[lacks], np.where(norms > 0, 1e-6 * norms, 1) * np.eye(size))
+        return inverse(r)
+
+    def factor(self, datasets: Array, rows: AnyRows) -> Array:
+        """Each dataset's R, with RᵀR the coefficients' information."""
         size = self.places.shape[1]
 
         def factor(own: Block) -> Array:
@@ -50,11 +58,15 @@ class Linearised:
                 extend(r[touched], piece, self.terms(datasets[touched], piece))
             return r
 
-        r = np.nan_to_num(rows.reduced(factor, stacked))
-        if (lacks := first_dependent(r) >= 0).any():
-            norms = column_norms(r[lacks])[:, None]
-            r[lacks] = stacked(r[lacks], np.where(norms > 0, 1e-6 * norms, 1) * np.eye(size))
-        return inverse(r)
+        return np.nan_to_num(rows.reduced(factor, stacked))
+
+    def leverages(self, datasets: Array, rows: Block, whitening: Array) -> Array:
+        pieces = rows.pieces(max(CELLS_IN_PIECE // whitening.shape[1], 256))
+        own = (
+            (self.white(datasets[at], piece, whitening[at]) ** 2).sum(axis=0)
+            for at, piece in pieces
+        )
+        return np.concatenate([np.zeros(0), *own])
 
     def white(self, datasets: Array, rows: Block, whitening: Array) -> Array:
         """The terms, made orthonormal. Each row's sum of their squares is its leverage."""
@@ -81,22 +93,27 @@ def fitted_at(parameters: ParameterMap, points: Array, rows: Block) -> tuple[Val
     return scalars, parameters.at(scalars, rows, predicted)
 
 
-def of_family(
-    formulation: Formulation, parameters: ParameterMap, points: Array
-) -> Linearised | None:
-    family, names, link = formulation.family, parameters.centre_names, parameters.link
-    if not (names and link):
-        return None
-    places, seen = (
-        np.array([parameters.names.index(name) for name in names]),
-        formulation.observations,
-    )
-    has_spread = any(each.is_spread for each in family.parameters)
-
+def terms_alone(family: Family, parameters: ParameterMap, points: Array) -> Linearised:
     def terms(datasets: Array, rows: Block) -> Array:
         scalars, at = fitted_at(parameters, points[datasets], rows)
         own = parameters.centre_slopes(scalars, rows) / np.sqrt(family.noise(at))
         return np.asarray(np.nan_to_num(own, posinf=0, neginf=0))
+
+    places = np.array([parameters.names.index(name) for name in parameters.centre_names])
+    predictor = parameters.predictor
+    to_plain = predictor.to_plain[np.ix_(places, places)] if predictor else np.eye(len(places))
+    return Linearised(
+        places[None], np.broadcast_to(to_plain, (len(points), *to_plain.shape)), terms
+    )
+
+
+def of_family(
+    formulation: Formulation, parameters: ParameterMap, points: Array
+) -> Linearised | None:
+    family, seen, link = formulation.family, formulation.observations, parameters.link
+    if not (parameters.centre_names and link):
+        return None
+    has_spread = any(each.is_spread for each in family.parameters)
 
     def residuals(datasets: Array, rows: Block) -> Residuals:
         from scipy.special import ndtri_exp
@@ -120,13 +137,9 @@ def of_family(
         normal = np.where(under < over, ndtri_exp(under), -ndtri_exp(over))
         return Residuals(scores, np.clip(normal, -1e6, 1e6)[None])
 
-    predictor = parameters.predictor
-    to_plain = predictor.to_plain[np.ix_(places, places)] if predictor else np.eye(len(names))
-    variances = parameters.spreads if family.is_gaussian else ()
-    return Linearised(
-        places[None],
-        np.broadcast_to(to_plain, (len(points), *to_plain.shape)),
-        terms,
-        residuals,
-        {parameters.names.index(name): [0] for name in variances},
+    variances = {
+        parameters.names.index(name): [0] for name in parameters.spreads if family.is_gaussian
+    }
+    return replace(
+        terms_alone(family, parameters, points), residuals=residuals, variances=variances
     )

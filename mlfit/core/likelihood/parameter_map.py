@@ -115,6 +115,10 @@ class ParameterMap:
         smooth = (each for each in self.estimated if each.kind != "edge")
         return [each.name for each in smooth if each.name in own]
 
+    @property
+    def has_linear_centre(self) -> bool:
+        return bool(self.predictor or (self._centre and isinstance(self._centre.tree, str)))
+
     def centre_slopes(self, scalars: Values, rows: Block) -> Array:
         """(`centre_names`, rows): how far. A predictor's are for its working coefficients."""
         if self.predictor:

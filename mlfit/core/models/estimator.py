@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, ClassVar, cast
 
@@ -54,6 +54,7 @@ class Estimator:
     name: str
     spec: Spec
     brief: bool = False  # whether only the estimates are wanted, as of a resample
+    corrects: bool = field(default=True, kw_only=True)  # whether a costly bias is wanted
 
     def __post_init__(self) -> None:
         asked, penalty, method = (
@@ -66,7 +67,7 @@ class Estimator:
             f"--interval {asked.interval} supposes independent rows, so it cannot go with --run",
         )
         require_option(
-            not penalty or asked.method == "auto",
+            not self.spec.model.voids_intervals or asked.method == "auto",
             f"a fit under {penalty} has no intervals, so it takes no --interval or --run",
         )
         if method.needs != "information" and method.needs in (lacks := self.lacks()):
@@ -237,7 +238,9 @@ class Estimator:
 
     @property
     def _is_widened(self) -> bool:
-        return self.spec.asked.method == "auto" and not (self.spec.model.penalty or self.brief)
+        return self.spec.asked.method == "auto" and not (
+            self.spec.model.voids_intervals or self.brief
+        )
 
     @property
     def _takes_precisions(self) -> bool:
@@ -248,7 +251,7 @@ class Estimator:
         parts, refusals = [], []
         for datasets, solve in batches:
             try:
-                fits = infer(solve(), self.spec, level).fits()
+                fits = infer(solve(), self.spec, level, corrects=self.corrects).fits()
             except FitError as error:
                 fits = Fits.blank(len(datasets), Notice(error.code, str(error)))
             except UsageError as error:  # another group may have the label that was named

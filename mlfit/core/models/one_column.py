@@ -86,7 +86,7 @@ class OneColumn(Estimator):
 
     @property
     def solves_shards(self) -> bool:
-        return self.solver.takes_shards
+        return self.solver.takes_shards and not self.spec.model.is_jeffreys
 
     @property
     def context(self) -> Mapping[str, Extra]:

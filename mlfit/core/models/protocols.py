@@ -18,6 +18,7 @@ class Truth(NamedTuple):
     values: Mapping[str, float]
     schema: Schema
     model: Sampling
+    inputs: Block | None = None  # of a regression: the rows whose targets the model draws
 
 
 @runtime_checkable

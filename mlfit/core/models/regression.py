@@ -6,20 +6,24 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from mlfit.catalogue import FOR_NUMBERS, REGRESSIONS
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
-from mlfit.core.distributions.family import Family
+from mlfit.core.distributions.family import Family, Values
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.methods.wald import Need
+from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
+from mlfit.core.models.protocols import Truth
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Fit
 from mlfit.core.solvers.least_squares import solver as least_squares
 from mlfit.core.spec.option import flag
-from mlfit.errors import UsageError, require_option
+from mlfit.errors import UsageError, require_known, require_option
 
 _SPELT = {"effects": "a product of labels"}
 
@@ -99,7 +103,7 @@ class Regression(Estimator):
 
     @property
     def solves_shards(self) -> bool:
-        return not self.formulation.has_corners
+        return not (self.formulation.has_corners or self.spec.model.is_jeffreys)
 
     @property
     def inputs(self) -> Cells:
@@ -168,3 +172,35 @@ class Regression(Estimator):
         from mlfit.core.models.regressed import regression_model
 
         return regression_model(self.formulation, fit, schema)
+
+    def solve(self, summary: Any, rows: Any, schema: Schema) -> Solution:
+        """For datasets that have the same labels."""
+        return next(self.batches(summary, rows, schema))[1]()
+
+    def truth_on(
+        self, fit: Fit, changed: Mapping[str, float], schema: Schema, rows: Block
+    ) -> Truth:
+        from mlfit.core.models.new_targets import truth_on
+
+        own = (name for name in fit.parameters if name not in self.spec.asked.derive)
+        values = {name: np.nan_to_num(fit.estimate(name), nan=np.inf) for name in own}
+        require_known(changed, values, "the regression")
+        design = getattr(self.model(fit, schema), "design", None)
+        return truth_on(self.formulation, design, values | dict(changed), schema, rows)
+
+    def expected(self, true: Values, n: int) -> Mapping[str, tuple[float, float]]:
+        if self.needs_rows or self.spec.model.penalty:
+            return {}
+        variance, terms = (
+            true["variance"],
+            (len(true) - 1) / max(sum(name.startswith("intercept") for name in true), 1),
+        )
+        own = {name: (value, value) for name, value in true.items() if name != "variance"}
+        return own | (
+            {}
+            if self.spec.model.no_intercept
+            else {"variance": (variance * (n - terms) / n, variance)}
+        )
+
+    def effort(self) -> tuple[Sequence[int], int]:
+        return (), 2_000 if self.needs_rows or not self.spec.asked.is_plain else 10_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement, permutations
 
 import numpy as np
 
@@ -45,6 +45,22 @@ def stencil(directions: int, fine: bool) -> Stencil:
             bends[i, j, [1 + 2 * directions + place, 1 + 2 * i, 1 + 2 * j]] = 1, -1, -1
         bends[j, i] = bends[i, j]
     return Stencil(np.array(offsets), slopes, bends)
+
+
+@cache
+def cubic_stencil(directions: int) -> tuple[Stencil, Array]:
+    """With the (directions, directions, directions, points) weights of the third derivatives."""
+    axes, every = np.eye(directions), range(directions)
+    half = [*axes, *2 * axes, *(a + sign * b for a, b in combinations(axes, 2) for sign in (1, -1))]
+    half += map(sum, combinations(axes, 3))
+    offsets = np.array([np.zeros(directions), *half, *np.negative(half)])
+    powers = [each for order in (1, 2, 3) for each in combinations_with_replacement(every, order)]
+    fitted = np.linalg.pinv(np.transpose([offsets[:, each].prod(axis=1) for each in powers]))
+    weights = [np.zeros((directions,) * order + (len(offsets),)) for order in (1, 2, 3)]
+    for each, own in zip(powers, fitted, strict=True):
+        for cell in permutations(each):  # a repeated one gathers its factorial
+            weights[len(each) - 1][cell] += own
+    return Stencil(offsets, weights[0], weights[1]), weights[2]
 
 
 def derivatives(

@@ -60,6 +60,10 @@ class Path:
         return not _INTERVAL_FIELDS.isdisjoint(self.fields)
 
     @property
+    def needs_corrections(self) -> bool:
+        return not {"unbiased", "correction"}.isdisjoint(self.fields)
+
+    @property
     def field(self) -> str:
         return ".".join(self.fields)
 

@@ -91,8 +91,7 @@ class Maximum:
 
     def influences(self, moving: Array, datasets: Array, rows: Block) -> Array:
         """(parameters, rows): how far each of some datasets' rows moves their estimates."""
-        anchors = {name: each[datasets] for name, each in self.likelihood.anchors.items()}
-        own, point = replace(self.likelihood, rows=rows, anchors=anchors), self.peak.point[datasets]
+        own, point = self.likelihood.of_rows(datasets, rows), self.peak.point[datasets]
         frame = self.frame(datasets, moving)
         half = inverse_root(self.peak.information[np.ix_(datasets, moving, moving)])
         bread = own.map.slopes(point) @ own.basis(frame, moving) @ half @ half.swapaxes(1, 2)
@@ -170,7 +169,8 @@ def maximum_at(
         peak[members] = climb(
             likelihood, members, point[members], smooth, frame=frame, fine=True, gain=np.inf
         )
-    peak.point[:] = point
+    if is_exact:
+        peak.point[:] = point
     return Maximum(likelihood, peak, np.where(peak.converged, np.array(None), np.array(NOT_FINITE)))
 
 

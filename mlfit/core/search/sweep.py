@@ -7,7 +7,6 @@ all the ends together. Places are in standard errors from the peak.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,10 +41,9 @@ class Sweep:
         rows = likelihood.rows.dataset(self.dataset)
         if (sample := thinned(rows)) is rows or rows.n[0] < len(self.moving) / _UNSEEN:
             return np.zeros(len(names), bool)
-        anchors = {name: each[[self.dataset]] for name, each in likelihood.anchors.items()}
         ways = _unit(self._values(names, np.zeros((len(names), len(self.moving))))[1])
         places = 2 * np.vstack([0 * ways[:1], ways, -ways])
-        slopes = self._heights(replace(likelihood, rows=sample, anchors=anchors), 0, places)[1]
+        slopes = self._heights(likelihood.of_rows(np.array([self.dataset]), sample), 0, places)[1]
         up, down = np.split(slopes[1:] - slopes[0], 2)
         bend = ((down - up) * ways).sum(axis=1) / 4
         is_fair = np.abs(np.log(bend * rows.n[0] / sample.n[0])) < 1

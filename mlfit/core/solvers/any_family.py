@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +26,7 @@ class AnyFamily(FamilySolver):
     def solve(self, rows: AnyRows) -> Solution:
         found = settled(partial(self.search, rows), self.spec.model)
         statistics = {**found.statistics, **self._descriptions(rows, found.values())}
-        return replace(found, parameters=self._with_biases(found), statistics=statistics)
+        return replace(found, statistics=statistics)
 
     def search(self, rows: AnyRows, start: Array | None) -> Solution:
         return Search(self.formulation, self.map, rows, self.guesses).solve(start)
@@ -43,15 +41,6 @@ class AnyFamily(FamilySolver):
             {name: np.where(np.isfinite(best[name]), best[name], own[name]) for name in own},
             own,
         ]
-
-    def _with_biases(self, found: Solution) -> Mapping[str, Any]:
-        """The family's own hold for plain rows, where nothing is fixed that it would estimate."""
-        model, laws = self.spec.model, dict[str, Any](found.parameters)
-        given = {each.name for each in self.family.parameters if each.kind == "given"}
-        if self.spec.seen.is_plain and not (model.let or model.prior) and model.fix.keys() <= given:
-            for name, bias in self.family.biases(found.values()).items():
-                laws[name] = replace(laws[name], bias=bias / found.n)
-        return laws
 
     def _descriptions(self, rows: AnyRows, values: Values) -> dict[str, Array]:
         """The statistics that a plain fit has besides its likelihood's; null where they fail."""

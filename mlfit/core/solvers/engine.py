@@ -16,6 +16,7 @@ from mlfit.core.inference.correlations import of_root
 from mlfit.core.inference.laws import Asymptotic, Known, Law, Scanned
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
+from mlfit.core.likelihood.jeffreys import Jeffreys
 from mlfit.core.likelihood.likelihood import Likelihood
 from mlfit.core.likelihood.linearised import of_family
 from mlfit.core.likelihood.parameter_map import ParameterMap
@@ -27,7 +28,7 @@ from mlfit.core.results.fits import Flags, by_error
 from mlfit.core.results.notices import NO_SPREAD, NO_VALUES
 from mlfit.core.results.result import Notice, counts
 from mlfit.core.search.climb import climb
-from mlfit.core.search.maximum import Maximum, maximum
+from mlfit.core.search.maximum import Maximum, maximum, maximum_at
 from mlfit.core.search.profile import higher_points
 from mlfit.core.search.scan import Scan, scanned, stepped
 from mlfit.core.solvers.starts import other_starts
@@ -75,14 +76,11 @@ class Search:
         rows = self.rows.mapped(
             lambda own: seen.by_kind(_with_equal_rows_joined(seen.clipped(own)))
         )
-        priors = self.formulation.priors
+        magnitudes = np.where(sizes > 0, sizes, 1.0)
+        if self.formulation.model.is_jeffreys:
+            return Jeffreys(self.parameters, rows, seen.log_likelihood, magnitudes, family=family)
         return Likelihood(
-            self.parameters,
-            rows,
-            seen.log_likelihood,
-            np.where(sizes > 0, sizes, 1.0),
-            priors,
-            anchors,
+            self.parameters, rows, seen.log_likelihood, magnitudes, self.formulation.priors, anchors
         )
 
     @lazy
@@ -144,15 +142,23 @@ class Search:
 
     def _solution(self, found: Maximum, hopeless: Flags) -> Solution:
         parameters, point, n = self.parameters, found.peak.point, self.rows.n
+        plain, is_firth = found, self.formulation.model.is_jeffreys
+        if is_firth:  # its errors are Fisher's, and it leaves its coefficients no first-order bias
+            plain = maximum_at(found.likelihood.unpenalised, point, found.errors.astype(bool))
         values, root = (
             parameters.named(point),
-            (parameters.slopes(point) @ found.root).swapaxes(1, 2),
+            (parameters.slopes(point) @ plain.root).swapaxes(1, 2),
         )
         errors = dict(zip(parameters.names, column_norms(root).T, strict=True))
         laws, warnings = dict[str, Law]({name: Known(each) for name, each in values.items()}), []
         for each in parameters.estimated:
             value, error = values[each.name], errors[each.name]
-            laws[each.name] = Asymptotic(value, np.where(error > 0, error, np.nan), each.domain)
+            laws[each.name] = Asymptotic(
+                value,
+                np.where(error > 0, error, np.nan),
+                each.domain,
+                0 * value if is_firth and each.name in parameters.coefficients else None,
+            )
             message = (
                 f"the likelihood is highest where {each.name} is infinite, so it is null and the "
                 "fit is the limiting one"
@@ -174,7 +180,7 @@ class Search:
         return Solution(
             laws,
             n,
-            replace(found.likelihood, priors=()).values(np.arange(len(n)), point),
+            found.likelihood.unpenalised.values(np.arange(len(n)), point),
             [*hopeless, *failures],
             warnings,
             statistics,
@@ -189,12 +195,7 @@ class Search:
 
     def _refit(self, found: Maximum, index: int, resamples: Block) -> Array:
         likelihood, own = found.likelihood, np.full(len(resamples.segments), index)
-        resampled = replace(
-            likelihood,
-            rows=self.formulation.observations.clipped(resamples),
-            magnitudes=likelihood.magnitudes[own],
-            anchors={name: each[own] for name, each in likelihood.anchors.items()},
-        )
+        resampled = likelihood.of_rows(own, self.formulation.observations.clipped(resamples))
         point, free = found.peak.point[own], self.parameters.free
         moving = free[np.isfinite(point[0, free])]
         peak = climb(resampled, np.arange(len(own)), point, moving, frame=found.peak.frame[own])

@@ -28,6 +28,7 @@ from mlfit.core.spec.option import (
 _FAMILIES, _LIKELIHOODS = " ".join(UNIVARIATE), " ".join(UNIVARIATE + REGRESSIONS)
 _FORMULAS = f"fit regress simulate: {_LIKELIHOODS}"
 _ROWS, _FITS = f"fit compare regress score check: {_LIKELIHOODS}", "fit compare regress classify"
+EVERY_COEFFICIENT = "*"  # what Jeffreys' prior is on
 _CONDITION = Kind("censoring", (), True)
 
 
@@ -82,10 +83,18 @@ class ModelSpec(Options):
         Kind("priors", {}, True),
         "NAME=FAMILY(...)",
         _FORMULAS,
-        "Find the posterior mode, as under 'mean=gaussian(mean=0,variance=1)'.",
+        "Find the posterior mode, under 'mean=gaussian(mean=0,variance=1)', say, or jeffreys.",
     )
     # Where a text input is in a product: the inputs of each effect, by place. It follows from -x.
     effects: Sequence[Sequence[int]] = ()
+
+    @property
+    def is_jeffreys(self) -> bool:
+        return EVERY_COEFFICIENT in self.prior
+
+    @property
+    def voids_intervals(self) -> bool:
+        return bool(self.penalty) and not self.is_jeffreys
 
     @property
     def penalty(self) -> str | None:

@@ -21,7 +21,7 @@ class Moments(Batched):
     `lag` sums the products of neighbouring deviations, and `first` and `last` are the deviations
     at the two ends, which joining two runs needs. All but `n`, `low` and `high` are in units of
     2**exponent. `centre` and `m2` each have a second double, for the digits beyond the first.
-    `rises` and `falls` are 1 where some value is above, or below, the one before it.
+    `rises` and `falls` count the values that are above, and below, the one before them.
     """
 
     sums = ("m2", "m2_rest", "m3", "m4", "lag")
@@ -163,6 +163,10 @@ class Moments(Batched):
         m2 = Wide(a.m2, a.m2_rest) + Wide(b.m2, b.m2_rest) + gap * step * a.n
         shift_a, shift_b = -step.high * has_a, gap.high * (a.n / np.where(has_b, n, np.inf))
         (m3a, m4a, lag_a), (m3b, m4b, lag_b) = a._shifted(shift_a), b._shifted(shift_b)
+        leap = both * (b.first + shift_b - a.last - shift_a)
+        leap = np.where(
+            np.abs(leap) > 1e-12 * (np.abs(b.first) + np.abs(a.last) + np.abs(gap.high)), leap, 0
+        )
         join = np.where(both, (a.last + shift_a) * (b.first + shift_b), 0.0)
         return Moments(
             n,
@@ -177,8 +181,8 @@ class Moments(Batched):
             lag_a + lag_b + join,
             np.where(has_a, a.first + shift_a, b.first),
             np.where(has_b, b.last + shift_b, a.last),
-            np.minimum(a.rises + b.rises + both * (b.high > a.low), 1),
-            np.minimum(a.falls + b.falls + both * (b.low < a.high), 1),
+            a.rises + b.rises + (leap > 0),
+            a.falls + b.falls + (leap < 0),
         )
 
     def _shifted(self, by: Array) -> tuple[Array, Array, Array]:
@@ -205,13 +209,15 @@ class Moments(Batched):
 
 
 def _directions(values: Array, segments: Segments) -> tuple[Array, Array]:
-    if len(segments) == 1 and len(head := np.diff(values[:64])) and head.min() < 0 < head.max():
-        return np.ones(1), np.ones(1)
-    steps = np.zeros((2, len(values)), bool)
-    np.greater(values[1:], values[:-1], out=steps[0, 1:])
-    np.less(values[1:], values[:-1], out=steps[1, 1:])
-    steps[:, segments.starts[segments.filled]] = False
-    return 1.0 * segments.max(steps[0]), 1.0 * segments.max(steps[1])
+    def count(holds: np.ufunc) -> Array:
+        steps = np.empty(len(values), bool)
+        holds(values[1:], values[:-1], out=steps[1:])
+        steps[segments.starts[segments.filled]] = False
+        if len(segments) == 1:
+            return np.array([np.count_nonzero(steps)], float)
+        return 1.0 * segments.sum(steps.astype(np.int32))
+
+    return count(np.greater), count(np.less)
 
 
 def _exponent(largest: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.results.result import Entry, Result
@@ -51,7 +51,7 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
     titles = {
         "count": "count",
         "estimate": "penalised\nestimate" if is_penalised else "maximum\nlikelihood",
-        "unbiased": "first-order\ncorrected" if "first-order" in corrections else "unbiased",
+        "unbiased": _corrected(corrections),
         "std_error": "standard\nerror",
         "lower": f"{percent(level)}\nlower",
         "upper": f"{percent(level)}\nupper",
@@ -60,9 +60,11 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
     }
     if all(entry.get("widening", 1) == 1 for entry in entries):
         del titles["widening"]
-    if "exact" in corrections:
+    if is_penalised:
+        del titles["unbiased"]
+    elif "exact" in corrections:
         titles["std_error"] = "std. error\nof unbiased"
-    elif "first-order" in corrections:
+    elif corrections & {"first-order", "reml"}:
         titles["std_error"] = "std. error\nof ML"
     elif corrections == {"not-needed"}:
         titles["estimate"] = "ML, and\nunbiased"
@@ -73,6 +75,12 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
         if field in ("estimate", "widening")
         or any(entry.get(field) is not None for entry in entries)
     }
+
+
+def _corrected(corrections: Collection[str | None]) -> str:
+    if "first-order" in corrections:
+        return "corrected" if "reml" in corrections else "first-order\ncorrected"
+    return "REML" if "reml" in corrections else "unbiased"
 
 
 def _cells(

@@ -203,6 +203,8 @@ def _fields_to_show(
     ml, corrected = (f" ÷ {each}" for each in divisors[name]) if name in divisors else ("", "")
     if "first-order" in corrections:
         return [(f"{name}\nML{ml}", "estimate"), (f"first-order\ncorrected{corrected}", "unbiased")]
+    if "reml" in corrections:
+        return [(f"{name}\nML", "estimate"), ("REML", "unbiased")]
     if "exact" in corrections or name in divisors:
         return [
             (f"{name}\nML{ml}", "estimate"),
@@ -212,7 +214,9 @@ def _fields_to_show(
 
 
 def _notes(results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
-    if estimator.spec.model.penalty:
+    if estimator.spec.model.is_jeffreys:
+        yield Note("These estimates are penalised by Jeffreys' prior, as Firth proposed.")
+    elif estimator.spec.model.penalty:
         yield Note(
             f"These estimates are penalised by {estimator.spec.model.penalty}, so they are not the"
             " maximum-likelihood ones and have no intervals."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from mlfit.core.models.registry import build
@@ -21,11 +21,15 @@ def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
     for _, run in groupby(report.results, key=lambda each: (each.columns, each.group)):
         first, *_ = sizes = list(run)
         trials, seed = first.statistics["trials"], first.statistics["seed"]
+        size = f"{exact(first.n)} rows" if first.targets else "each size"
         title = f"Bias of the {first.model} fit" + (f" to {first.subject}" if first.columns else "")
-        yield Heading(title, f"{trials} dataset{'s' * (trials != 1)} of each size · seed {seed}")
+        yield Heading(title, f"{trials} dataset{'s' * (trials != 1)} of {size} · seed {seed}")
         estimator = build(first.model, report.options)
         divisors, fixed = estimator.divisors, estimator.fixed
         results = [result for result in sizes if not result.error]
+        if first.targets and results:
+            yield from _of_regression(first, fixed, report.level, digits)
+            continue
         for name, entry in first.parameters.items() if results else ():
             entries = [result.parameters[name] for result in results]
             if name in fixed:
@@ -41,6 +45,33 @@ def simulation_parts(report: Report, digits: int) -> Iterator[Part]:
         "Coverage is how often the interval held the true value."
     )
     yield from unanswered(report)
+
+
+def _of_regression(
+    result: Result, fixed: Collection[str], level: float, digits: int
+) -> Iterator[Part]:
+    """A row for each parameter, and a sentence for each of the most biased."""
+    entries = {name: each for name, each in result.parameters.items() if name not in fixed}
+    rows = [
+        [
+            name,
+            rounded(each["true"], min(digits, 4)),
+            *(
+                _with_error(each[kind]["bias"], each[kind]["mc_error"], digits)
+                * (each[kind]["bias"] is not None)
+                for kind in ("ml", "unbiased")
+            ),
+            "" if each["coverage"] is None else f"{each['coverage']:.1%}",
+        ]
+        for name, each in entries.items()
+    ]
+    header = ["", "true", "bias of\nML", "bias after\ncorrection", f"coverage\nof {percent(level)}"]
+    yield Grid(header, rows, keys=1).without_empty_columns()
+    biased = {name: each["ml"] for name, each in entries.items() if _is_biased(each["ml"])}
+    for name in sorted(
+        biased, key=lambda name: -abs(biased[name]["bias"]) / (biased[name]["mc_error"] or 1)
+    )[:3]:
+        yield Note(_meaning(name, [result], [entries[name]]))
 
 
 def _grid(
@@ -122,7 +153,7 @@ def _doubt(averages: Entry, true: float) -> str:
 
 def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> str:
     pairs = sorted(zip(results, entries, strict=True), key=lambda pair: pair[0].n)
-    if all(_follows_bessel(*pair) for pair in pairs):
+    if all(_follows_bessel(*pair) and not pair[0].targets for pair in pairs):
         return (
             f"The ML {name} is too small: it averages (n−1)/n of the truth, because the fitted mean"
             " lies closer to the data than the true mean does. Dividing by n−1 removes that bias."

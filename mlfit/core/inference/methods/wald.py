@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -86,6 +86,25 @@ class Wald:
 
     def derived_error(self, name: Any) -> Array:
         return self.delta(name).error
+
+    def derived_unbiased(self, name: Any) -> Array:
+        """At the unbiased parameters, less what the model says that their scatter adds."""
+        solution, quantity, delta = (
+            self.solution,
+            self.quantities[name],
+            Wald(self.solution, self.asked, 0.0, self.quantities).delta(name),
+        )
+        laws = {each: solution.parameters[solution.key_of(each)] for each in delta.errors}
+        is_unseen = any(each in self.unseen_spreads for each in laws)
+        if quantity.smoothed or is_unseen or any(each.unbiased is None for each in laws.values()):
+            return np.full(solution.size, np.nan)
+        own = {each: solution.picked(each, law.unbiased) for each, law in laws.items()}
+        delta = replace(delta, values={**delta.values, **own})
+        found = np.broadcast_to(quantity.function(delta.values), solution.size) - delta.bend
+        # Near a pole, the term that is dropped is as large as the one that is kept.
+        is_sound = np.abs(delta.bend) <= np.fmax(delta.error / 2, 0)
+        is_sound &= ~(found * self.value(name) < 0) | (np.abs(delta.bend) <= delta.error / 10)
+        return np.where(is_sound & quantity.domain.holds(found), found, np.nan)
 
     def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
         """For a function of several parameters, with the critical value times the `factors`."""

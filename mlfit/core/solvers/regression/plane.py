@@ -250,7 +250,7 @@ class Plane:
     def _extreme_labels(self) -> Flags:
         seen = self.formulation.observations
         if (
-            self.formulation.priors
+            self.formulation.model.prior
             or self._held.any()
             or len(self._free) < len(self._held)
             or not self.terms.design.levels
@@ -259,7 +259,7 @@ class Plane:
         family, known, where = (
             self.formulation.family,
             self.formulation.known,
-            self.terms.labels_where,
+            partial(self.terms.labels_where, prior=self.formulation.remedy_for_separation),
         )
         if family.support.discrete:
             return [

@@ -15,7 +15,7 @@ from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.thinning import thinned
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
-from mlfit.core.inference.laws import Asymptotic
+from mlfit.core.inference.laws import Asymptotic, Variance
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.linearised import of_family
@@ -32,9 +32,7 @@ from mlfit.core.spec.spec import ModelSpec
 from mlfit.core.summaries.qr_factor import require_few_terms
 from mlfit.errors import InputError
 
-_RUNAWAY = (
-    ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add a --prior"
-)
+_RUNAWAY = ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add "
 _NOT_LOGISTIC_REGRESSION = (
     "the target is all 0 or 1, and -m logistic is a distribution of any numbers. Logistic "
     "regression is -m binomial"
@@ -89,7 +87,11 @@ def _curve(
     solver = Nonlinear(formulation.response, free, fixed, [each.name for each in own])
     found = solver.solve(rows, schema.targets, None if start is None else start[:, :-1])
     point = search.parameters.point(found.values(), found.size)
-    found = replace(found, linearised=partial(of_family, formulation, search.parameters, point))
+    found = replace(
+        found,
+        family=formulation.family,
+        linearised=partial(of_family, formulation, search.parameters, point),
+    )
     return with_objective(found, lambda: search.likelihood)
 
 
@@ -131,8 +133,19 @@ def _described(
         for name in tested:
             error = laws[name].error * np.sqrt(noise.n / noise.df)
             laws[name] = replace(laws[name], error=error, df=noise.df)
+    model, parameters = formulation.model, formulation.unbound_map
+    is_plain = formulation.seen.is_plain and not (model.let or model.prior or model.formula)
+    if formulation.family.is_gaussian and is_plain:  # least squares, on the family's own scale
+        laws |= {name: replace(laws[name], bias=0) for name in tested}
+        for name in parameters.spreads:
+            value, df = (
+                laws[name].value,
+                np.where(rows.n > len(tested), rows.n - len(tested), np.nan),
+            )
+            laws[name] = Variance(value, rows.n, value * rows.n / df, df)
+    remedy = _RUNAWAY + formulation.remedy_for_separation
     errors = [
-        (mask, replace(each, message=each.message + _RUNAWAY) if each.code == "separated" else each)
+        (mask, replace(each, message=each.message + remedy) if each.code == "separated" else each)
         for mask, each in found.errors
     ]
     return replace(found, parameters=laws, statistics=statistics, errors=errors, tested=tested)

@@ -120,7 +120,7 @@ class Terms:
                 r[own] = triangular(np.concatenate([r[own], stack.swapaxes(1, 2)], axis=1))
         return r
 
-    def labels_where(self, holds: Callable[[Block], Array], what: str) -> Flags:
+    def labels_where(self, holds: Callable[[Block], Array], what: str, prior: str) -> Flags:
         """The labels for which something `holds` in every row, so that no coefficient is best."""
 
         def exceptions(place: int, rows: Block) -> Array:
@@ -136,7 +136,7 @@ class Terms:
                     term = f"{variable.name}={variable.dictionary.names[codes[at]]}"
                     message = (
                         f"{what} for {quoted(term)}, so the likelihood has no maximum. Join that "
-                        "label to another, leave it out with --where, or add a --prior"
+                        f"label to another, leave it out with --where, or add {prior}"
                     )
                     flags.append((mask, Notice("no-maximum", message)))
         return flags

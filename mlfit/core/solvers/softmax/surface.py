@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +32,9 @@ class _Surface(Likelihood):
     """Of one dataset, with exact derivatives. A point is the centred terms' coefficients."""
 
     problem: CrossEntropyProblem
+
+    def of_rows(self, datasets: Array, rows: AnyRows) -> _Surface:
+        return replace(self, rows=rows, problem=replace(self.problem, rows=rows))
 
     def values(self, datasets: Array, points: Array) -> Array:
         return np.array([-self.problem.derivatives(self.own(each))[0] for each in points])
@@ -95,6 +99,35 @@ class _Surface(Likelihood):
         )
 
 
+@dataclass(frozen=True)
+class _Skew:
+    """The third derivatives are the classes' third cumulants, whatever a row's own class."""
+
+    surface: _Surface
+    point: Array
+    frame: Array
+    rows: Block
+
+    def pulls(self, inverse: Array) -> Array:
+        problem, own, step = (
+            self.surface.problem,
+            self.surface.own(self.point[0]),
+            self.frame[0, 0, 0],
+        )
+        found, covariance = np.zeros(own.shape), inverse[0].reshape(-1, own.shape[1]) * step**2
+        for piece, terms in problem.basis.pieces(self.rows, len(own) ** 2 * own.shape[1]):
+            shares = np.exp(log_softmax(with_reference(own @ terms)))[1:]
+            spreads = np.einsum(
+                "rpsn,pn->rsn", (covariance @ terms).reshape(*own.shape, len(own), -1), terms
+            )
+            each, means = np.einsum("rrn->rn", spreads), np.einsum("rsn,sn->rn", spreads, shares)
+            gaps = each - 2 * means
+            found -= (
+                (shares * (gaps - (shares * gaps).sum(axis=0)) * piece.row_weights) @ terms.T / 2
+            )
+        return np.asarray(found.reshape(1, -1) * step)
+
+
 def with_surface(
     solution: Solution, classes: Classes, design: Design, coefficients: Array, rows: AnyRows
 ) -> Solution:
@@ -133,5 +166,5 @@ def with_surface(
 
     places = np.arange(others * size).reshape(others, size)
     linear = Linearised(places, design.to_plain[None], weighted_terms, residuals)
-    found = replace(solution, refit=refit, linearised=lambda: linear)
+    found = replace(solution, refit=refit, linearised=lambda: linear, skew=partial(_Skew, surface))
     return with_objective(found, lambda: surface, lambda: coefficients.reshape(1, -1))
