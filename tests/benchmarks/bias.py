@@ -31,6 +31,7 @@ TRUTHS = {
 SEARCHED = ("student-t", "negative-binomial", "logistic", "gumbel", "gev", "gpd")
 TRIALS = dict.fromkeys(SEARCHED, 20_000) | {"mixture": 4_000}
 REPEATS_ANOTHER = {"p[b]", "mean[b]", "covariance[b,b]", "weight[2]", "mean[2]", "variance[2]"}
+SELDOM_CORRECTED = ("student-t", "negative-binomial")
 GIVEN = {("binomial", "trials"), ("gpd", "location")}
 
 
@@ -69,7 +70,7 @@ def main():
                 f"`{name}`",
                 f"{entry['true']:g}",
                 ml,
-                corrected * (corrected != ml),
+                corrected * (corrected != ml and family not in SELDOM_CORRECTED),
             ]
             print("| " + " | ".join(cells) + " |", flush=True)
 

@@ -13,6 +13,7 @@ from mlfit import limits
 from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.thinning import thinned
+from mlfit.core.distributions.family import Family
 from mlfit.core.inference.adjustments import restricted
 from mlfit.core.inference.laws import Asymptotic
 from mlfit.core.inference.solution import Solution
@@ -22,7 +23,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import diagonal, inverse_root
 from mlfit.core.results.result import Notice
 from mlfit.core.search.frames import longest_steps, wanted_bend
-from mlfit.core.search.maximum import Maximum
+from mlfit.core.search.maximum import Maximum, maximum_at
 from mlfit.core.spec.spec import Seen
 from mlfit.records import dataclass
 
@@ -67,7 +68,7 @@ def corrected(solution: Solution, seen: Seen) -> Solution:
             biases, reasons = _Expansion(solution, maximum, seen).checked()
         if by_reml:
             places = [solution.places[name] for name in by_reml]
-            biases[:, places] = (solution.table() - _reml(solution, maximum))[:, places]
+            biases[:, places] = _gaps_to_reml(solution, maximum)[:, places]
         for key in keys:
             bias = biases[:, solution.columns[key]]
             laws[key] = replace(
@@ -90,13 +91,25 @@ def corrected(solution: Solution, seen: Seen) -> Solution:
     return replace(solution, parameters=laws, warnings=[*solution.warnings, *notes])
 
 
-def _reml(solution: Solution, maximum: Maximum) -> Array:
+def _gaps_to_reml(solution: Solution, maximum: Maximum) -> Array:
+    """With many rows the gap is so slight that a sample, weighted as they all are, shows it."""
+    likelihood, family, rows = maximum.likelihood, solution.family, maximum.likelihood.rows
+    assert family
+    if (sample := thinned(rows)) is not rows:
+        own = replace(likelihood, rows=sample.scaled(rows.n / sample.n))
+        near = maximum_at(own, maximum.peak.point, solution.failed, is_exact=False)
+        gaps = likelihood.map.table(near.peak.point) - _reml(near, family, ~solution.failed)
+        if np.isfinite(gaps[~solution.failed]).all():
+            return np.asarray(gaps)
+    return np.asarray(solution.table() - _reml(maximum, family, ~solution.failed))
+
+
+def _reml(maximum: Maximum, family: Family, wanted: Array) -> Array:
     """The peak of Cox and Reid's likelihood, with the leverages taken again until they settle."""
-    assert solution.family
-    errors, wanted = np.linalg.norm(maximum.root, axis=2), ~solution.failed
+    errors = np.linalg.norm(maximum.root, axis=2)
     for _ in range(_MOST_REFITS):
         before = maximum.peak.point
-        found = restricted(maximum, solution.family, wanted)
+        found = restricted(maximum, family, wanted)
         maximum = replace(found, likelihood=maximum.likelihood)
         if not (np.abs(maximum.peak.point - before) > 1e-7 * errors).any():
             break
@@ -127,10 +140,13 @@ class _Expansion:
         ]:
             value, bias = values[:, (at := solution.places[each.name])], biases[:, at]
             # An estimate that is now and then infinite has no mean for an expansion to reach.
+            # A spread's own bias then rests on the same failed expansion.
             is_wild = ~each.domain.holds(value - bias) | (
                 (each.limit == np.inf) & (np.abs(bias) > value / 3)
             )
             biases[is_wild, at] = np.nan
+            for name in parameters.spreads if each.limit == np.inf else ():
+                biases[is_wild, solution.places[name]] = np.nan
         moved = dict(zip(solution.places, (values - np.nan_to_num(biases)).T, strict=True))
         falls = self.maximum.peak.value - likelihood.values(
             np.arange(solution.size), parameters.point(moved, solution.size)

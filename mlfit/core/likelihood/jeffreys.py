@@ -74,5 +74,9 @@ class Jeffreys(Likelihood):
         linear = terms_alone(self.family, self.map, points)
         r = linear.factor(every, rows)
         penalty = np.log(np.abs(diagonal(r))).sum(axis=1)
+        if not self.map.predictor:  # a lone parameter's is on the scale of its link too
+            assert self.map.link
+            own = self.map.scalar_values(points)[self.map.link.parameter]
+            penalty += np.log(self.map.link.domain.stretch(own))
         leverages = linear.leverages(every, rows, inverse(r, np.isfinite(penalty)))
         return penalty, replace(rows, context={**rows.context, _LEVERAGE: leverages})

@@ -119,7 +119,7 @@ class Skew:
                     for role, each in rows.context.items()
                     if role != RUN and (role in read or role not in predictor.offset.names)
                 ] + keys[-1:]
-            keys.insert(0, _binned(values, rows.segments))
+            keys.insert(0, _binned(values, rows.segments, _BINS // (8 if keys[1:] else 1)))
             order = np.lexsort([values, *keys[1:]])
         firsts, runs = equal_runs([each[order] for each in keys], len(rows))
         kinds = np.empty(len(rows), np.int32)
@@ -181,13 +181,13 @@ class Skew:
         return -np.moveaxis(around.bends @ averages, -1, 0), skews
 
 
-def _binned(values: Array, segments: Segments) -> Array:
+def _binned(values: Array, segments: Segments, count: int) -> Array:
     """The same for those of a large dataset that are near, both in rank and in value."""
     keys = values.copy()
     for dataset in np.flatnonzero(segments.counts > _MOST_APART).tolist():
         own = values[segments.span(dataset)]
         edges = np.union1d(
-            np.quantile(own, np.linspace(0, 1, _BINS)), np.linspace(own.min(), own.max(), _BINS)
+            np.quantile(own, np.linspace(0, 1, count)), np.linspace(own.min(), own.max(), count)
         )
         keys[segments.span(dataset)] = np.searchsorted(edges, own)
     return keys

@@ -256,6 +256,9 @@ class Search:
         for values in other_starts(starts[0][:, own]) if own else ():
             starts.append(starts[0].copy())
             starts[-1][:, own] = values
+        if self.formulation.model.is_jeffreys and not self.parameters.predictor:
+            starts.append(starts[0].copy())  # the guess from counts that are all 0 is at the edge
+            starts[-1][:, self.parameters.free] = 0
         return starts
 
     def _point(self, guess: Values) -> Array:

@@ -177,4 +177,6 @@ def _meaning(name: str, results: Sequence[Result], entries: Sequence[Entry]) -> 
         if doubt := _doubt(entry["unbiased"], true):
             return f"{sentence} There are too few trials to tell what the correction leaves{doubt}"
         return f"{sentence} The correction leaves no bias beyond Monte Carlo error."
+    if any(each.message.startswith(f"{name}.unbiased ") for each in result.warnings):
+        return f"{sentence} Some fits have no correction, so its average is of the others alone."
     return f"{sentence} After the correction, {abs(left / bias):.0%} of that bias remains."

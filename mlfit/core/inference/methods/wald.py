@@ -99,12 +99,19 @@ class Wald:
         if quantity.smoothed or is_unseen or any(each.unbiased is None for each in laws.values()):
             return np.full(solution.size, np.nan)
         own = {each: solution.picked(each, law.unbiased) for each, law in laws.items()}
-        delta = replace(delta, values={**delta.values, **own})
-        found = np.broadcast_to(quantity.function(delta.values), solution.size) - delta.bend
-        # Near a pole, the term that is dropped is as large as the one that is kept.
-        is_sound = np.abs(delta.bend) <= np.fmax(delta.error / 2, 0)
-        is_sound &= ~(found * self.value(name) < 0) | (np.abs(delta.bend) <= delta.error / 10)
-        return np.where(is_sound & quantity.domain.holds(found), found, np.nan)
+        value, moved = self.value(name), replace(delta, values={**delta.values, **own})
+        near = {each: at + 1e-3 * (own.get(each, at) - at) for each, at in delta.values.items()}
+        straight = 1e3 * (value - quantity.function(near)) + delta.bend
+        found = np.full(solution.size, np.nan)
+        # Where the two parts are large but cancel, both are taken at the estimate.
+        for each, size, error in (
+            (value - straight, np.abs(straight), delta.error),
+            (quantity.function(moved.values) - moved.bend, np.abs(moved.bend), moved.error),
+        ):
+            # Near a pole, the term that is dropped is as large as the one that is kept.
+            is_sound = (size <= error / np.where(each * value < 0, 10, 2)) | (size == 0)
+            found = np.where(is_sound & quantity.domain.holds(each), each, found)
+        return found
 
     def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
         """For a function of several parameters, with the critical value times the `factors`."""
