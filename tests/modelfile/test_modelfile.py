@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import zlib
 from importlib.resources import files
 
@@ -96,7 +97,10 @@ def test_a_file_of_format_1_opens_whole_and_works_like_a_fresh_fit(cli, root, ki
                 [row for row in fresh.rows if f",{row['name']}," in old.out or "," in row["name"]],
             )
         )
-        assert saved == pytest.approx(again, rel=1e-6, nan_ok=True)
+        if field == "unbiased":  # a fresh fit may have a correction where the old one had none
+            saved = {key: each for key, each in saved.items() if not math.isnan(each)}
+            again = {key: again[key] for key in saved}
+        assert saved == pytest.approx(again, rel=1e-5 if field == "unbiased" else 1e-6, nan_ok=True)
     old, fresh = (numbers(cli(["score", each, data, "-f", "csv"])) for each in (path, "fresh.json"))
     assert old == pytest.approx(fresh, rel=1e-7)
     assert cli(["predict", path, data]).out.count("\n") == (root / data).read_text().count("\n")

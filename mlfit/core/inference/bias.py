@@ -50,7 +50,7 @@ def corrected(solution: Solution, seen: Seen) -> Solution:
         return solution
     maximum, laws = solution.objective(), dict[Any, Any](solution.parameters)
     parameters, reasons = maximum.likelihood.map, np.full(solution.size, "", object)
-    if len(parameters.rough) or not np.ndim(solution.has_peak) + solution.has_peak:
+    if len(parameters.rough) or not (np.ndim(solution.has_peak) or solution.has_peak):
         reasons[:] = "rough"
     elif parameters.has_shares or len(parameters.searched) > limits.CORRECTED_SCALARS:
         reasons[:] = "mixture" if parameters.has_shares else "many"

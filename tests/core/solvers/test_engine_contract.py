@@ -126,7 +126,8 @@ def test_the_engine_equals_the_fast_path(core, random, name):
     assert engine.each() == core.near(fast.each(), 1e-8)
     for end in ("lower", "upper"):
         assert engine.each(part=end) == core.near(fast.each(part=end), 1e-6)
-    assert np.isnan(engine.each(part="unbiased")).all()
+    gaps = np.abs(engine.each(part="unbiased") - fast.each(part="unbiased"))
+    assert not (gaps > 0.1 * fast.each(part="std_error")).any()
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_a_large_group_stays_in_its_shards(as_on_one_machine, small_bins, monkey
 
 
 def test_only_sums_and_a_sample_come_back(as_on_one_machine, small_bins, monkeypatch):
-    sizes, rows, fetch = [], 40_000, Cluster.results
+    sizes, rows, fetch = [], 60_000, Cluster.results
 
     def measured(self, futures):
         sizes.append(len(pickle.dumps(found := fetch(self, futures))))

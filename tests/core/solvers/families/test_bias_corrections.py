@@ -93,11 +93,11 @@ def test_a_correction_removes_most_of_the_bias_of_twenty_values(core, random, na
         assert abs(estimate.unbiased.mean() - true) < 0.2 * abs(estimate.value.mean() - true)
 
 
-def test_a_correction_that_would_leave_the_range_is_null_with_a_warning(core):
+def test_a_correction_that_would_leave_the_range_is_null_with_a_note(core):
     fitted = core.fit("gamma", [1, 2])
     assert fitted.fit.parameters["shape"]["unbiased"] is None
     assert fitted.fit.parameters["shape"]["correction"] is None
-    assert fitted.warnings == ["correction-too-large"]
+    assert [each.code for each in fitted.fit.warnings] == ["correction-too-large"]
 
 
 @pytest.mark.parametrize("scale", [1e-10, 1e-14, 1e-17, 1e-100])
