@@ -158,7 +158,7 @@ def assert_same(found, wanted, digits, but=()):
 
     for name, entry in wanted.parameters.items():
         for part, value in entry.items():
-            # An error or a correction that comes from differences has fewer digits than its estimate.
+            # What comes from differences has fewer digits than its estimate.
             most = {"std_error": 8, "unbiased": 5} if entry["interval"] == "adjusted" else {}
             own = min(digits, most.get(part, digits))
             assert agree(found.parameters[name][part], value, entry["std_error"] or 1, own), (

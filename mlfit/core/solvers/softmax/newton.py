@@ -82,10 +82,24 @@ class CrossEntropyProblem:
             return zero
         # An outlier that the part lacks may make its answer worse than none.
         guessing = self.rows.n[0] * np.log(len(self.classes.names))
-        return found if self.derivatives(found)[0] < guessing else zero
+        return found if self.loss(found) < guessing else zero
 
     def _pieces(self, rows: Block) -> Iterator[tuple[Block, Array]]:
         return self.basis.pieces(rows, len(self.classes.names))
+
+    def loss(self, point: Array) -> float:
+        def total(rows: Block) -> float:
+            return -sum(
+                float(
+                    np.vdot(
+                        piece.weighted(self.classes.targets(piece).T).T,
+                        log_softmax(with_reference(point @ terms)),
+                    )
+                )
+                for piece, terms in self._pieces(rows)
+            )
+
+        return float(self.rows.reduced(total) + point.ravel() @ self.penalty @ point.ravel() / 2)
 
     def derivatives(self, point: Array) -> tuple[float, Array, Array]:
         loss, gradient, hessian = self.rows.reduced(partial(self._sums, point), added)

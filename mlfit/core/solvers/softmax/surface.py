@@ -37,7 +37,7 @@ class _Surface(Likelihood):
         return replace(self, rows=rows, problem=replace(self.problem, rows=rows))
 
     def values(self, datasets: Array, points: Array) -> Array:
-        return np.array([-self.problem.derivatives(self.own(each))[0] for each in points])
+        return np.array([-self.problem.loss(self.own(each)) for each in points])
 
     def measure(
         self, datasets: Array, point: Array, frame: Array, moving: Array, fine: bool
