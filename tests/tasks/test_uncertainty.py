@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import optimize, stats
 
 import mlfit
+from mlfit.core.numerics.critical_values import t_critical
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -278,3 +279,9 @@ def test_one_far_row_is_no_separation(cli, far):
 def test_a_logistic_distribution_is_refused_for_ones_and_zeros(cli):
     ran = cli("regress -y y -m logistic", "x,y\n1,0\n2,1\n3,0\n4,1\n")
     assert (ran.status, "-m binomial" in ran.err) == (3, True)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95, 1 - 1e-9])
+def test_t_is_the_same_on_both_sides_of_its_series(level):
+    df = np.array([3, 1e6 - 1, 1e6, 1e9, np.inf])
+    assert t_critical(df, level) == pytest.approx(stats.t.isf((1 - level) / 2, df), rel=1e-13)

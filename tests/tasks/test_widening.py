@@ -60,6 +60,18 @@ BELIED = {
     ),
     "ones": ("fit -c y", "mean", 0.02, lambda r: {"y": r.binomial(1, 0.02, (400, 40))}),
     "a series": ("fit -c y", "mean", 0, lambda r: {"y": series(r, (400, 100), 0.6)}),
+    "a series of lifetimes": (
+        "fit -c y -m weibull",
+        "scale",
+        1,
+        lambda r: {"y": stats.weibull_min(2).ppf(stats.norm.cdf(series(r, (400, 300), 0.6)))},
+    ),
+    "a series of amounts": (
+        "fit -c y -m gamma",
+        "scale",
+        1,
+        lambda r: {"y": stats.gamma(3).ppf(stats.norm.cdf(series(r, (400, 200), 0.7)))},
+    ),
     "a trend": (
         "regress -y y -x x",
         "coef[x]",

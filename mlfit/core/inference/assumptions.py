@@ -15,6 +15,7 @@ from mlfit.core.inference.allowances import Allowance, Cause
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.critical_values import normal_critical
 from mlfit.core.summaries.excerpt import PLACE, fewer
 from mlfit.core.summaries.moments import Moments
 from mlfit.records import dataclass
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _CHANCES = {Cause.DISPERSION: 0.02, Cause.TAILS: 0.035, Cause.UNEQUAL: 0.01, Cause.SERIAL: 0.003}
 _LEAST_DF = 5  # a factor is never taken to be less sure than this, unless the model itself is
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _CELLS_IN_BATCH = 1 << 20, 1 << 17
 
 
 def allowances(solution: Solution) -> Allowance | None:
@@ -46,7 +47,7 @@ def allowances(solution: Solution) -> Allowance | None:
         rows = fewer(solution.excerpt(), max(_CELLS_AT_ONCE // size, 4 * size))
         fitted = np.flatnonzero(~solution.failed & (rows.segments.counts > 0))
         batches = (
-            np.cumsum(rows.segments.counts[fitted]) * (size + len(linear.places)) // _CELLS_AT_ONCE
+            np.cumsum(rows.segments.counts[fitted]) * (size + len(linear.places)) // _CELLS_IN_BATCH
         )
         for datasets in (
             np.split(fitted, np.flatnonzero(np.diff(batches)) + 1) if len(fitted) else ()
@@ -280,9 +281,7 @@ def _is_mixed(rises: Array, falls: Array) -> Array:
 
 def _is_beyond(z: Array, skewness: Any, chance: float) -> Array:
     """For a statistic that is nearly Gaussian, by Cornish and Fisher's correction."""
-    from scipy.special import ndtri
-
-    critical = -ndtri(chance)
+    critical = normal_critical(1 - 2 * chance)
     return np.asarray(z > critical + (critical * critical - 1) * skewness / 6)
 
 

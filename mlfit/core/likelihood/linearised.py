@@ -116,8 +116,6 @@ def of_family(
     has_spread = any(each.is_spread for each in family.parameters)
 
     def residuals(datasets: Array, rows: Block) -> Residuals:
-        from scipy.special import ndtri_exp
-
         rows, at = seen.clipped(rows), fitted_at(parameters, points[datasets], rows)[1]
         noise = np.broadcast_to(family.noise(at), len(rows))
         step = 1e-3 * np.sqrt(np.minimum(noise, 1) if link.domain.is_bounded else noise)
@@ -131,8 +129,11 @@ def of_family(
             return Residuals(
                 scores, None, np.nan_to_num([slopes, np.maximum(bends, 0)], posinf=0, neginf=0)
             )
-        if family.support.discrete or not formulation.seen.is_plain:
+        has_use = family.is_gaussian or len(parameters.centre_names) > 1
+        if family.support.discrete or not (formulation.seen.is_plain and has_use):
             return Residuals(scores)
+        from scipy.special import ndtri_exp
+
         under, over = family.log_tails(rows.modelled, at)
         normal = np.where(under < over, ndtri_exp(under), -ndtri_exp(over))
         return Residuals(scores, np.clip(normal, -1e6, 1e6)[None])

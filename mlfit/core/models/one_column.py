@@ -111,9 +111,8 @@ class OneColumn(Estimator):
 
     @lazy
     def needs_excerpt(self) -> bool:
-        """Of a family's own parameters, only one that is a mean or a location is widened."""
-        response = self.family.response
-        return bool(response and response.parameter != "scale" and not self.solver.moment_names)
+        """Of a family's own parameters, only the one that a regression would set is widened."""
+        return bool(self.family.response and not self.solver.moment_names)
 
     def lacks(self) -> Mapping[Need, str]:
         return self.solver.formulation.lacks()

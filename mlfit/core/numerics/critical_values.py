@@ -10,6 +10,8 @@ import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 
+_VAST_DF = 1e6  # from here, three terms of Fisher's series give t to a double's digits
+
 
 def normal_critical(level: float) -> float:
     from statistics import NormalDist
@@ -18,9 +20,16 @@ def normal_critical(level: float) -> float:
 
 
 def t_critical(df: Any, level: float) -> Array:
-    from scipy.special import stdtrit
+    def critical(each: Array) -> Array:
+        z, small = normal_critical(level), 1 / np.maximum(each, _VAST_DF)
+        found = z + small * ((z**3 + z) / 4 + small * (5 * z**5 + 16 * z**3 + 3 * z) / 96)
+        if not (is_vast := each >= _VAST_DF).all():
+            from scipy.special import stdtrit
 
-    return _once_per_value(lambda each: -stdtrit(each, (1 - level) / 2), df)
+            found[~is_vast] = -stdtrit(each[~is_vast], (1 - level) / 2)
+        return np.asarray(found)
+
+    return _once_per_value(critical, df)
 
 
 def chi_squared_bounds(df: Any, level: float) -> tuple[Array, Array]:
