@@ -26,4 +26,8 @@ CORRECTED_SCALARS = 20
 # Of shares or covariances that a profile searches over, whose cost grows with the cube.
 SEARCHED_PARAMETERS = 50
 
+# Of --random: those of terms outside its chain of nested ones, whose cost grows with the cube.
+CROSSED_EFFECTS = 5_000
+RANDOM_PARAMETERS = 20
+
 TRIALS = 1_000_000  # of a bootstrap

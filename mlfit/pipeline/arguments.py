@@ -41,6 +41,10 @@ def spec_options(given: Mapping[str, Any], is_seeded: bool = False) -> dict[str,
     found = {name: each for name, each in found.items() if each or name == "formula"}
     is_resampled = found.get("interval") == "bootstrap"
     require_option(is_resampled or "trials" not in found, "--trials needs --interval bootstrap")
+    require_option(
+        "sequence" not in found or "serial" in found or str(given.get("model")).lower() == "markov",
+        "--sequence needs --serial, or fit -m markov",
+    )
     return found if is_seeded or is_resampled else without(found, "seed")
 
 

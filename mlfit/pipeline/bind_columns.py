@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from mlfit.core.data.block import CEILING, FLOOR, HIGH, Block, Segments
+from mlfit.core.data.block import CEILING, FLOOR, HIGH, SEQUENCE, Block, Segments
 from mlfit.core.data.variables import Cells, Schema
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.numerics.arrays import Array
@@ -34,7 +34,7 @@ class Binding:
     y: tuple[Column, ...]
     context: Mapping[str, Column]
     schema: Schema
-    keeps_gaps: bool = False  # whether rows that lack x[0] stay, to break a chain
+    keeps_gaps: bool = False  # whether rows that lack a cell stay, unless that names their series
     counted: tuple[
         int, ...
     ] = ()  # the places among the `sources` of counts, which are whole to rounding
@@ -49,14 +49,14 @@ class Binding:
         x: Sequence[Column],
         y: Sequence[Column] = (),
         *,
-        cells: Sequence[Cells] = (),
+        cells: Sequence[Cells] | None = None,
         optional: bool = False,
     ) -> Binding:
         """`cells` is what each input must hold, where a saved model has settled that."""
-        if estimator.sequential and source.weights:
-            raise UsageError(
-                f"-w does not apply to the {estimator.name} model, whose rows are in order"
-            )
+        keeps_gaps = estimator.sequential if cells is not None else estimator.keeps_gaps
+        if estimator.keeps_gaps and source.weights:
+            whose = f"the {estimator.name} model" if estimator.sequential else "--serial"
+            raise UsageError(f"-w does not apply to {whose}, whose rows are in order")
         extras, seen, family = (
             estimator.context,
             estimator.spec.seen,
@@ -64,7 +64,7 @@ class Binding:
         )
         found = {
             role: source.dataset.find(each.name)
-            if cells
+            if cells is not None
             else extra_column(source, each.name, role == each.name)
             for role, each in extras.items()
             if each.name
@@ -96,7 +96,7 @@ class Binding:
         )
         highs = (at for at, role in enumerate(context, len(x) + len(y)) if role == HIGH)
         counted = (len(x) if y else 0, *highs) if is_whole else ()
-        return Binding(tuple(x), tuple(y), context, schema, estimator.sequential, counted, remedy)
+        return Binding(tuple(x), tuple(y), context, schema, keeps_gaps, counted, remedy)
 
     @property
     def sources(self) -> tuple[Column, ...]:
@@ -166,7 +166,7 @@ class SortedRows:
         groups = np.searchsorted(self._segments.ends, absent, "right")
         missing = np.bincount(groups, counts, len(self._segments)).astype(float)
         if binding.keeps_gaps:
-            kept = ~reduce(np.logical_or, gaps[1:], np.zeros(len(block), bool))
+            kept = block.context.get(SEQUENCE, np.zeros(len(block))) >= 0
             return Selection(block.where(kept), block.n - missing, missing, self._order, kept)
         kept = ~lacking
         complete = block.take(
@@ -202,7 +202,7 @@ def other_uses(source: Input, estimator: Estimator) -> list[Column]:
     extras = [
         extra_column(source, each.name, role == each.name)
         for role, each in estimator.context.items()
-        if each.name
+        if each.name and not (each.may_be_input and estimator.is_conditional)
     ]
     return [*extras, *source.dataset.condition_columns(_conditions(estimator))]
 

@@ -38,7 +38,7 @@ def chosen_inputs(
         )
         is_optional = (
             estimator.is_conditional
-            and estimator.needs_rows
+            and (estimator.needs_rows or estimator.spec.model.is_dependent)
             and (estimator.spec.model.let or not has_any)
         )
         return [] if is_optional else source.other_columns(

@@ -12,8 +12,17 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.core.spec.option import declared
+from mlfit.core.spec.random_terms import outside, parsed, spelt
 from mlfit.core.spec.spec import SPEC_PARTS
-from mlfit.errors import InputError, UsageError, listed, quoted, suggestion, typed_as
+from mlfit.errors import (
+    InputError,
+    UsageError,
+    listed,
+    quoted,
+    require_option,
+    suggestion,
+    typed_as,
+)
 from mlfit.pipeline.arguments import Reading, if_set
 from mlfit.reading.cells.lookalikes import disguised_number
 from mlfit.reading.cells.range_cells import is_range
@@ -153,12 +162,26 @@ class Input:
             dictionary.inherit()
         return Request(numbers, self.dictionaries, self.group_by, self.groups, self.weights, text)
 
-    def column_options(self, options: Mapping[str, Any]) -> dict[str, str]:
+    def column_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a fit's options that name a column, with its own name."""
         named = (name for name, each in declared(*SPEC_PARTS).items() if each.spelling == "COL")
-        return {
+        found = {
             name: self.dataset.select([options[name]])[0].name for name in named if name in options
         }
+        return found | if_set(random=self._random_terms(options.get("random", ())))
+
+    def _random_terms(self, texts: Sequence[str]) -> list[str]:
+        def own(name: str) -> str:
+            column = self.dataset.find(name)
+            require_option(
+                column.recipe is None or len(outside(name, "+/*")) == 1,
+                f"--random: {quoted(name)} could be a sum, or R's notation. Give A,A:B for B "
+                "within A, and 'x|A,z|A' for two slopes; every term has an intercept",
+            )
+            return column.name
+
+        terms = (f"`{each}`" if each in self.dataset.header else each for each in texts)
+        return spelt(parsed(spelt(each.renamed(own) for each in parsed(terms))))
 
     def recorded(self) -> dict[str, Any]:
         """The options that say which rows were fitted, with their columns' own names."""

@@ -28,14 +28,18 @@ _NOT_MEASURED = Notice("no-values", "this benchmark does not measure it", is_not
 def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) -> ResultTable:
     """The results of one of a job's estimators, in the order of the datasets."""
     binding, estimator, part = outcome.job.binding, outcome.job.estimators[which], outcome.part
-    if not settings.corrections:
-        outcome = replace(
-            outcome,
-            job=replace(
-                outcome.job,
-                estimators=[replace(each, corrects=False) for each in outcome.job.estimators],
-            ),
+    steps = 0
+
+    def watch(more: int) -> None:
+        nonlocal steps
+        settings.progress(steps := steps + more, "values of the likelihood", None)
+
+    if not settings.corrections or estimator.spec.model.is_dependent:
+        changes: Any = (
+            {"watch": watch} if estimator.spec.model.is_dependent else {"corrects": False}
         )
+        estimators = [replace(each, **changes) for each in outcome.job.estimators]
+        outcome = replace(outcome, job=replace(outcome.job, estimators=estimators))
     fits = outcome.fits(which, source.reading.level if settings.intervals else None)
     labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlfit.catalogue import UNIVARIATE
 from mlfit.core.results.parameter_names import indexed, split_name
+from mlfit.core.spec.random_terms import parsed, spelt
 from mlfit.core.spec.spec import EVERY_COEFFICIENT
 from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.reading.cells.kinds import normal_label
@@ -61,6 +62,10 @@ def several(value: Any, option: str) -> tuple[str, ...]:
 def words(value: Any, option: str) -> list[str]:
     """Repeated, or with commas between."""
     return [part.strip() for each in texts(value) for part in each.split(",")]
+
+
+def random_terms(value: Any, option: str) -> list[str]:
+    return spelt(parsed(texts(value)))
 
 
 def labels(value: Any, option: str) -> tuple[str, ...]:

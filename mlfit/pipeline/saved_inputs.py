@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from mlfit.core.results.result import Notice, Result
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.execute import scan
+from mlfit.pipeline.parsers import whole
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_models import Saved
+from mlfit.pipeline.saved_models import Member, Saved
 from mlfit.pipeline.summarise import Job
 
 
@@ -50,3 +51,10 @@ def inputs_of(
             schema,
             replace(own.take(copies, Segments(np.array([len(copies)]))), weights=None),
         )
+
+
+def bare_series(member: Member, sizes: Sequence[int]) -> Iterator[tuple[Result, Schema, Block]]:
+    """For one series with no inputs, which needs only a length."""
+    for result in member.fitted.values():
+        for size in sizes or [whole(result.n, "the model's n", 1, limits.DATASET_SIZE)]:
+            yield result, member.schema(), Block(Segments(np.array([size])), ())

@@ -103,13 +103,19 @@ class Member:
         return Schema(
             tuple(map(variable, self.first.columns, self.cells)),
             tuple(variable(name, targets) for name in self.first.targets),
-            {role: variable(*each) for role, each in self.estimator.context.items()},
+            {role: variable(*each[:2]) for role, each in self.estimator.context.items()},
         )
+
+    def inputs(self, targets: bool) -> Sequence[str]:
+        """A column whose rows depend on each other is predicted, as a target is."""
+        is_target = self.estimator.spec.model.is_dependent and not self.first.targets
+        return () if is_target and not targets else self.first.columns
 
     def bind(self, source: Input, *, targets: bool = True) -> Binding:
         estimator, find = self.estimator, source.dataset.find
-        x, y = map(find, self.first.columns), map(find, self.first.targets if targets else ())
-        binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells)
+        inputs = self.inputs(targets)
+        x, y = map(find, inputs), map(find, self.first.targets if targets else ())
+        binding = Binding.of(source, estimator, list(x), list(y), cells=self.cells[: len(inputs)])
         for column, variable in zip(binding.sources, binding.schema.variables, strict=True):
             if variable.labels is None:
                 for part in column.parts:
@@ -248,7 +254,7 @@ class Saved:
             name
             for member in self.members
             for name in (
-                *member.first.columns,
+                *member.inputs(targets),
                 *(each.name for each in member.estimator.context.values() if each.name),
                 *(member.first.targets if targets else ()),
             )

@@ -41,7 +41,8 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
     )
     estimator = _estimator(options)
     with open_with_target(Reading.of(given), data, subject, estimator) as source:
-        y = source.dataset.select(subject.target)
+        options |= source.column_options(options)
+        y, estimator = source.dataset.select(subject.target), _estimator(options)
         if family == "binomial":
             _require_successes(source, y[0])
         if formula is None:
@@ -49,7 +50,6 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
         else:
             x, effects = _formula_inputs(source, estimator), []
         options |= if_set(effects=effects, ranges=any(each.is_range for each in y))
-        options |= source.column_options(options)
         (outcome,) = scan(source, [target_job(source, _estimator(options), x, y)], settings)
         table = fitted(source, outcome, settings)
         panels = panels_of(settings, "regress", source, [outcome], [table])

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.data.block import Segments
-from mlfit.core.data.variables import MISSING, Coded, Labels
+from mlfit.core.data.block import LABEL, Segments
+from mlfit.core.data.variables import MISSING, Coded, Labels, Schema, Variable
 from mlfit.core.models.model import Sampling
 from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.result import Notice
@@ -43,7 +43,7 @@ def sample(settings: Settings, model: ModelSource, **given: Any) -> Stream:
         np.array([MISSING if key[at] is None else each.code(str(key[at])) for key in keys])
         for at, each in enumerate(labels)
     ]
-    names = [*saved.group_by, *(name for member in saved.members for name in member.first.columns)]
+    names = [*saved.group_by, *(each.name for member in saved.members for each in _drawn(member))]
 
     def blocks() -> Iterator[Sequence[StreamColumn]]:
         step = max(_CELLS_IN_BLOCK // len(names), 256)
@@ -64,6 +64,13 @@ def sample(settings: Settings, model: ModelSource, **given: Any) -> Stream:
     return Stream(names, blocks(), unfitted, seed)
 
 
+def _drawn(member: Member, schema: Schema | None = None) -> list[Variable]:
+    """Its columns, and then the labels of any random effects, which are numbered."""
+    schema = schema or member.schema()
+    labels = (each for role, each in schema.context.items() if role.startswith(LABEL))
+    return [*schema.x, *(Variable(each.name) for each in labels)]
+
+
 def _drawer(
     saved: Saved, member: Member, keys: Sequence[GroupKey], random: np.random.Generator
 ) -> Callable[[Array, Segments], list[StreamColumn]]:
@@ -79,7 +86,7 @@ def _drawer(
                 "distribution to draw rows from"
             )
             raise saved.refusal(f"{member.results[key].subject}: {reason}")
-    variables = schema.x
+    variables = _drawn(member, schema)
 
     @quietly
     def draw(order: Array, segments: Segments) -> list[StreamColumn]:

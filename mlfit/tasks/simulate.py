@@ -16,9 +16,8 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.infer import method_of
-from mlfit.core.models.protocols import Simulated, Truth
+from mlfit.core.models.protocols import OnInputs, Simulated, Truth
 from mlfit.core.models.registry import build
-from mlfit.core.models.regression import Regression
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
@@ -39,7 +38,7 @@ from mlfit.pipeline.arguments import (
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.parsers import choice, whole, words
 from mlfit.pipeline.run_settings import Settings
-from mlfit.pipeline.saved_inputs import inputs_of
+from mlfit.pipeline.saved_inputs import bare_series, inputs_of
 from mlfit.pipeline.saved_models import Saved
 from mlfit.records import dataclass
 
@@ -101,27 +100,30 @@ def plan(settings: Settings, /, data: Any = None, *, n: Any = None, **given: Any
         model is None or from_ is None, "--from takes its family from the model, so it takes no -m"
     )
     saved, notices = None if from_ is None else Saved.load(from_), list[Notice]()
-    if (
-        saved
-        and saved.report.results[0].model in (*REGRESSIONS, *UNIVARIATE)
-        and saved.report.results[0].targets
-    ):
-        require_option(
-            data is not None,
-            "a regression is simulated on given inputs, so name a FILE that has them",
+    if saved and _takes_inputs(saved):
+        (member, *others), kind = (
+            saved.members,
+            "a regression" if saved.report.results[0].targets else "this model",
         )
-        require_option(not chosen, "a regression's size is that of its FILE, so it takes no -n")
+        require_option(
+            not others, f"{saved.name} has several columns; fit one alone, to simulate it"
+        )
+        if member.first.targets or member.estimator.context:
+            require_option(
+                data is not None,
+                f"{kind} is simulated on given inputs, so name a FILE that has them",
+            )
+            require_option(not chosen, f"{kind}'s size is that of its FILE, so it takes no -n")
+            inputs = inputs_of(saved, data, given, settings, notices)
+        else:
+            inputs = bare_series(member, chosen)
         options = _with_inherited(
             options,
             saved,
             {},
             saved.model_options.keys() - {"interval", "trials", "seed"} | {"group_by"},
         )
-        experiments = list(
-            _of_regression(
-                saved, inputs_of(saved, data, given, settings, notices), options, asked, seed
-            )
-        )
+        experiments = list(_of_regression(saved, inputs, options, asked, seed))
     else:
         require_option(data is None, "a FILE is for the inputs of a regression that --from names")
         experiments, options = _of_family(saved, model, options, asked, chosen, seed)
@@ -146,6 +148,12 @@ def plan(settings: Settings, /, data: Any = None, *, n: Any = None, **given: Any
         reading.dask,
         notices,
     )
+
+
+def _takes_inputs(saved: Saved) -> bool:
+    first = saved.report.results[0]
+    is_dependent = Spec.of(saved.report.options).model.is_dependent
+    return is_dependent or bool(first.targets and first.model in (*REGRESSIONS, *UNIVARIATE))
 
 
 def _of_family(
@@ -198,7 +206,7 @@ def _of_regression(
     _require_plain_rows(saved, "")
     for origin, schema, rows in inputs:
         estimator = build(origin.model, options)
-        assert isinstance(estimator, Regression)
+        assert isinstance(estimator, OnInputs)
         try:
             truth = estimator.truth_on(origin, asked.parameters, schema, rows)
         except UsageError as error:

@@ -24,6 +24,7 @@ _PIECE_ROWS = 1 << 15  # small enough for a calculation's temporaries to stay in
 
 # The roles in a block's context. No formula can spell these, so its columns go by their own names.
 HIGH, FLOOR, CEILING, RUN, SEQUENCE = " high", " floor", " ceiling", " run", " sequence"
+LABEL, SLOPE = " label ", " slope "  # of --random, each followed by its column's name
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema, places
 from mlfit.core.numerics.arrays import Array
+from mlfit.errors import UsageError, listed
 from mlfit.records import dataclass
 
 
@@ -94,6 +95,19 @@ class Design:
                 own = (own[:, None] * other).reshape(len(own) * len(other), len(block))
             rows.append(own)
         return np.concatenate(rows)
+
+    @property
+    def plain_numbers(self) -> set[int]:
+        """The places of those that are one term, and in no other."""
+        joined = {at for each in self._effects if each[1:] for at in each}
+        return self.centres.keys() - joined if self.degree == 1 else set()
+
+    def require_labels_of(self, rows: Block, schema: Schema) -> None:
+        for place, codes in self.levels.items():
+            if len(odd := np.setxor1d(codes, rows.x[place])):
+                variable = schema.x[place]
+                labels = [f"{variable.name}={each}" for each in variable.dictionary.named(odd)]
+                raise UsageError(f"only one of the model and the rows has {listed(labels)}")
 
     def covers(self, block: Block) -> Array:
         """The rows whose labels were all seen in fitting."""

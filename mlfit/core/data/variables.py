@@ -144,6 +144,7 @@ class Extra(NamedTuple):
 
     name: str  # empty for the upper ends of the modelled column's ranges
     cells: Cells = "numbers"
+    may_be_input: bool = False  # whether it is still one of a regression's by default
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,10 @@ def infer(
 
         solution = corrected(solution, spec.seen)
     quantities = quantities_of(solution, asked)
-    method = (kind or method_of(asked))(solution, asked, level or 0.0, quantities)
+    kind = kind or method_of(asked)
+    if solution.restricted and issubclass(kind, loaded("inference.methods.profile.METHOD")):
+        kind = loaded("inference.restricted.ByReml")
+    method = kind(solution, asked, level or 0.0, quantities)
     if method.needs == "objective" and not solution.objective:
         raise FitError(
             "too-many-parameters",
@@ -83,11 +86,20 @@ def infer(
         key: _penalised(solution, key) if is_penalised else _estimate(widening, key, law)
         for key, law in solution.parameters.items()
     }
+    corrects &= not solution.restricted
     found = {
         name: Estimate(method.value(name)) if is_penalised else _derived(widening, name, corrects)
         for name in quantities
     }
     parameters |= {name: found.pop(name) for name in asked.derive}
+    if solution.restricted:
+        own = solution.restricted.maximum
+        values = {key: law.value for key, law in own.parameters.items()}
+        values |= {name: Wald(own, asked, 0.0, quantities).value(name) for name in asked.derive}
+        parameters = {
+            key: replace(each, value=values[key], unbiased=each.value, correction="reml")
+            for key, each in parameters.items()
+        }
     statistics, errors = _statistics(solution, bool(spec.model.penalty)), list(solution.errors)
     if method.runs is not None:
         statistics["runs"] = counts(method.runs)

@@ -70,6 +70,15 @@ def gaussian_prediction(
     return doubt.widened(ends, slopes)
 
 
+def dependent_prediction(
+    centre: Array, sd: float, variance: Array, parts: Array, df: Array, level: float
+) -> Array:
+    """Both ends. The `variance`, over the noise's, is as sure as the sum of its main `parts`."""
+    doubts = (parts**2 / np.fmax(df, 1)[:, None]).sum(axis=0)
+    reach = sd * np.sqrt(variance) * t_critical(parts.sum(axis=0) ** 2 / doubts, level)
+    return np.asarray(centre + _SIDES * reach)
+
+
 def family_prediction(
     fitted: Bounded, errors: Array, n: float, df: float, level: float, doubt: Doubt, slopes: Array
 ) -> Array:

@@ -34,6 +34,15 @@ class OneDistribution(NamedTuple):
     window: tuple[float, float] = (-np.inf, np.inf)  # within which its rows could be seen
 
 
+class Restricted(NamedTuple):
+    """What goes with a solution whose laws are REML's."""
+
+    maximum: Solution  # of the likelihood itself
+    # (2, functions, datasets): of the variances, their extremes within a cut-off of the deviance.
+    ends: Callable[[Sequence[Callable[[Array, Values], Array]], float], Array]
+    df: Callable[[Array], Array]  # of (datasets, sums, terms) of the coefficients
+
+
 @dataclass(frozen=True, eq=False)
 class Solution:
     """The maximum of a batch of datasets that have the same parameters.
@@ -61,6 +70,7 @@ class Solution:
 
     # The objective: the likelihood around the estimates, which a profile can refit.
     objective: Callable[[], Maximum] | None = None
+    restricted: Restricted | None = None
     has_peak: Any = True  # for each dataset; a perfect fit has none to profile
     is_searched: bool = False  # whether a step was put where it fits best, which voids the tests
     unbounded: Flags = ()  # the datasets whose coefficients have no honest interval

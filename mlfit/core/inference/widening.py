@@ -21,7 +21,7 @@ _WORDS = {
     Cause.DISPERSION: ("the counts vary more than the family allows", "-m negative-binomial"),
     Cause.TAILS: ("the tails are heavier than a Gaussian's", "-m student-t"),
     Cause.UNEQUAL: ("the noise differs with the inputs", "a spread by --let, such as variance=…"),
-    Cause.SERIAL: ("neighbouring rows are correlated", "--run"),
+    Cause.SERIAL: ("neighbouring rows are correlated", "--serial, --random or --run"),
     Cause.BINARY: ("the values are all 0 or 1", "-m binomial"),
 }
 

@@ -55,6 +55,8 @@ class Estimator:
     spec: Spec
     brief: bool = False  # whether only the estimates are wanted, as of a resample
     corrects: bool = field(default=True, kw_only=True)  # whether a costly bias is wanted
+    # Told of each further so many steps of a long search.
+    watch: Callable[[int], None] = field(default=bool, kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         asked, penalty, method = (
@@ -106,6 +108,11 @@ class Estimator:
     def solves_shards(self) -> bool:
         """Whether it can work from sums that are taken where the rows are."""
         return True
+
+    @property
+    def keeps_gaps(self) -> bool:
+        """Whether a row with a missing cell still takes its place among the others."""
+        return self.sequential
 
     @property
     def inputs(self) -> Cells:

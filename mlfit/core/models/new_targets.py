@@ -15,7 +15,7 @@ from mlfit.core.likelihood.parameter_map import Predictor
 from mlfit.core.models.protocols import Truth
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.parameter_names import coefficient_names
-from mlfit.errors import UsageError, listed, require_option
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 
@@ -43,11 +43,8 @@ def truth_on(
     schema: Schema,
     rows: Block,
 ) -> Truth:
-    for place, codes in design.levels.items() if design else ():
-        if len(odd := np.setxor1d(codes, rows.x[place])):
-            variable = schema.x[place]
-            labels = [f"{variable.name}={each}" for each in variable.dictionary.named(odd)]
-            raise UsageError(f"only one of the model and the rows has {listed(labels)}")
+    if design:
+        design.require_labels_of(rows, schema)
     for each in formulation.scalars:
         value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
         require_option(

@@ -42,6 +42,17 @@ class Simulated(Protocol):
 
 
 @runtime_checkable
+class OnInputs(Protocol):
+    """It is simulated by new targets for given rows."""
+
+    def truth_on(
+        self, fit: Fit, changed: Mapping[str, float], schema: Schema, rows: Block
+    ) -> Truth: ...
+
+    def effort(self) -> tuple[Sequence[int], int]: ...
+
+
+@runtime_checkable
 class Checked(Protocol):
     """New data can be tested for drift from it."""
 

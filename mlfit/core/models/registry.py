@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from mlfit.catalogue import FOR_LABELS, FOR_NUMBERS, MODELS, loaded
 from mlfit.core.models.estimator import Estimator
@@ -14,6 +14,14 @@ from mlfit.core.spec.spec import SPEC_PARTS, Spec
 def build(name: str, options: Mapping[str, Any]) -> Estimator:
     """The estimator called `name`, bound to those of `options` that it takes."""
     kind = "linear" if "model" in options else FOR_NUMBERS if "density" in options else name
+    if options.get("random") or options.get("serial"):
+        which = "Dependent" + "Regression" * (MODELS[kind].command == "regress")
+        return cast(
+            Estimator,
+            loaded(f"models.dependent.estimator.{which}")(
+                options.get("model", name), Spec.of(options)
+            ),
+        )
     own = taken_by(kind, options) if MODELS[kind].command == "fit" else options
     estimator: Estimator = loaded(MODELS[kind].estimator)(options.get("model", name), Spec.of(own))
     return estimator

@@ -45,7 +45,7 @@ class Regression(Estimator):
                 bool(model.start), "--formula needs --start, with a first guess at each parameter"
             )
             for name in (
-                each for each in ("offset", "no_intercept", "degree") if each in self._set
+                each for each in ("offset", "no_intercept", "degree") if each in self.spec.chosen
             ):
                 raise UsageError(
                     f"{flag(name)} does not apply to a --formula; write it into the formula"
@@ -85,16 +85,12 @@ class Regression(Estimator):
     def family(self) -> Family:
         return self.formulation.family
 
-    @lazy
-    def _set(self) -> list[str]:
-        """The names of the options that say what is fitted."""
-        own = ((type(part), *each) for part in self.spec[:2] for each in vars(part).items())
-        return [name for kind, name, value in own if value and value != getattr(kind, name)]
-
     @property
     def _beyond_streaming(self) -> list[str]:
         return [
-            each for each in self._set if each not in ("degree", "no_intercept", "ridge", "offset")
+            each
+            for each in self.spec.chosen
+            if each not in ("degree", "no_intercept", "ridge", "offset")
         ]
 
     @property

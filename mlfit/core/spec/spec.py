@@ -67,6 +67,15 @@ class ModelSpec(Options):
     offset: str | None = fitting(
         TEXT, "FORMULA", "regress", "Add this to the linear predictor, such as 'log(exposure)'."
     )
+    random: Sequence[str] = fitting(
+        Kind("random_terms", (), True),
+        "TERM,...",
+        "fit regress",
+        "Rows with one label share an effect: A, A:B for each pair, or 'x|A' with a slope on x.",
+    )
+    serial: bool = fitting(
+        FLAG, "", "fit regress", "Each row's noise is correlated with the last's."
+    )
     fix: Mapping[str, float] = parameter(
         NUMBERS, "NAME=VALUE", _FORMULAS, "Hold a parameter at a known value."
     )
@@ -87,6 +96,10 @@ class ModelSpec(Options):
     )
     # Where a text input is in a product: the inputs of each effect, by place. It follows from -x.
     effects: Sequence[Sequence[int]] = ()
+
+    @property
+    def is_dependent(self) -> bool:
+        return bool(self.random or self.serial)
 
     @property
     def is_jeffreys(self) -> bool:
@@ -131,7 +144,7 @@ class Seen(Options):
         ),
     )
     sequence: str | None = fitting(
-        ONE, "COL", "fit: markov", "For markov: a column that says which chain a row is in."
+        ONE, "COL", "fit regress", "For --serial and markov: which series a row belongs to."
     )
 
     @property
@@ -216,6 +229,12 @@ class Spec(NamedTuple):
     model: ModelSpec
     seen: Seen
     asked: Asked
+
+    @property
+    def chosen(self) -> list[str]:
+        """The names of the options that say what is fitted."""
+        own = ((type(part), *each) for part in self[:2] for each in vars(part).items())
+        return [name for kind, name, value in own if value and value != getattr(kind, name)]
 
     @staticmethod
     def of(options: Mapping[str, Any]) -> Spec:

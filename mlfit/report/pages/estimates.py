@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.results.result import Entry, Result
+from mlfit.core.spec.spec import ModelSpec
 from mlfit.report.pages.parts import Grid
 from mlfit.report.text import exact, percent, rounded
 
@@ -25,9 +26,7 @@ def estimate_grids(
     tested = {name for _, name, entry in rows if entry.get("p_value") is not None}
     for is_tested in True, False:
         if own := [row for row in rows if (row[1] in tested) == is_tested]:
-            titles = _titles(
-                [entry for _, _, entry in own], level, bool(estimator.spec.model.penalty)
-            )
+            titles = _titles([entry for _, _, entry in own], level, estimator.spec.model)
             yield Grid(
                 [*header, "", *titles.values()],
                 list(_cells(own, titles, divisors, digits)),
@@ -45,9 +44,9 @@ def divisors_of(estimator: Estimator, result: Result) -> Mapping[str, tuple[str,
     return {name: (times + ml, times + rest) for name, (ml, rest) in estimator.divisors.items()}
 
 
-def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[str, str]:
+def _titles(entries: Sequence[Entry], level: float, model: ModelSpec) -> dict[str, str]:
     """By field, for those that have something to show."""
-    corrections = {entry["correction"] for entry in entries}
+    corrections, is_penalised = {entry["correction"] for entry in entries}, bool(model.penalty)
     titles = {
         "count": "count",
         "estimate": "penalised\nestimate" if is_penalised else "maximum\nlikelihood",
@@ -65,7 +64,7 @@ def _titles(entries: Sequence[Entry], level: float, is_penalised: bool) -> dict[
     elif "exact" in corrections:
         titles["std_error"] = "std. error\nof unbiased"
     elif corrections & {"first-order", "reml"}:
-        titles["std_error"] = "std. error\nof ML"
+        titles["std_error"] = f"std. error\nof {'REML' if model.is_dependent else 'ML'}"
     elif corrections == {"not-needed"}:
         titles["estimate"] = "ML, and\nunbiased"
         del titles["unbiased"]

@@ -23,6 +23,7 @@ _MOST_PARAMETERS_ACROSS = 4
 _METHODS = {
     "adjusted": "from the adjusted profile likelihood",
     "profile": "from the profile likelihood",
+    "satterthwaite": "from Student's t on Satterthwaite's degrees of freedom",
     "wald": "from the standard error",
     "robust": "from robust (sandwich) standard errors",
     "bootstrap": "from the bootstrap (BCa)",

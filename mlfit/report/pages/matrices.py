@@ -20,7 +20,8 @@ def apart_from_matrices(
     sides: tuple[dict[str, Entry], dict[str, Entry]] = ({}, {})
     for name, entry in parameters.items():
         stem, indices = split_name(name)
-        sides[stem in _STEMS and len(indices) > 1][name] = entry
+        is_of_effects = entry.get("correction") == "reml"
+        sides[stem in _STEMS and len(indices) > 1 and not is_of_effects][name] = entry
     return sides
 
 

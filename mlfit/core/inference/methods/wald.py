@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -212,10 +212,11 @@ class Wald:
             for name in self.asked.derive
         ]
 
-    def delta(self, name: Any) -> Delta:
+    def delta(self, name: Any, moving: Sequence[str] = ()) -> Delta:
+        """With only the `moving` parameters uncertain, if any are named."""
         from mlfit.core.inference.delta import Delta
 
-        solution, moving = self.solution, self.moving(name)
+        solution, moving = self.solution, moving or self.moving(name)
         places = np.array([solution.places[each] for each in moving], int)
         errors = {
             each: solution.picked(each, self.spread(solution.key_of(each))) for each in moving

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.shards import AnyRows
-from mlfit.core.data.thinning import thinned
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Values
 from mlfit.core.inference.laws import Asymptotic, Variance
@@ -20,16 +18,12 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.linearised import of_family
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.results.notices import SAME_NAME
-from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.solvers.engine import Search, settled
 from mlfit.core.solvers.noise import Noise, total_norm
 from mlfit.core.solvers.objective import with_objective
 from mlfit.core.solvers.regression.nonlinear import Nonlinear
 from mlfit.core.solvers.regression.plane import Plane, centre_state
-from mlfit.core.solvers.regression.terms import Terms
-from mlfit.core.spec.spec import ModelSpec
-from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.core.solvers.regression.terms import Terms, design_of
 from mlfit.errors import InputError
 
 _RUNAWAY = ". The inputs separate the outcomes, or a term has too few rows; leave it out, or add "
@@ -49,7 +43,7 @@ def solved(
         raise InputError(_NOT_LOGISTIC_REGRESSION)
     if formulation.response:
         return settled(partial(_curve, formulation, rows, schema), formulation.model)
-    design = _design(formulation.model, rows, schema, levels)
+    design = design_of(formulation.model, rows, schema, levels)
     plane = Plane(formulation, Terms(design, schema, rows, formulation.offset))
     if formulation.has_plain_noise:
         return plane.least_squares()
@@ -93,26 +87,6 @@ def _curve(
         linearised=partial(of_family, formulation, search.parameters, point),
     )
     return with_objective(found, lambda: search.likelihood)
-
-
-def _design(model: ModelSpec, rows: AnyRows, schema: Schema, levels: Mapping[int, Array]) -> Design:
-    """Centred, unless that would hide a coefficient that is fixed."""
-    centres = {
-        at: float(np.median(each)) for at, each in enumerate(thinned(rows).x) if at not in levels
-    }
-    every_label = model.no_intercept and bool(levels)
-    design = Design(
-        centres, levels, int(model.degree), not model.no_intercept, every_label, model.effects
-    )
-    require_few_terms(design.size)
-    names = coefficient_names(design.names(schema))
-    if len(set(names)) < len(names) or not names:
-        raise InputError(
-            SAME_NAME.message if names else "there is no term to fit; drop --no-intercept"
-        )
-    hidden = np.isin(names, list(model.fix)) & (np.count_nonzero(design.to_plain, axis=1) > 1)
-    is_uncentred = model.no_intercept or hidden.any()
-    return replace(design, centres=dict.fromkeys(centres, 0.0)) if is_uncentred else design
 
 
 def _described(

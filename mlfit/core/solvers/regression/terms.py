@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,10 +26,12 @@ from mlfit.core.numerics.linear_algebra import (
     triangular,
 )
 from mlfit.core.results.fits import Flags
-from mlfit.core.results.notices import TOO_LARGE
+from mlfit.core.results.notices import SAME_NAME, TOO_LARGE
 from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Notice
-from mlfit.errors import quoted
+from mlfit.core.spec.spec import ModelSpec
+from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.errors import InputError, quoted
 from mlfit.records import dataclass
 
 
@@ -144,6 +147,28 @@ class Terms:
     @property
     def _piece_rows(self) -> int:
         return max((1 << 18) // (self.design.size + 1), 256)
+
+
+def design_of(
+    model: ModelSpec, rows: AnyRows, schema: Schema, levels: Mapping[int, Array]
+) -> Design:
+    """Centred, unless that would hide a coefficient that is fixed."""
+    centres = {
+        at: float(np.median(each)) for at, each in enumerate(thinned(rows).x) if at not in levels
+    }
+    every_label = model.no_intercept and bool(levels)
+    design = Design(
+        centres, levels, int(model.degree), not model.no_intercept, every_label, model.effects
+    )
+    require_few_terms(design.size)
+    names = coefficient_names(design.names(schema))
+    if len(set(names)) < len(names) or not names:
+        raise InputError(
+            SAME_NAME.message if names else "there is no term to fit; drop --no-intercept"
+        )
+    hidden = np.isin(names, list(model.fix)) & (np.count_nonzero(design.to_plain, axis=1) > 1)
+    is_uncentred = model.no_intercept or hidden.any()
+    return replace(design, centres=dict.fromkeys(centres, 0.0)) if is_uncentred else design
 
 
 def with_same_labels(rows: AnyRows, schema: Schema) -> Iterator[tuple[Array, dict[int, Array]]]:

@@ -1,0 +1,1 @@
+"""The likelihood of Gaussian rows that share effects, or a past."""

@@ -1,0 +1,1 @@
+"""Models of rows that share effects, or a past."""
