@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.threads import Pace
 from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.report import Report
@@ -34,10 +35,10 @@ def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) 
         nonlocal steps
         settings.progress(steps := steps + more, "values of the likelihood", None)
 
-    if not settings.corrections or estimator.spec.model.is_dependent:
-        changes: Any = (
-            {"watch": watch} if estimator.spec.model.is_dependent else {"corrects": False}
-        )
+    changes: dict[str, Any] = {} if settings.corrections else {"corrects": False}
+    if estimator.spec.model.is_dependent:
+        changes["pace"] = Pace(source.reading.threads, watch)
+    if changes:
         estimators = [replace(each, **changes) for each in outcome.job.estimators]
         outcome = replace(outcome, job=replace(outcome.job, estimators=estimators))
     fits = outcome.fits(which, source.reading.level if settings.intervals else None)

@@ -60,7 +60,9 @@ class Subject:
         return rows, self._declared(rows)
 
     def _declared(self, rows: Block) -> str:
-        if rows.n[0] >= self.result.n * (1 - 1e-9):
+        if rows.n[0] >= (self.result.n + self.result.missing * self.estimator.spec.model.serial) * (
+            1 - 1e-9
+        ):
             return ""
         return (
             f"Shows a random sample of {len(rows):,} rows (seed {SAMPLE_SEED}); the fit uses all"

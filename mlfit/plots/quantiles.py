@@ -10,12 +10,14 @@ import numpy as np
 from mlfit.core.analyses.empirical_curve import EmpiricalCurve, empirical_curve
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import distinct, quantiles_of
+from mlfit.core.models.dependent.fitted import Fitted
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.noisy_function import NoisyFunction
 from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.plots.common import MOST_TARGETS, Subject, spans_decades, with_note
+from mlfit.plots.dependent import residuals
 from mlfit.plots.seen_rows import SeenRows
 
 _QQ_POINTS = 300
@@ -36,6 +38,13 @@ def quantile_panels(subject: Subject, level: float | None = None) -> Iterator[Pa
             series = _of_values(each, rows.row_weights, lambda p: model.sd_ml * ndtri(p), level)
             labels = "quantile of the fitted noise", f"{target} − fitted"
             yield Panel(f"Q-Q plot of the residuals of {name}", *labels, series, note=subject.note)
+    if isinstance(model, Fitted):
+        errors = residuals(model, rows)[1]
+        errors, weights = errors[~np.isnan(errors)], rows.row_weights[~np.isnan(errors)]
+        sd = np.average(errors**2, weights=weights) ** 0.5
+        series = _of_values(errors, weights, lambda p: sd * ndtri(p), None)
+        labels = "quantile of a Gaussian with their spread", "value − fitted"
+        yield Panel(f"Q-Q plot of the residuals of {name}", *labels, series, note=subject.note)
     if not isinstance(model, Distribution | Conditional | Regressed):
         return
     seen = SeenRows.of(model, rows)

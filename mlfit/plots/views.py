@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain
 
+from mlfit.core.models.dependent.fitted import Fitted
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.one_column import OneColumn
 from mlfit.core.results.panels import Panel
@@ -15,6 +16,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.outcome import Outcome
 from mlfit.plots.classification import classification_panels
 from mlfit.plots.common import Subject, first_few, subjects
+from mlfit.plots.dependent import dependent_panels
 from mlfit.plots.distributions import densities_panel, fit_panels
 from mlfit.plots.likelihood import LikelihoodPanels
 from mlfit.plots.quantiles import quantile_panels
@@ -68,13 +70,21 @@ def _drawer(view: str, command: str, level: float) -> Draw:
         return LikelihoodPanels(level)
     if view == "qq":
         return partial(quantile_panels, level=level)
-    if command == "regress":
-        return partial(regression_panels, level=level)
-    return fit_panels if command == "fit" else classification_panels
+
+    def draw(subject: Subject) -> Iterable[Panel]:
+        if isinstance(subject.model, Fitted):
+            return dependent_panels(subject, subject.model, level)
+        if command == "regress":
+            return regression_panels(subject, level)
+        return (fit_panels if command == "fit" else classification_panels)(subject)
+
+    return draw
 
 
 def _fault(view: str, command: str, estimator: Estimator) -> str | None:
     name = estimator.name
+    if estimator.spec.model.is_dependent:
+        return "cannot go with --random or --serial" if view == "likelihood" else None
     if view == "qq" and not (isinstance(estimator, OneColumn) or command == "regress"):
         return f"is for one column of numbers or a regression, which a {name} fit is not"
     if view != "likelihood":

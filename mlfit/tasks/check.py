@@ -79,6 +79,7 @@ def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: 
         for name, estimator in member.estimators.items():
             if not isinstance(estimator, Checked) or _has_components(estimator):
                 kind = "regression" if "model" in member.options else "model"
+                kind += " of dependent rows" * estimator.spec.model.is_dependent
                 raise saved.refusal(
                     f"check has no test for a {name} {kind}; gate it with `mlfit score --require`"
                 )

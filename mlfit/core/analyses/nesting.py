@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from mlfit.catalogue import FOR_NUMBERS, MODELS
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.allowances import LEAST_WIDENING, Allowance
 from mlfit.core.numerics.formula import Formula
+from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Result, as_float, number, rows_behind
 from mlfit.core.search.profile import t_of
+from mlfit.core.spec.spec import Spec
 from mlfit.records import dataclass
 
 _FORM = ("formula", "offset", "density")  # what no dropped term or fixed value changes
@@ -66,7 +68,8 @@ class Candidate:
         is_alike = len(kinds) == 1 or shape is not None or pair == ("softmax", "categorical")
         if not is_alike or "mixture" in kinds or other.free >= self.free:
             return False
-        if self._form != other._form:
+        sequences = {each.options.get("sequence") for each in (self, other)}
+        if self._form != other._form or (other.options.get("serial") and len(sequences) > 1):
             return False
         own, others = self._values(), other._values()
         if shape is not None:  # a rate is one over a scale
@@ -77,7 +80,9 @@ class Candidate:
             if not intercepts or any(value is not None for value in intercepts):
                 return False
             own = {name: value for name, value in own.items() if not name.startswith("intercept")}
-            others = {name: others[name] for name in others.keys() & own.keys()}
+            others = {
+                name: each for name, each in others.items() if name in own or _is_shared(name)
+            }
         return all(
             (held := own.get(name, 0.0)) is None or held == others.get(name, 0.0)
             for name in own.keys() | others.keys()
@@ -93,23 +98,46 @@ class Candidate:
             rows_behind(self.fit),
             max(len(self.fit.targets), 1),
         )
-        df = rows * targets - self.free + 1 if self._has_spread else np.inf
-        squares = float(t_of(statistic * rows / self.fit.n, rows * targets, df)) ** 2
         saved, kept = Allowance.saved(self.fit.state), smaller._values()
         dropped = [
             name
             for name, value in self._values().items()
-            if value is None and kept.get(name, 0) is not None
+            if value is None and kept.get(name, 0) is not None and self._is_new(name, smaller)
         ]
-        own = [saved.get(name, Allowance()) for name in dropped if self._is_new(name, smaller)] or [
-            Allowance()
-        ]
+        found = {"lr_statistic": statistic, "lr_df": count}
+        if Spec.of(self.options).model.is_dependent:
+            return found | {
+                "lr_p_value": number(self._dependent_p_value(statistic, count, dropped))
+            }
+        df = rows * targets - self.free + 1 if self._has_spread else np.inf
+        squares = float(t_of(statistic * rows / self.fit.n, rows * targets, df)) ** 2
+        own = [saved.get(name, Allowance()) for name in dropped] or [Allowance()]
         # Rao and Scott's first-order correction.
         wider = Allowance(np.mean([each.scale for each in own]), min(each.df for each in own))
         if wider.factor(0.95, df) >= LEAST_WIDENING:
             squares, df = squares / wider.scale, min(df, wider.df)
         p_value = chdtrc(count, squares) if np.isinf(df) else fdtrc(count, df, squares / count)
         return {"lr_statistic": statistic, "lr_df": count, "lr_p_value": number(p_value)}
+
+    def _dependent_p_value(self, statistic: float, count: int, dropped: Sequence[str]) -> float:
+        """Coefficients alone get the test behind their intervals, which allows for few labels.
+
+        A variance cannot fall below 0, so half the time one of them adds nothing (Stram and Lee).
+        """
+        from scipy.special import chdtrc, fdtrc
+
+        if any(name.startswith("variance[") for name in dropped):
+            fewer = chdtrc(count - 1, statistic) if count > 1 else float(statistic < 1e-6)
+            return float(chdtrc(count, statistic) + fewer) / 2
+        if any(map(_is_shared, dropped)) or not dropped:
+            return float(chdtrc(count, statistic))
+        places, state = [list(self.fit.parameters).index(name) for name in dropped], self.fit.state
+        squares, df = statistic, min(as_float(state["df"][at]) for at in places)
+        if "covariance" in state:
+            covariance = from_upper_rows(state["covariance"], True)[np.ix_(places, places)]
+            values = np.array([self.fit.parameters[name]["unbiased"] for name in dropped], float)
+            squares = values @ np.linalg.solve(covariance, values)
+        return float(fdtrc(count, df, squares / count))
 
     def _is_new(self, name: str, smaller: Candidate) -> bool:
         """A plain fit has an intercept, under another name."""
@@ -142,3 +170,8 @@ class Candidate:
         declared = family_named(self.kind).parameters if MODELS[self.kind].family else ()
         fixed = {each.name: each.default for each in declared if each.kind == "given"} | fixed
         return {name: fixed.get(name) for name in self.fit.parameters if name not in derived}
+
+
+def _is_shared(name: str) -> bool:
+    """Whether a parameter is of what rows have in common: their effects, or their past."""
+    return name == "rho" or name.startswith(("variance[", "covariance["))

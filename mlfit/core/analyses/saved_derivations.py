@@ -11,9 +11,9 @@ import numpy as np
 
 from mlfit.core.data.variables import Schema
 from mlfit.core.inference.infer import infer
-from mlfit.core.inference.laws import Asymptotic
+from mlfit.core.inference.laws import Asymptotic, Known
 from mlfit.core.inference.methods.wald import Wald
-from mlfit.core.inference.solution import Solution
+from mlfit.core.inference.solution import Restricted, Solution
 from mlfit.core.models.distribution import Distribution
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.one_column import OneColumn
@@ -45,6 +45,13 @@ def with_derived(
                 values |= estimator.values(values.__getitem__)
                 constants = {name: each for name, each in model.at.items() if name[0] == " "}
                 distribution = estimator.distribution._replace(family=model.family)
+    restricted = None
+    if estimator.spec.model.is_dependent:
+        ml = Solution({name: Known(each) for name, each in values.items()}, np.ones(1), np.nan)
+        restricted, distribution = Restricted(ml), getattr(estimator, "distribution", None)
+        values = {
+            name: np.array([as_float(result.parameters[name]["unbiased"])]) for name in values
+        }
     solution = Solution(
         {
             name: Asymptotic(
@@ -59,6 +66,7 @@ def with_derived(
         correlation=lambda _: np.nan_to_num(covariance / errors / errors[:, None]),
         constants=constants,
         distribution=distribution,
+        restricted=restricted,
     )
     found = infer(solution, Spec.of({"derive": texts}), level, _Saved)
     derived = {

@@ -79,6 +79,11 @@ def dependent_prediction(
     return np.asarray(centre + _SIDES * reach)
 
 
+def effect_interval(effects: Array, errors: Array, level: float) -> Array:
+    """Both ends, with the variances taken as known."""
+    return np.asarray(effects + _SIDES * normal_critical(level) * errors)
+
+
 def family_prediction(
     fitted: Bounded, errors: Array, n: float, df: float, level: float, doubt: Doubt, slopes: Array
 ) -> Array:

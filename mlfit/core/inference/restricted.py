@@ -34,7 +34,7 @@ class ByReml(Profile):
     def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
         """Coefficients and variances are independent, so their two reaches add in squares."""
         solution, value, moving = self.solution, self.value(name), self.moving(name)
-        assert solution.restricted
+        assert solution.restricted and solution.restricted.df
         reaches, method = np.zeros((2, solution.size)), "satterthwaite"
         if terms := [each for each in moving if each not in self._variances]:
             delta, weights = self.delta(name, terms), np.zeros((solution.size, 1, self._terms))
@@ -77,5 +77,5 @@ class ByReml(Profile):
         return self._ends(list(map(own, self._variances)))
 
     def _ends(self, functions: Sequence[Callable[[Array, Values], Array]]) -> Array:
-        assert self.solution.restricted
+        assert self.solution.restricted and self.solution.restricted.ends
         return self.solution.restricted.ends(functions, normal_critical(self.level) ** 2)

@@ -39,8 +39,8 @@ class Restricted(NamedTuple):
 
     maximum: Solution  # of the likelihood itself
     # (2, functions, datasets): of the variances, their extremes within a cut-off of the deviance.
-    ends: Callable[[Sequence[Callable[[Array, Values], Array]], float], Array]
-    df: Callable[[Array], Array]  # of (datasets, sums, terms) of the coefficients
+    ends: Callable[[Sequence[Callable[[Array, Values], Array]], float], Array] | None = None
+    df: Callable[[Array], Array] | None = None  # of (datasets, sums, terms) of the coefficients
 
 
 @dataclass(frozen=True, eq=False)

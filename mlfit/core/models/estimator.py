@@ -21,6 +21,7 @@ from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Restorable
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import from_upper_rows
+from mlfit.core.numerics.threads import Pace
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.result import Fit, Notice, Result
@@ -55,8 +56,7 @@ class Estimator:
     spec: Spec
     brief: bool = False  # whether only the estimates are wanted, as of a resample
     corrects: bool = field(default=True, kw_only=True)  # whether a costly bias is wanted
-    # Told of each further so many steps of a long search.
-    watch: Callable[[int], None] = field(default=bool, kw_only=True, compare=False)
+    pace: Pace = field(default=Pace(), kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
         asked, penalty, method = (

@@ -3,12 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from mlfit.core.numerics.arrays import quietly
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Pace(NamedTuple):
+    """How a long search is run."""
+
+    threads: int = 1
+    watch: Callable[[int], object] = abs  # told of each further so many values of the likelihood
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:

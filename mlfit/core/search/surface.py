@@ -71,7 +71,8 @@ class Lowest(NamedTuple):
     shape: Shape  # a hair from the `point`
 
 
-def lowest(surface: Surface, datasets: Array, starts: Sequence[Array]) -> Lowest:
+def lowest(surface: Surface, datasets: Array, starts: Sequence[Array], fine: bool = True) -> Lowest:
+    """A `fine` one ends on differences of fourth order, whose curvatures have all their digits."""
     every, size = np.arange(len(datasets)), len(datasets)
     found = _descended(surface, np.tile(datasets, len(starts)), np.concatenate(starts))
     depths = np.where(found.converged, found.deviance, found.deviance + 1e-3).reshape(-1, size)
@@ -87,7 +88,7 @@ def lowest(surface: Surface, datasets: Array, starts: Sequence[Array]) -> Lowest
         ):
             whole[due] = own
     found.converged[due] = False
-    shape = surface.shape(datasets, found.point, found.rounding, fine=True)
+    shape = surface.shape(datasets, found.point, found.rounding, fine)
     deviance, slopes, bends = shape.of(shape.sample.deviance)
     step = _newton(slopes, bends, shape.floor)[0]
     step *= np.abs(step).max(axis=1, keepdims=True) < 0.01

@@ -80,7 +80,7 @@ class DependentRows:
             "cells": _spelt(cells, self._variables(schema)),
             "weights": numbers(cells.row_weights),
         }
-        return state | {"ends": _spelt(each, schema.variables) for each in ends}
+        return state | ({"ends": _spelt(ends[0], schema.variables)} if ends else {})
 
     def restored(self, states: Sequence[Mapping[str, Any] | None], schema: Schema) -> DependentRows:
         """Called on the summary of no rows, whose blocks have the roles."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
+from scipy.linalg import solve_triangular
 
 from mlfit.core.data.block import Segments
 from mlfit.core.likelihood.mixed.elimination import Eliminated, Level, Plan, whiten
@@ -35,31 +36,51 @@ class Sparse:
         )
         self._rest = sparse.csr_array((units.ravel(), places)) @ rest
         self._within = (rest.T @ rest - self._rest.T @ self._rest).toarray()
-        self._latest: tuple[bytes, Array, Array] | None = None
 
-    def eliminated(self, factors: Sequence[Array]) -> Eliminated:
-        """For one problem."""
-        products, growth = self._products(factors[self._plan.chain[0]])
-        products, width = products[None].copy(), self._plan.crossed_width
-        self._plan.scale(products, factors)
-        self._plan.scale(products.swapaxes(1, 2), factors)
-        products[0, range(width), range(width)] += 1
-        squares = products[0].diagonal().copy()
-        lower, fault = linalg.lapack.dpotrf(products[0].T, lower=True, overwrite_a=True)
-        sizes = lower.diagonal() * (np.nan if fault else 1)
-        losses = np.append(squares[:-1], 1) / sizes**2
-        logs = 2 * (np.log(growth).sum() + np.log(sizes[:width]).sum())
-        found = np.array([[logs], [losses.sum() + growth.sum()], [losses[-1]]])
-        return Eliminated(lower.T[None], *found, [Level(self._own, self._rest.T)])
+    def eliminated(self, factors: Sequence[Array]) -> Iterator[Eliminated]:
+        """Of problems whose chain has one factor. Each `r` holds only until the next is made.
 
-    def _products(self, factor: Array) -> tuple[Array, Array]:
-        """These are half the cost, and stay the same while only the crossed terms' factors move."""
-        if not self._latest or self._latest[0] != factor.tobytes():
-            size, count, _ = self._own.shape
-            heads = np.concatenate([self._own, np.tile(np.eye(size)[:, None], (1, count, 1))])
-            growth = whiten(heads, factor)
-            blocks = heads[size:].transpose(1, 2, 0), np.arange(count), np.arange(count + 1)
-            white = sparse.bsr_array(blocks).tocsr() @ self._rest
-            products = (white.T.tocsr() @ white).toarray()
-            self._latest = factor.tobytes(), np.add(products, self._within, out=products), growth
-        return self._latest[1:]
+        A term is eliminated again only if its factor, or an earlier one's, has changed.
+        """
+        plan, (size, count, _) = self._plan, self._own.shape
+        heads = np.concatenate([self._own, np.tile(np.eye(size)[:, None], (1, count, 1))])
+        growth = whiten(heads, factors[plan.chain[0]][:1])
+        blocks = heads[size:].transpose(1, 2, 0), np.arange(count), np.arange(count + 1)
+        white = sparse.bsr_array(blocks).tocsr() @ self._rest
+        left = [(white.T.tocsr() @ white).toarray()]
+        left[0] += self._within
+        r, unscaled = np.zeros(left[0].shape), np.zeros(left[0].shape)
+        for at in range(len(factors[0])):
+            own, start = [each[at : at + 1] for each in factors], 0
+            for depth, (term, labels) in enumerate(plan.crossed):
+                end, alone = (
+                    start + labels * plan.sizes[term],
+                    plan._replace(crossed=[(term, labels)]),
+                )
+                if not (at and np.array_equal(*factors[term][at - 1 : at + 1])):
+                    del left[depth + 1 :]
+                if len(left) == depth + 1:
+                    r[:start, start:end] = unscaled[:start, start:end]
+                    r[start:end, start:] = left[depth][: end - start]
+                    alone.scale(r[None, :end, start:end], own)
+                    alone.scale(r.T[None, start:, start:end], own)
+                    r[range(start, end), range(start, end)] += 1
+                    r[start:end, start:end] = (lower := _cholesky(r[start:end, start:end])).T
+                    across = solve_triangular(
+                        lower, r[start:end, end:], lower=True, check_finite=False
+                    )
+                    r[start:end, end:] = unscaled[start:end, end:] = across
+                    left.append(left[depth][end - start :, end - start :] - across.T @ across)
+                start = end
+            r[start:, start:] = _cholesky(left[-1]).T
+            losses = np.einsum("ij,ij->j", r, r) / r.diagonal() ** 2
+            fit_loss, logs = r[-1, -1] ** -2, np.log(np.r_[growth, r.diagonal()[:start]]).sum()
+            found = np.array([[2 * logs], [losses.sum() + growth.sum()], [fit_loss]])
+            yield Eliminated(r[None], *found, [Level(self._own, self._rest.T)])
+
+
+def _cholesky(products: Array) -> Array:
+    try:  # scipy's would hold the GIL
+        return np.linalg.cholesky(products.T)
+    except np.linalg.LinAlgError:
+        return products * np.nan

@@ -174,7 +174,7 @@ class Dependent(Estimator):
             return own | summary.state(datasets[index], schema)
 
         system = System(self.terms, design, rows)
-        solver = Solver(system, design.names(schema), self.names(design, schema), state, self.watch)
+        solver = Solver(system, design.names(schema), self.names(design, schema), state, self.pace)
         return replace(solver.solve(), distribution=self.distribution)
 
     def names(self, design: Design, schema: Schema) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.block import SLOPE, Block, Segments
 from mlfit.core.inference.prediction import dependent_prediction
 from mlfit.core.likelihood.mixed.elimination import Eliminated
 from mlfit.core.models.dependent.draws import NewRows
@@ -74,25 +74,44 @@ class Fitted(Model):
         sd, df = self.sd if is_bounded else np.nan, np.array(self.fit.state["variances_df"], float)
         lower, upper = dependent_prediction(centre, sd, 1 + guess.variance, parts, df, level)
         found = {"predicted": centre, "lower": lower, "upper": upper}
-        for at, term in enumerate(self.system.terms):
-            found[indexed("effect", term.name)] = self.guess(rows, at).value
+        for term, effects, codes in zip(
+            self.system.terms, self.effects, self._codes(rows), strict=True
+        ):
+            columns = np.ones(len(rows)), *(rows.context[SLOPE + name] for name in term.slopes)
+            own = (
+                each.value[codes] * column for each, column in zip(effects, columns, strict=True)
+            )
+            found[indexed("effect", term.name)] = np.where(codes < 0, 0.0, sum(own))
         return found
 
-    def guess(self, rows: Block, term: int | None = None, slope: int | None = None) -> Guess:
-        """Of some own rows' means; or of one term's part in them, or one of its `slope`s."""
-        size = max(_CELLS_IN_PIECE // self._eliminated.r.shape[1], 64)
-        system, rows = self.system, replace(rows, y=(np.zeros(len(rows)),), weights=None)
-        columns = [
-            each.columns(rows) * (term in (None, at)) for at, each in enumerate(system.effects)
-        ]
-        if term is not None and slope is not None:
-            columns[term] = system.effects[term].to_plain[0, slope, :, None] + 0 * columns[term]
-        codes, found = self._codes(rows), [Guess(*np.zeros((2, 0)), np.zeros((len(columns), 0)))]
-        for start in range(0, len(rows), size):
+    def guess(self, rows: Block) -> Guess:
+        """Of some own rows' means."""
+        rows = replace(rows, y=(np.zeros(len(rows)),), weights=None)
+        columns = [each.columns(rows) for each in self.system.effects]
+        return self._guessed(columns, self._codes(rows), self.system.fixed(rows))
+
+    @lazy
+    def effects(self) -> list[list[Guess]]:
+        """For each term: its labels' intercepts, and then their slopes."""
+
+        def guessed(term: int, weights: Array) -> Guess:
+            labels = np.arange(len(self.system.effects[term].members))
+            columns = [np.zeros((each.size, len(labels))) for each in self.system.terms]
+            columns[term] += weights[:, None]
+            codes = [labels if at == term else -np.ones_like(labels) for at in range(len(columns))]
+            return self._guessed(
+                columns, codes, np.broadcast_to(0.0, (len(self.system.r[0]), len(labels)))
+            )
+
+        terms = enumerate(self.system.effects)
+        return [[guessed(at, weights) for weights in each.to_plain[0]] for at, each in terms]
+
+    def _guessed(self, columns: Sequence[Array], codes: Sequence[Array], fixed: Array) -> Guess:
+        size, found = max(_CELLS_IN_PIECE // len(self._inverse), 64), []
+        for start in range(0, max(fixed.shape[1], 1), size):
             some = slice(start, start + size)
-            fixed = system.fixed(rows.between(start, start + size)[1]) * (term is None)
             found.append(
-                self._guess([e[:, some] for e in columns], [e[some] for e in codes], fixed)
+                self._guess([e[:, some] for e in columns], [e[some] for e in codes], fixed[:, some])
             )
         return Guess(*map(np.hstack, zip(*found, strict=True)))
 
@@ -125,7 +144,9 @@ class Fitted(Model):
         """The rows go through the elimination as passengers, which move nothing."""
         system, size = self.system, fixed.shape[1]
         own = zip(self._factors, columns, codes, strict=True)
-        new = np.reshape([((f[0].T @ z) ** 2).sum(axis=0) * (c < 0) for f, z, c in own], (-1, size))
+        new = np.reshape(
+            [((f[0].T @ z) ** 2).sum(axis=0) * (c < 0) for f, z, c in own], (len(columns), size)
+        )
         tail, variance = (
             np.vstack([np.zeros((system.plan.crossed_width, size)), fixed]),
             new.sum(axis=0),

@@ -12,15 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlfit.core.likelihood.mixed.elimination import Eliminated
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import diagonal, inverse
+from mlfit.core.numerics.threads import Pace, in_order
 from mlfit.core.search.surface import Sample, Surface
 from mlfit.core.solvers.dependent.effects import parameter_names
 from mlfit.core.solvers.dependent.system import System
 from mlfit.records import dataclass
 
 _HORIZON, _HORIZON_OF_RHO = 23.0, 11.0
+_CELLS_IN_THREADS = 6_000_000
 
 
 class Coefficients(NamedTuple):
@@ -32,7 +35,7 @@ class Coefficients(NamedTuple):
 @dataclass(frozen=True)
 class Deviance:
     system: System
-    watch: Callable[[int], None]  # told of each further so many values
+    pace: Pace
 
     @lazy
     def cells(self) -> list[tuple[int, int, int]]:
@@ -42,15 +45,16 @@ class Deviance:
 
     def starts(self, size: int) -> list[Array]:
         """With the terms well above the noise and, where it costs little, with each in turn."""
-        terms, is_scale = np.array([(at, a == b) for at, a, b in self.cells], int).reshape(-1, 2).T
         count = len(self.system.terms) + self.system.is_serial
         leaders = np.eye(count)[: count * (count > 1 and self.system.is_cheap)]
+
+        def start(own: Array) -> list[float]:
+            scales = (own[term] * (a == b) for term, a, b in self.cells)
+            return [*scales, *own[len(self.system.terms) :] / 3, 0.0]
+
         return [
-            np.tile(
-                [*own[terms] * is_scale, *own[-1:] / 3][: len(terms) + self.system.is_serial] + [0],
-                (size, 1),
-            )
-            for own in (np.full(count, 1.5), *(0.2 + 2.8 * leaders))
+            np.tile(start(each), (size, 1))
+            for each in (np.full(count, 1.5), *(0.2 + 2.8 * leaders))
         ]
 
     def surface(self, is_restricted: bool) -> Surface:
@@ -81,8 +85,7 @@ class Deviance:
 
     def coefficients(self, datasets: Array, points: Array, is_restricted: bool) -> Coefficients:
         system, p = self.system, self.system.design.size
-        every = system.eliminated(datasets, self.factors(points), self._spin(points))
-        r = np.concatenate([each.r[:, -p - 1 :, -p - 1 :] for each in every])
+        r = self._each(datasets, points, lambda each: each.r[:, -p - 1 :, -p - 1 :].copy())
         to_white = system.to_white[datasets] / system.to_white[datasets, -1:, -1:]
         root = to_white[:, :p, :p] @ inverse(r[:, :p, :p], np.isfinite(r).all(axis=(1, 2)))
         sd = np.abs(r[:, p, p]) * np.sqrt(np.exp(points[:, -1]) / self._df(datasets, is_restricted))
@@ -121,15 +124,30 @@ class Deviance:
         problems = np.column_stack(
             [np.resize(datasets, points[..., 0].size), points.reshape(-1, points.shape[-1])]
         )
-        first = [1 + at for at, cell in enumerate(self.cells) if cell[0] in system.plan.chain[:1]]
-        order = np.lexsort(problems[:, [*range(1, points.shape[-1]), *first, 0]].T)
+        terms = [*system.plan.chain, *(term for term, _ in system.plan.crossed)]
+        keys = [1 + at for term in terms for at, cell in enumerate(self.cells) if cell[0] == term]
+        order = np.lexsort(problems[:, [-2, *keys[::-1], 0]].T)
         is_new = np.r_[True, np.diff(problems[order, :-1], axis=0).any(axis=1)]
-        own, found = problems[order[is_new]], []
-        for each in system.eliminated(
-            own[:, 0].astype(int), self.factors(own[:, 1:]), self._spin(own)
-        ):
+        own, places = problems[order[is_new]], (np.cumsum(is_new) - 1)[np.argsort(order)]
+
+        def measures(each: Eliminated) -> Array:
             sizes = 2 * np.log(np.abs(diagonal(each.r)[:, -p - 1 :]))
-            found.append([each.log_determinant, sizes[:, :p].sum(axis=1), sizes[:, p], *each[2:4]])
-            self.watch(len(sizes))
-        places = (np.cumsum(is_new) - 1)[np.argsort(order)]
-        return list(np.hstack(found)[:, places].reshape(-1, *points.shape[:-1]))
+            logs = each.log_determinant, sizes[:, :p].sum(axis=1), sizes[:, p]
+            return np.column_stack([*logs, each.loss, each.fit_loss])
+
+        found = self._each(own[:, 0].astype(int), own[:, 1:], measures)
+        return list(found[places].T.reshape(-1, *points.shape[:-1]))
+
+    def _each(self, datasets: Array, points: Array, kept: Callable[[Eliminated], Array]) -> Array:
+        system, factors, found = self.system, self.factors(points), []
+
+        def work(some: Array) -> Array:
+            own = datasets[some], [each[some] for each in factors], self._spin(points[some])
+            return np.concatenate(list(map(kept, system.eliminated(*own))))
+
+        size = max((system.plan.crossed_width + system.design.size) ** 2, len(system.pooled) * 4)
+        threads = min(self.pace.threads, _CELLS_IN_THREADS // size)
+        for each in in_order(work, system.tasks(datasets, factors), threads):
+            found.append(each)
+            self.pace.watch(len(each))
+        return np.concatenate(found)

@@ -14,6 +14,7 @@ from mlfit.core.inference.solution import Restricted, Solution
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import column_norms, dependences, diagonal, first_dependent
+from mlfit.core.numerics.threads import Pace
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.notices import NOT_CONVERGED
 from mlfit.core.results.parameter_names import Names, indexed
@@ -44,7 +45,7 @@ class Solver:
     terms: Sequence[str]  # the design's
     names: Sequence[str]  # of their coefficients
     state: Callable[[int], Mapping[str, Any]]
-    watch: Callable[[int], None]
+    pace: Pace
 
     def solve(self) -> Solution:
         n, every = self.system.pooled.n, self._every
@@ -109,7 +110,7 @@ class Solver:
 
     @lazy
     def _deviance(self) -> Deviance:
-        return Deviance(self.system, self.watch)
+        return Deviance(self.system, self.pace)
 
     @lazy
     def _reml(self) -> Lowest:
@@ -121,7 +122,9 @@ class Solver:
     def _ml(self) -> Lowest:
         others = self._deviance.starts(len(self._sound)) if self.system.is_cheap else []
         start = np.where(self._reml.point == 0, self._reml.leaning, self._reml.point)
-        return lowest(self._deviance.surface(False), self._sound, [start, *others])
+        return lowest(
+            self._deviance.surface(False), self._sound, [start, *others], fine=self.system.is_cheap
+        )
 
     def _values(self, low: Lowest, is_restricted: bool) -> dict[str, Array]:
         sample = self._deviance.surface(is_restricted).at(self._sound, low.point[None])

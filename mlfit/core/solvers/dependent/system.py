@@ -95,14 +95,20 @@ class System:
     def eliminated(
         self, datasets: Array, factors: Sequence[Array], spin: Array
     ) -> Iterator[Eliminated]:
-        """Of some problems, a few at a time."""
+        """Of the problems of one of its `tasks`."""
         if self._is_sparse(self.plan):
-            for at, dataset in enumerate(datasets.tolist()):
-                yield self._sparse[dataset].eliminated([each[at : at + 1] for each in factors])
-            return
-        costs = np.cumsum(self._dense.costs[datasets]) // _CELLS_AT_ONCE
-        for some in np.split(np.arange(len(datasets)), np.flatnonzero(np.diff(costs)) + 1):
-            yield self._dense.eliminated(datasets[some], [e[some] for e in factors], spin[some])
+            return self._sparse[datasets[0]].eliminated(factors)
+        return iter([self._dense.eliminated(datasets, factors, spin)])
+
+    def tasks(self, datasets: Array, factors: Sequence[Array]) -> list[Array]:
+        """Runs of some problems that are best eliminated together."""
+        if self._is_sparse(self.plan):
+            first = factors[self.plan.chain[0]].reshape(len(datasets), -1)
+            keys, _ = np.column_stack([datasets, first]), self._sparse
+        else:
+            keys = (np.cumsum(self._dense.costs[datasets]) // _CELLS_AT_ONCE)[:, None]
+        starts = np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1
+        return np.split(np.arange(len(datasets)), starts)
 
     @lazy
     def order(self) -> Array:
@@ -115,7 +121,7 @@ class System:
         return np.argsort(codes[np.diff(codes, prepend=-1) != 0])
 
     def crossed(self, columns: Sequence[Array], codes: Sequence[Array]) -> tuple[Array, Array]:
-        """From each term's columns and codes within a dataset: (entries, rows), and their places."""
+        """From each term's columns and codes within a dataset: (entries, rows), and places."""
         values, places, start = [np.zeros((0, len(codes[0]) if codes else 0))], [], 0
         for term, labels in self.plan.crossed:
             values.append(columns[term] * (codes[term] >= 0))
@@ -127,7 +133,7 @@ class System:
     def _with_chain(self, chain: Sequence[int]) -> Plan:
         others = (at for at in range(len(self.terms)) if at not in chain)
         crossed = [(at, int(self.effects[at].labels.counts.max())) for at in others]
-        return Plan([each.size for each in self.terms], chain, crossed)
+        return Plan([each.size for each in self.terms], chain, sorted(crossed, key=lambda e: -e[1]))
 
     def _is_sparse(self, plan: Plan) -> bool:
         return len(plan.chain) == 1 and plan.crossed_width > _WIDEST_DENSE and not self.is_serial
