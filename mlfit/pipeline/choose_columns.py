@@ -172,7 +172,7 @@ class Input:
 
     def _random_terms(self, texts: Sequence[str]) -> list[str]:
         def own(name: str) -> str:
-            column = self.dataset.find(name)
+            column = self.dataset.select([name])[0]
             require_option(
                 column.recipe is None or len(outside(name, "+/*")) == 1,
                 f"--random: {quoted(name)} could be a sum, or R's notation. Give A,A:B for B "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.distributions.family import REALS, Values
+from mlfit.core.distributions.family import REALS, Support, Values
 from mlfit.core.inference.intervals import Interval, wald_interval
 from mlfit.core.inference.methods.profile import Profile
 from mlfit.core.numerics.arrays import Array
@@ -22,13 +22,8 @@ class ByReml(Profile):
 
     def interval(self, key: Any) -> Interval:
         if key in self._variances:
-            lower, upper = self._own_ends[:, self._variances.index(key)]
-            law = self.solution.parameters[key]
-            # An estimate on the edge of its range is an end.
-            lower = np.where(law.value == law.domain.low, law.value, lower)
-            return Interval(
-                lower, np.where(law.value == law.domain.high, law.value, upper), self.label
-            )
+            ends, law = self._own_ends[:, self._variances.index(key)], self.solution.parameters[key]
+            return self._about(law.value, ends, law.domain, self.label)
         return super().interval(key)._replace(method="satterthwaite")
 
     def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
@@ -51,12 +46,18 @@ class ByReml(Profile):
                 return function({**{n: each[datasets] for n, each in held.items()}, **values})
 
             ends, method = self._ends([moved])[:, 0], self.label
-            if not terms and np.all(factors == 1):
-                return Interval(np.minimum(ends[0], value), np.maximum(ends[1], value), method)
+            if not terms:
+                return self._about(value, ends, self.quantities[name].domain, method)
             reaches = np.hypot(reaches, ends - value)
-        lower, upper = value + [[-1], [1]] * reaches * factors
-        domain = self.quantities[name].domain
-        return Interval(np.maximum(lower, domain.low), np.minimum(upper, domain.high), method)
+        ends = value + np.array([[-1], [1]]) * reaches
+        return self._about(value, ends, self.quantities[name].domain, method)
+
+    @staticmethod
+    def _about(value: Array, ends: Array, domain: Support, method: str) -> Interval:
+        """An estimate on the edge of its range is an end."""
+        lower, upper = np.clip(ends[0], domain.low, value), np.clip(ends[1], value, domain.high)
+        edges = value == domain.low, value == domain.high
+        return Interval(np.where(edges[0], value, lower), np.where(edges[1], value, upper), method)
 
     def _is_traced(self, key: Any) -> bool:
         return False

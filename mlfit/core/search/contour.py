@@ -15,13 +15,12 @@ Function = Callable[[Array, Values], Array]  # of some datasets, and their param
 _MOST_STEPS, _MOST_NUDGES, _LEAST_BEND = 100, 2, 0.02
 
 
-def extremes(
-    surface: Surface, datasets: Array, low: Lowest, functions: Sequence[Function], cutoff: float
-) -> Array:
+def extremes(surface: Surface, low: Lowest, functions: Sequence[Function], cutoff: float) -> Array:
     """(2, functions, datasets). An end is infinite where none is reached, and NaN if lost.
 
     Each step is to the extreme of a quadratic for the quantity, within one for the deviance.
     """
+    datasets = np.arange(len(low.point))
     sides, which, owners = np.indices((2, len(functions), len(datasets))).reshape(3, -1)
     signs, point, rounding = 1.0 - 2 * sides, low.leaning[owners], low.rounding[owners]
     centres = np.array([each(datasets, low.shape.sample.values)[0] for each in functions])
@@ -32,8 +31,8 @@ def extremes(
     for _ in range(_MOST_STEPS):
         if not len(a):
             break
-        shape = surface.shape(datasets[owners[a]], point[a], rounding[a])
-        every = np.array([each(datasets[owners[a]], shape.sample.values) for each in functions])
+        shape = surface.shape(owners[a], point[a], rounding[a])
+        every = np.array([each(owners[a], shape.sample.values) for each in functions])
         value, lean, turn = shape.of(signs[a] * every[which[a], :, np.arange(len(a))].T)
         deviance, slopes, bends = shape.of(shape.sample.deviance)
         room = (cutoff + low.deviance[owners[a]] - deviance) / cutoff
@@ -64,7 +63,9 @@ def extremes(
         is_open |= (room > 0) & (reach[a] < 1e-3) & (np.abs(change) > 0.1 * widths[a])
         end = value + change
         for bound in (1, -1, 0):  # which a variance, a share or a correlation only nears
-            end = np.where(is_within & (np.abs(end - bound) < 1e-5 * widths[a]), bound, end)
+            end = np.where(
+                (is_within | (bound == 0)) & (np.abs(end - bound) < 1e-5 * widths[a]), bound, end
+            )
         found[a] = np.select([is_done, is_open], [end, -np.inf], np.nan)
         point[a], last[a] = point[a] + step, np.where(is_sound[:, None], step, last[a] / 2)
         rounding[a] = np.where(is_sound, shape.sample.rounding[0], rounding[a])

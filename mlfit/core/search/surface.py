@@ -71,24 +71,18 @@ class Lowest(NamedTuple):
     shape: Shape  # a hair from the `point`
 
 
-def lowest(surface: Surface, datasets: Array, starts: Sequence[Array], fine: bool = True) -> Lowest:
+def lowest(surface: Surface, starts: Sequence[Array], fine: bool) -> Lowest:
     """A `fine` one ends on differences of fourth order, whose curvatures have all their digits."""
-    every, size = np.arange(len(datasets)), len(datasets)
-    found = _descended(surface, np.tile(datasets, len(starts)), np.concatenate(starts))
-    depths = np.where(found.converged, found.deviance, found.deviance + 1e-3).reshape(-1, size)
-    best = (depths <= depths.min(axis=0) + 1e-7).argmax(axis=0) * size + every
-    found = _Descent(*(each[best] for each in found))
+    found, every = descended(surface, starts), np.arange(len(starts[0]))
     is_level, leaning, due = np.zeros(found.point.shape, bool), found.point.copy(), every
     for _ in range(_MOST_RESTARTS):
-        lower = _probed(surface, datasets, found, due, is_level, leaning)
+        lower = _probed(surface, found, due, is_level, leaning)
         if not len(due := due[is_lower := ~np.isnan(lower[:, 0])]):
             break
-        for whole, own in zip(
-            found, _descended(surface, datasets[due], lower[is_lower]), strict=True
-        ):
+        for whole, own in zip(found, _descended(surface, due, lower[is_lower]), strict=True):
             whole[due] = own
     found.converged[due] = False
-    shape = surface.shape(datasets, found.point, found.rounding, fine)
+    shape = surface.shape(every, found.point, found.rounding, fine)
     deviance, slopes, bends = shape.of(shape.sample.deviance)
     step = _newton(slopes, bends, shape.floor)[0]
     step *= np.abs(step).max(axis=1, keepdims=True) < 0.01
@@ -98,7 +92,7 @@ def lowest(surface: Surface, datasets: Array, starts: Sequence[Array], fine: boo
     return Lowest(point, deviance, found.rounding, converged, is_level, leaning, shape)
 
 
-class _Descent(NamedTuple):
+class Descent(NamedTuple):
     point: Array
     deviance: Array
     rounding: Array
@@ -106,11 +100,24 @@ class _Descent(NamedTuple):
     sharpness: Array
 
 
-def _descended(surface: Surface, datasets: Array, start: Array) -> _Descent:
+def descended(surface: Surface, starts: Sequence[Array], steps: int = _MOST_STEPS) -> Descent:
+    """From each dataset's best start. A tie stays with the earlier."""
+    every = np.arange(len(starts[0]))
+    found = _descended(surface, np.tile(every, len(starts)), np.concatenate(starts), steps)
+    depths = np.where(found.converged, found.deviance, found.deviance + 1e-3).reshape(
+        len(starts), -1
+    )
+    best = (depths <= depths.min(axis=0) + 1e-7).argmax(axis=0) * len(every) + every
+    return Descent(*(each[best] for each in found))
+
+
+def _descended(
+    surface: Surface, datasets: Array, start: Array, steps: int = _MOST_STEPS
+) -> Descent:
     size, step, active = len(start), np.zeros(start.shape), np.arange(len(start))
     rounding = np.nan_to_num(surface.at(datasets, start[None]).rounding[0])
-    found = _Descent(start.copy(), np.full(size, np.inf), rounding, np.zeros(size, bool), 0 * start)
-    for _ in range(_MOST_STEPS):
+    found = Descent(start.copy(), np.full(size, np.inf), rounding, np.zeros(size, bool), 0 * start)
+    for _ in range(steps):
         trial = np.clip(found.point[active] + step[active], -surface.horizons, surface.horizons)
         shape = surface.shape(datasets[active], trial, rounding[active])
         deviance, slopes, bends = shape.of(shape.sample.deviance)
@@ -144,9 +151,7 @@ def _newton(slopes: Array, bends: Array, floor: Array) -> tuple[Array, Array]:
     return np.einsum("bij,bj->bi", axes, -np.copysign(lengths, along)), gain
 
 
-def _probed(
-    surface: Surface, datasets: Array, found: _Descent, due: Array, is_level: Array, leaning: Array
-) -> Array:
+def _probed(surface: Surface, found: Descent, due: Array, is_level: Array, leaning: Array) -> Array:
     """Tries each scale far and wide, as a deviance has plateaus and may have a second minimum.
 
     Gives any lower points. Otherwise a scale that does as well at 0 is put there.
@@ -163,7 +168,7 @@ def _probed(
             continue
         tried, places = np.tile(point[some], (len(rungs), 1, 1)), due[some]
         tried[:, :, at] = np.minimum(rungs[:, some], surface.horizons[at] - 1)
-        sample, each = surface.at(datasets[places], tried), np.arange(len(some))
+        sample, each = surface.at(places, tried), np.arange(len(some))
         rises = np.nan_to_num(sample.deviance - found.deviance[places], nan=np.inf)
         slack = 1e-8 + 100 * (sample.rounding + found.rounding[places])
         is_level[places, at] = (np.abs(rises) < 100 * slack).all(axis=0)

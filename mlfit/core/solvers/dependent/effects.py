@@ -9,12 +9,9 @@ import numpy as np
 from mlfit.core.data.block import LABEL, SLOPE, Block, Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.results.fits import Flags
 from mlfit.core.results.parameter_names import indexed
-from mlfit.core.results.result import Notice
 from mlfit.core.spec.random_terms import Term
 from mlfit.core.summaries.cells import joint_codes
-from mlfit.errors import quoted
 from mlfit.records import dataclass
 
 
@@ -87,28 +84,8 @@ class Effects:
         matrix[:, 0] -= self.centres
         return np.asarray(matrix / self.units[:, None])
 
-    def faults(self) -> Flags:
-        rows, name, size = self.sides[0], quoted(self.term.name), self.term.size
-        largest = self.labels.max(np.bincount(self.codes[0], rows.weights))
-        is_thin = (largest <= size) | (self.labels.counts > rows.n - 0.5)
-        few = "one row" if size == 1 else f"at most {size} rows"
-        found = [
-            (self.labels.counts < 2, f"{name} has only one label, which shows no variance"),
-            (is_thin, f"each label of {name} has {few}, so its effects cannot be told from noise"),
-        ]
-        for at, slope in enumerate(self.term.slopes, 1):
-            is_constant = self.units[:, at] <= 1e-14 * np.abs(self.centres[:, at]) * np.sqrt(rows.n)
-            found.append(
-                (is_constant, f"{quoted(slope)} is constant, so {name} has no slope on it")
-            )
-        return [(mask, not_identified(cause)) for mask, cause in found]
-
     def _centred(self, rows: Block) -> Array:
         weights, centres = rows.row_weights, rows.segments.spread(self.centres).T
         own = np.array([np.ones(len(rows)), *(rows.context[SLOPE + e] for e in self.term.slopes)])
         own[0] = weights > 0
         return np.where(weights > 0, (own - centres) * np.sqrt(weights), own)
-
-
-def not_identified(cause: str) -> Notice:
-    return Notice("not-identified", f"{cause}. Leave it out of --random")
