@@ -89,8 +89,8 @@ def _shares(subject: Subject, model: Fitted) -> Panel:
 def _autocorrelations(subject: Subject, model: Fitted, level: float) -> Panel:
     rho, rows = subject.result.parameters["rho"], subject.rows
     lags = np.arange(min(max(len(rows) // 4, 2), _MOST_LAGS) + 1)
-    middle, *ends = (as_float(rho[name]) for name in ("unbiased", "lower", "upper"))
-    powers = np.linspace(*ends, 41)[:, None] ** lags
+    middle, lower, upper = (as_float(rho[name]) for name in ("unbiased", "lower", "upper"))
+    powers = np.linspace(lower, upper, 41)[:, None] ** lags
     label = f"rho to that power, with its {100 * level:g}% band"
     marks = [Series("line", 1.0 * lags, middle**lags, label, 0, powers.min(0), powers.max(0))]
     if not subject.note:

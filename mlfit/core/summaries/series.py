@@ -55,9 +55,8 @@ def halves(pairs: Block) -> tuple[Block, Block]:
 
 
 def is_complete(rows: Block) -> Array:
-    return np.all(
-        [each >= 0 if each.dtype.kind != "f" else each == each for each in rows.columns], 0
-    )
+    gaps = [np.isnan(each) if each.dtype.kind == "f" else each < 0 for each in rows.columns]
+    return np.asarray(~np.any(gaps, axis=0))
 
 
 def _paired(rows: Block, later: Array, earlier: Array, gaps: Array) -> Block:

@@ -114,7 +114,7 @@ class Profile(Wald):
             never = f"the likelihood never falls far enough to give {quoted(name)} {side} end"
             failed = (
                 f"the search for the {side.split()[1]} end of {quoted(name)} failed; "
-                "--interval wald or bootstrap needs none"
+                f"--interval wald{' or bootstrap' * (not self.solution.restricted)} needs none"
             )
             yield np.isinf(end), Notice("open-interval", never, is_note=True)
             yield np.isnan(end) & has_rows, Notice("no-interval", failed, is_note=True)

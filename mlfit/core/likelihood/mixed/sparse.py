@@ -75,8 +75,8 @@ class Sparse:
             r[start:, start:] = _cholesky(left[-1]).T
             losses = np.einsum("ij,ij->j", r, r) / r.diagonal() ** 2
             fit_loss, logs = r[-1, -1] ** -2, np.log(np.r_[growth, r.diagonal()[:start]]).sum()
-            found = np.array([[2 * logs], [losses.sum() + growth.sum()], [fit_loss]])
-            yield Eliminated(r[None], *found, [Level(self._own, self._rest.T)])
+            logs, loss, fit_loss = np.array([[2 * logs], [losses.sum() + growth.sum()], [fit_loss]])
+            yield Eliminated(r[None], logs, loss, fit_loss, [Level(self._own, self._rest.T)])
 
 
 def _cholesky(products: Array) -> Array:

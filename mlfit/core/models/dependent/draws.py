@@ -118,4 +118,4 @@ def _noise(random: np.random.Generator, carried: Array, last: float) -> Array:
     while span < len(noise) and np.abs(carried[span:]).max() > 1e-17:
         noise[span:] += carried[span:] * noise[:-span]
         carried[span:], span = carried[span:] * carried[:-span], 2 * span
-    return noise
+    return np.asarray(noise)

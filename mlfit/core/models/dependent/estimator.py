@@ -183,7 +183,9 @@ class Dependent(Estimator):
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> DependentRows:
         columns = [np.zeros(0, float if each.labels is None else int) for each in schema.variables]
         nothing = self.condensed(schema.block(columns, Segments(np.zeros(1, int))), schema)
-        return nothing.restored([each and each.state for each in fits], self.own_schema(schema))
+        return nothing.restored(
+            [each.state if each else None for each in fits], self.own_schema(schema)
+        )
 
     def has_summary(self, fit: Fit) -> bool:
         return "cells" in fit.state

@@ -59,16 +59,11 @@ class Deviance:
         return Surface(self._sample, np.array([*horizons, np.inf]), scales, self.system.is_cheap)
 
     def starts(self) -> list[Array]:
-        """With the terms well above the noise and, where it costs little, with each in turn."""
-        count = len(self.system.terms) + self.system.is_serial
-        leaders = np.eye(count)[: count * (len(self.cells) + self.system.is_serial > 1)]
-
-        def start(own: Array) -> Array:
-            scales = (own[term] * (a == b) for term, a, b in self.cells)
-            return np.tile([*scales, *own[len(self.system.terms) :] / 3, 0], (len(self.every), 1))
-
-        others = 0.2 + 2.8 * leaders if self.system.is_cheap else ()
-        return [start(each) for each in (np.full(count, 1.5), *others)]
+        """With every effect well above the noise and, where it costs little, each in turn."""
+        sizes = np.array([a == b for _, a, b in self.cells] + [1 / 3] * self.system.is_serial + [0])
+        leaders = np.eye(len(sizes))[sizes > 0] if self.system.is_cheap and sizes[2:].size else ()
+        own = (1.5, *(0.2 + 2.8 * each for each in leaders))
+        return [np.tile(sizes * each, (len(self.every), 1)) for each in own]
 
     def factors(self, some: Array, points: Array) -> list[Array]:
         """A row's other cells grow with its last, which is how well they can be known."""
@@ -103,7 +98,7 @@ class Deviance:
         system, p = self.system, self.system.design.size
         r = self._each(self.every, points, lambda each: each.r[:, -p - 1 :, -p - 1 :].copy())
         to_white = (system.to_white / system.to_white[:, -1:, -1:])[self.datasets]
-        root = to_white[:, :p, :p] @ inverse(r[:, :p, :p], np.isfinite(r).all(axis=(1, 2)))
+        root = to_white[:, :p, :p] @ inverse(r[:, :p, :p], np.isfinite(r.sum(axis=(1, 2))))
         sd = np.abs(r[:, p, p]) * np.sqrt(np.exp(points[:, -1]) / self._df)
         working = (root @ r[:, :p, p:] - to_white[:, :p, p:])[:, :, 0]
         unit = np.abs(system.r[self.datasets, p, p])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from mlfit.core.solvers.dependent.peak import Peak
 from mlfit.core.solvers.dependent.system import System
 from mlfit.errors import listed, quoted
 
-Faults = Iterator[tuple[Array, Notice]]
+Faults = Iterator[tuple[Any, Notice]]
 
 _RESCALE = Notice("out-of-range", "a variance is beyond the range of a double; rescale the data")
 _PERFECT = Notice("no-spread", "the values have no noise, so the likelihood has no maximum")
@@ -47,7 +48,7 @@ def of_search(ml: Peak, reml: Peak) -> Faults:
     reach = np.maximum(np.abs(ml.low.point), np.abs(reml.low.point))
     for at, name in enumerate(map(quoted, names)):
         cause = f"the inputs already give each label of {name} its own value"
-        yield reml.low.is_level[:, owners == at].any(axis=1), _not_identified(cause)
+        yield reml.low.is_level[:, owners == at][:, 0], _not_identified(cause)
         message = f"the values vary too little within the labels of {name} to show any noise"
         yield (reach[:, owners == at] > 12).any(axis=1) & ~converged, Notice("no-spread", message)
     yield (np.abs(ml.low.point[:, -2]) > 10) & deviance.system.is_serial, _PERFECT

@@ -59,7 +59,7 @@ class Peak:
 
     def moves(self, heights: Array) -> Array:
         """(datasets, ways): a root of the variance of something known on the last stencil."""
-        return np.einsum("bi,bij->bj", self.low.shape.of(heights)[1], self.root)
+        return np.asarray(self.low.shape.of(heights)[1][:, None] @ self.root)[:, 0]
 
     @lazy
     def root(self) -> Array:

@@ -49,7 +49,10 @@ class Solver:
         if not len(self._sound):
             return Solution({}, n, np.nan, self._faults, state=self.state)
         ml, reml = self._ml, self._reml
-        values = {key: ml.coefficients.working @ self.system.design.to_plain.T, **ml.values}
+        values: dict[Any, Array] = {
+            key: ml.coefficients.working @ self.system.design.to_plain.T,
+            **ml.values,
+        }
         return Solution(
             {key: self._coefficients(), **dict(map(self._variance, reml.values))},
             n,

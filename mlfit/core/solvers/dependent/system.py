@@ -58,7 +58,7 @@ class System:
         x = (each * (at not in design.plain_numbers) for at, each in enumerate(own.x))
         rest = design.matrix(replace(own, x=tuple(x)))
         columns[:, weights == 0] = np.vstack([design.matrix(own) - rest, own.y[0]])
-        return columns
+        return np.asarray(columns)
 
     @lazy
     def r(self) -> Array:
@@ -97,7 +97,7 @@ class System:
     ) -> Iterator[Eliminated]:
         """Of the problems of one of its `tasks`."""
         if self._is_sparse(self.plan):
-            return self._sparse[datasets[0]].eliminated(factors)
+            return self._sparse[int(datasets[0])].eliminated(factors)
         return iter([self._dense.eliminated(datasets, factors, spin)])
 
     def tasks(self, datasets: Array, factors: Sequence[Array]) -> list[Array]:
