@@ -1,5 +1,7 @@
 """Seeded benchmark files: `datasets.py FOLDER ROWS`. Runs apart, to keep the runner small."""
 
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -45,6 +47,7 @@ def write_all(folder, rows):
             folder / f"columns{count}.csv"
         )
     write_many_results(folder, random, clean.head(rows // 10))
+    write_dependent(folder, rows // 10)
     names = np.repeat([f"benchmark{each}" for each in range(5_000)], 30)
     for side in "old", "new":
         seconds = random.lognormal(-4, 0.1, len(names)).round(7)
@@ -100,6 +103,20 @@ def write_many_results(folder, random, some):
         pl.DataFrame(random.normal(size=shape).round(3)).write_csv(folder / f"{name}.csv")
     states = [f"state{each}" for each in random.permutation(4_000) % 2_000]
     pl.DataFrame({"s": states}).write_csv(folder / "states2000.csv")
+
+
+def write_dependent(folder, rows):
+    """InstEval comes from the reference data beside the project, or else from R."""
+    random = np.random.default_rng(1)
+    runs = random.integers(rows // 10, size=rows)
+    y = 50 + random.normal(size=rows // 10)[runs] + random.normal(size=rows)
+    pl.DataFrame({"run": runs, "y": y.round(6)}).write_csv(folder / "runs.csv")
+    beside = Path(__file__).resolve().parents[3] / "shared/reference/real/insteval.csv.gz"
+    if beside.exists():
+        pl.read_csv(beside).write_csv(folder / "insteval.csv")
+    elif shutil.which("Rscript"):
+        export = "write.csv(lme4::InstEval, 'insteval.csv', row.names = FALSE, quote = FALSE)"
+        subprocess.run(["Rscript", "-e", f"d = lme4::InstEval; {export}"], cwd=folder)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,9 @@ class Race:
     peers: dict  # the first is the one that `most` is a ratio to
     most: float | None = None
     megabytes: int | None = None
-    needs: dict = field(default_factory=dict)  # the program behind each peer that may be absent
+    needs: dict = field(default_factory=dict)  # for a peer that may be absent, a command to try
     setup: str = ""
+    data: str = ""  # a file that may be absent
 
 
 def python(code):
@@ -31,7 +32,7 @@ def pandas(code, source="'clean.csv'", columns=None, imports=""):
     )
 
 
-TOOLS = {"datamash": "datamash", "Miller": "mlr"}
+TOOLS = {"datamash": "datamash --version", "Miller": "mlr --version"}
 GET = "--get mean --get variance.unbiased"
 ONE = f"mlfit fit -c a {GET}"
 THREE = f"mlfit fit -c a,b,c {GET}"
@@ -54,6 +55,10 @@ SCIPY_LOOP = (
 CENSORED = (
     "from scipy import stats as s; "
     "fit = lambda d: s.weibull_min.fit(s.CensoredData.right_censored(d.t, d.failed == 0), floc=0); "
+)
+LME4 = (
+    "d = read.csv('insteval.csv'); for (reml in c(FALSE, TRUE)) "
+    "print(lme4::lmer(y ~ service + (1|s) + (1|d) + (1|dept), d, REML = reml))"
 )
 QDA = "from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Q; "
 LOGISTIC = "from sklearn.linear_model import LogisticRegression as L; "
@@ -288,6 +293,24 @@ SUITES = {
             "mlfit regress counts500.csv -y y",
             {"20 labels": "mlfit regress counts20.csv -y y"},
             3.0,
+        ),
+    ],
+    "dependence": [
+        Race(
+            "InstEval, three crossed terms",
+            "mlfit regress insteval.csv -y y -x service --random s,d,dept",
+            {"lme4, no intervals": f"Rscript -e {shlex.quote(LME4)}"},
+            1.0,
+            500,
+            needs={"lme4, no intervals": "Rscript -e 'library(lme4)'"},
+            data="insteval.csv",
+        ),
+        Race(
+            "a million rows in 100,000 runs",
+            "mlfit fit runs.csv -c y --random run",
+            {"-g run --get mean": "mlfit fit runs.csv -c y -g run --get mean"},
+            2.0,
+            400,
         ),
     ],
     "models": [

@@ -5,7 +5,6 @@ python tests/benchmarks/speed.py [SUITE...] [--rows N] [--repeats N] [--data FOL
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -50,7 +49,9 @@ def run(race, folder, repeats):
     present = {
         name: each
         for name, each in race.peers.items()
-        if shutil.which(race.needs.get(name, "bash"))
+        if not subprocess.run(
+            race.needs.get(name, "true"), shell=True, capture_output=True
+        ).returncode
     }
     commands = {"mlfit": race.command, **present}
     runs = {name: [timed(command, folder)] for name, command in commands.items()}
@@ -67,6 +68,8 @@ def run(race, folder, repeats):
 
 def lines(race, measured):
     seconds, megabytes = measured.pop("mlfit")
+    if not measured:
+        yield f"| {race.job} | {seconds:.2f} | {megabytes:.0f} | | | | | |"
     for place, (peer, (peer_seconds, peer_megabytes)) in enumerate(measured.items()):
         ratio, aim, own = seconds / peer_seconds, "", ["", "", ""]
         if not place:
@@ -103,7 +106,7 @@ def main():
             " |\n|---|--:|--:|---|--:|--:|--:|---|"
         )
         for suite in options.suites or SUITES:
-            for race in SUITES[suite]:
+            for race in (each for each in SUITES[suite] if (folder / each.data).exists()):
                 print(*lines(race, run(race, folder, options.repeats)), sep="\n", flush=True)
 
 

@@ -14,6 +14,8 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 import mlfit
 from mlfit import limits
+from mlfit.pipeline.run_settings import Settings
+from mlfit.tasks.fit import fit
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -531,3 +533,23 @@ def test_a_search_that_does_not_end_is_no_answer(cli, monkeypatch):
     ran = cli(f"fit {saved(drawn())} -c y --random A -f json")
     assert (ran.status, ran.result["parameters"]) == (3, {})
     assert json.dumps(ran.result["error"]).count("converge") == 2
+
+
+def test_a_model_file_holds_no_row_of_a_crossed_design(cli):
+    rows = drawn().drop_duplicates(["A", "B"])
+    cells = cli(f"regress {saved(rows)} -y y -x x --random A,B -f json").result["state"]["cells"]
+    for own, column in zip((rows.x, rows.y), cells, strict=False):
+        assert np.abs(np.subtract.outer(own.to_numpy(), column)).min() > 1e-9
+
+
+def test_a_long_search_shows_its_progress():
+    told = []
+    fit(
+        Settings(progress=lambda done, noun, share: told.append((noun, done))),
+        drawn(),
+        columns="y",
+        random="A",
+    )
+    counts = [done for noun, done in told if noun == "values of the likelihood"]
+    assert len(counts) > 5
+    assert counts == sorted(set(counts))

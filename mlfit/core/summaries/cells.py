@@ -53,6 +53,46 @@ def pooled(rows: Block, uses: Sequence[Use]) -> Block:
     return rows.with_columns(own, segments, totals[kept])
 
 
+def blurred(rows: Block, uses: Sequence[Use], factors: Sequence[Sequence[int]]) -> Block:
+    """One dataset's pooled rows, with no more of their numbers than some factors' totals say.
+
+    Each factor is the places of its keys. Where they cross, a cell may be one row of the input.
+    """
+    columns, weights, root = list(rows.columns), rows.row_weights, np.sqrt(rows.row_weights)
+    codes = [joint_codes([np.zeros(len(rows)), *(columns[at] for at in own)]) for own in factors]
+    if joint_codes(codes).max(initial=0) == np.max(codes, initial=0):
+        return rows
+    from scipy.sparse import csr_array, hstack
+    from scipy.sparse.linalg import lsqr
+
+    def centred(at: int) -> Array:
+        return np.where(
+            weights > 0, (columns[at] - rows.total(columns[at]) / rows.n) * root, columns[at]
+        )
+
+    blocks = []
+    for each in root, *(centred(at) for at, use in enumerate(uses) if use == "slope"):
+        for own in codes:
+            norms = np.sqrt(np.bincount(own, each**2))[own]
+            blocks.append(csr_array((each / np.where(norms > 0, norms, 1), (range(len(own)), own))))
+    terms, left = (
+        hstack(blocks, "csr"),
+        [each * (use != "slope") for each, use in zip(columns, uses, strict=True)],
+    )
+    for at in (at for at, use in enumerate(uses) if use == "number"):
+        values = centred(at)
+        own = (
+            values - terms @ lsqr(terms, values, atol=1e-14, btol=1e-14, conlim=0, iter_lim=5000)[0]
+        )
+        # Only what no total has a part in may go.
+        left[at] = own * (np.linalg.norm(terms.T @ own) < 1e-11 * np.linalg.norm(values))
+        columns[at] = columns[at] - left[at] / np.where(weights > 0, root, 1)
+    both = map(np.concatenate, zip(columns, left, strict=True))
+    return pooled(
+        rows.with_columns(both, Segments(2 * rows.segments.counts), np.r_[weights, 0 * root]), uses
+    )
+
+
 def scaled(rows: Block, uses: Sequence[Use], factors: Array) -> Block:
     """Pooled rows, as if each dataset's weights had been multiplied."""
     own = rows.segments.spread(factors)

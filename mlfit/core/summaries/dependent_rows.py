@@ -17,7 +17,7 @@ from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import numbers
 from mlfit.core.summaries import series
 from mlfit.core.summaries.all_rows import Held
-from mlfit.core.summaries.cells import Use, pooled, scaled
+from mlfit.core.summaries.cells import Use, blurred, pooled, scaled
 from mlfit.errors import InputError
 from mlfit.records import dataclass
 
@@ -73,9 +73,14 @@ class DependentRows:
         firsts = own.ends and Held.of(pooled(series.starts(own.ends.gather()), self._of_cells))
         return (own.cells.merge(firsts) if firsts else own.cells).gather()
 
-    def state(self, index: int, schema: Schema) -> dict[str, Any]:
+    def state(self, index: int, schema: Schema, factors: Sequence[Sequence[int]]) -> dict[str, Any]:
         """`schema` is of a row's columns, and then of its series if that has a column."""
-        cells, *ends = (each.dataset(index) for each in self._gathered)
+        (cells, *ends), width = (each.dataset(index) for each in self._gathered), len(self.uses)
+        if ends:
+            factors = [
+                [2 * width, *(side + at for at in each)] for each in factors for side in (0, width)
+            ]
+        cells = blurred(cells, self._of_cells, factors)
         state = {
             "cells": _spelt(cells, self._variables(schema)),
             "weights": numbers(cells.row_weights),

@@ -137,6 +137,8 @@ def shuffled(folder):
         "fit {} -g g,s",
         "fit {} -c k -m markov --sequence s -g g",
         "fit {} -c x,y -m multivariate -g g",
+        "fit {} -c y --random s,k --get log_likelihood",
+        "regress {} -y y -x x,k --serial --sequence s -g g --get log_likelihood",
         "fit {} -c x -m pareto -g k --plot -",
         "regress {} -y y -x k,x,s -g g",
     ],

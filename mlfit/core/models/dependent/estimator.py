@@ -169,9 +169,13 @@ class Dependent(Estimator):
         rows, schema = summary.rows.only(datasets), self.own_schema(schema)
         design = design_of(self.spec.model, rows.where(rows.row_weights > 0), schema, levels)
 
+        places = {role: at for at, role in enumerate(schema.context, len(schema.x) + 1)}
+        factors = [[places[LABEL + name] for name in each.labels] for each in self.terms]
+        factors.append([at for at in range(len(schema.x)) if summary.uses[at] == "key"])
+
         def state(index: int) -> dict[str, Any]:
             own = {"inputs": design.state(schema)} if self.is_conditional else {}
-            return own | summary.state(datasets[index], schema)
+            return own | summary.state(datasets[index], schema, factors)
 
         system = System(self.terms, design, rows)
         solver = Solver(system, design.names(schema), self.names(design, schema), state, self.pace)
