@@ -5,6 +5,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,8 +64,8 @@ def growing(random, shape):
     return {"y": x * random.standard_normal(shape), "x": x}
 
 
-def in_runs(random, shape):
-    run = (10 * places(shape)[0]).astype(int)
+def in_runs(random, shape, runs=10):
+    run = (runs * places(shape)[0]).astype(int)
     y = random.standard_normal((shape[0], 10))[:, run] + random.standard_normal(shape)
     return {"y": y, "x": np.broadcast_to(1.0 * (run < 3), shape), "r": run + 0 * y}
 
@@ -98,6 +99,13 @@ def studies():
     yield Study("noise in proportion to an input", growing, line, slope)
     yield Study("the same, `--interval robust`", growing, line | {"interval": "robust"}, slope)
     yield Study("3 treated runs of 10, `--run`", in_runs, line | {"run": "r"}, slope)
+    shared = {"variance[r]": 1, "coef[x]": 0}
+    yield Study(
+        "3 treated runs of 5, `--random`", partial(in_runs, runs=5), line | {"random": "r"}, shared
+    )
+    yield Study(
+        "autocorrelation of 0.5, `--serial`", series, {"serial": True}, {"mean": 0, "rho": 0.5}
+    )
 
 
 def measured(study, n, **more):
@@ -129,6 +137,7 @@ def main():
         if not sys.argv[1:] or any(each in study.data for each in sys.argv[1:]):
             cells = [list(measured(study, n)) for n in SIZES]
             is_true = study.data.split(",")[0] in UNIVARIATE and "fitted" not in study.data
+            is_true |= bool(study.options.keys() & {"random", "serial"})
             plain = {**study.options, "interval": "model", "run": None}
             cells.append(
                 [""] * len(study.truth)

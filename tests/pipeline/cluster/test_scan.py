@@ -137,8 +137,6 @@ def shuffled(folder):
         "fit {} -g g,s",
         "fit {} -c k -m markov --sequence s -g g",
         "fit {} -c x,y -m multivariate -g g",
-        "fit {} -c y --random s,k --get log_likelihood",
-        "regress {} -y y -x x,k --serial --sequence s -g g --get log_likelihood",
         "fit {} -c x -m pareto -g k --plot -",
         "regress {} -y y -x k,x,s -g g",
     ],
@@ -147,6 +145,11 @@ def test_summaries_are_recoded(as_on_one_machine, shuffled, cli, cluster, call):
     if "--plot" in call:  # whose sample is drawn otherwise
         assert cli(f"{call.format(shuffled)} --dask {cluster.scheduler_address}").status == 0
     as_on_one_machine(call.format(shuffled).removesuffix("--plot -"))
+
+
+@pytest.mark.parametrize("options", ["--random s,k", "--serial --sequence s -g g"])
+def test_dependent_rows_are_recoded(as_on_one_machine, shuffled, options):
+    assert as_on_one_machine(f"regress {shuffled} -y y -x x {options}", 1e-3).status == 0
 
 
 @pytest.mark.parametrize(
