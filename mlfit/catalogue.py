@@ -29,11 +29,14 @@ MODELS = {
     "negative-binomial": _family(
         "negative_binomial.NegativeBinomial", "families.negative_binomial", True
     ),
+    "zi-poisson": _family("zero_inflated.ZiPoisson"),
+    "zi-negative-binomial": _family("zero_inflated.ZiNegativeBinomial"),
     "binomial": _family("binomial.Binomial", "families.binomial"),
     "uniform": _family("uniform.Uniform", "families.uniform"),
     "pareto": _family("pareto.Pareto", "families.pareto"),
     "laplace": _family("laplace.Laplace", "families.laplace"),
     "logistic": _family("logistic.Logistic"),
+    "loglogistic": _family("loglogistic.Loglogistic"),
     "gumbel": _family("gumbel.Gumbel"),
     "gev": _family("gev.Gev"),
     "gpd": _family("gpd.Gpd"),

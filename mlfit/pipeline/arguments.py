@@ -38,7 +38,11 @@ def values(holder: type[T], given: Mapping[str, Any]) -> T:
 def spec_options(given: Mapping[str, Any], is_seeded: bool = False) -> dict[str, Any]:
     """A seed that nothing needs is simply left out. `is_seeded` is whether the model does."""
     found = checked(given, *SPEC_PARTS)
-    found = {name: each for name, each in found.items() if each or name == "formula"}
+    found = {name: each for name, each in found.items() if each or name in ("formula", "counts")}
+    require_option(
+        "counts" not in found or "density" in found,
+        "--counts and --no-counts are for a --density; a family sums or integrates by its nature",
+    )
     is_resampled = found.get("interval") == "bootstrap"
     require_option(is_resampled or "trials" not in found, "--trials needs --interval bootstrap")
     require_option(

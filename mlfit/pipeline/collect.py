@@ -35,10 +35,10 @@ def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) 
         nonlocal steps
         settings.progress(steps := steps + more, "values of the likelihood", None)
 
-    changes: dict[str, Any] = {} if settings.corrections else {"corrects": False}
+    changes: dict[str, Any] = {"corrects": settings.corrections, "stems": settings.stems}
     if estimator.spec.model.is_dependent:
         changes["pace"] = Pace(source.reading.threads, watch)
-    if changes:
+    if any(getattr(estimator, name) != each for name, each in changes.items()):
         estimators = [replace(each, **changes) for each in outcome.job.estimators]
         outcome = replace(outcome, job=replace(outcome.job, estimators=estimators))
     fits = outcome.fits(which, source.reading.level if settings.intervals else None)

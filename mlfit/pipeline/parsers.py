@@ -10,7 +10,7 @@ from typing import Any
 
 from mlfit.catalogue import UNIVARIATE
 from mlfit.core.results.parameter_names import indexed, split_name
-from mlfit.core.spec.random_terms import parsed, spelt
+from mlfit.core.spec.random_terms import outside, parsed, spelt
 from mlfit.core.spec.spec import EVERY_COEFFICIENT
 from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.reading.cells.kinds import normal_label
@@ -157,6 +157,33 @@ def formulas(value: Any, option: str) -> dict[str, str]:
             raise UsageError(f"{option} takes NAME=FORMULA, not {quoted(typed)}")
         pairs.append((parts[1], parts[2].strip()))
     return _named(pairs, option)
+
+
+def ranges(value: Any, option: str) -> dict[str, list[Any]]:
+    typed = _named(value.items(), option) if isinstance(value, Mapping) else {}
+    for each in () if typed else texts(value):
+        require_option(
+            bool(_NAMED.fullmatch(each)), f"{option} takes NAME=LOW..HIGH, not {quoted(each)}"
+        )
+    found = {
+        name: bounds(each, f"{option} {name}")
+        for name, each in (typed or formulas(value, option)).items()
+    }
+    for name, ends in found.items():
+        require_option(not any(isinstance(e, str) for e in ends), f"{option} {name} takes numbers")
+    return {name: ends for name, ends in found.items() if ends}
+
+
+def cells(value: Any, option: str) -> dict[str, str]:
+    """`COL=VALUE` pairs, repeated or with commas between."""
+    pairs = list(value.items()) if isinstance(value, Mapping) else []
+    for typed in () if isinstance(value, Mapping) else texts(value):
+        for part in outside(typed, ",") if all("=" in e for e in outside(typed, ",")) else [typed]:
+            column, *rest = outside(part, "=")
+            require_option(bool(column and rest), f"{option} takes COL=VALUE, not {quoted(typed)}")
+            pairs.append((column.strip("`"), "=".join(rest)))
+    require_option(len(dict(pairs)) == len(pairs), f"{option} gives a column twice")
+    return {str(column): normal_label(str(each)) for column, each in pairs}
 
 
 def priors(value: Any, option: str) -> dict[str, list[Any]]:

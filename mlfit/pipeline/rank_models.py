@@ -77,8 +77,13 @@ def _fits(model: Saved) -> dict[Any, Result]:
 def _differences(
     first: Saved, fits: dict[Any, Result], other: Saved, others: dict[Any, Result]
 ) -> Iterator[str]:
+    both = first.report.options, other.report.options
+    # The numbers that bound a typed density are part of it, as a family's support is.
+    is_support = any("density" in each for each in both) and not any(
+        isinstance(end, str) for each in both for end in each.get("truncated", ())
+    )
     for name in _SAME_ROWS:
-        if first.report.options.get(name) != other.report.options.get(name):
+        if both[0].get(name) != both[1].get(name) and not (is_support and name == "truncated"):
             yield f"their {flag(name)} differs"
     for key, result in (fits | others).items():
         if key not in fits or key not in others:

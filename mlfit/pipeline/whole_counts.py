@@ -31,7 +31,8 @@ def remedy_for_fractions(
     """The words that follow the refusal of a value that is not whole."""
     if len(column.parts) > 1 and not weights:
         return ". If rounding is the cause, give the counts themselves, or more digits"
-    assert family.response
+    if not family.response:
+        return ""
     is_share = family.name == "binomial"
     kind, base = ("a share", "trials") if is_share else ("a rate", "exposure")
     size = _in_formula(weights) if weights else base.upper()

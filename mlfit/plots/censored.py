@@ -13,12 +13,18 @@ from mlfit.plots.seen_rows import SeenRows
 _MOST_MARKED = 200
 
 
-def censored_panel(subject: Subject, fits: Sequence[tuple[str, SeenRows]]) -> Panel:
-    """Lifetimes are drawn as survival, and other ranges as the share at or below."""
-    seen, name = fits[0][1], subject.schema.x[0].name
+def censored_panel(
+    subject: Subject, fits: Sequence[tuple[str, SeenRows]], among: SeenRows | None = None
+) -> Panel:
+    """Lifetimes are drawn as survival, and other ranges as the share at or below.
+
+    The rows may be drawn `among` others, which then settle that and the axis.
+    """
+    seen, name = fits[0][1], (subject.schema.y or subject.schema.x)[0].name
+    every = among or seen
     curve, survivors = seen.curve(), (seen.low != seen.high) & (seen.high == np.inf)
-    is_survival = bool((survivors | (seen.low == seen.high)).all())
-    ends = np.r_[seen.low, seen.high, curve.floor]
+    is_survival = bool(((every.high == np.inf) | (every.low == every.high)).all())
+    ends = np.r_[every.low, every.high, curve.floor]
     ends = ends[np.isfinite(ends) & (ends >= curve.floor)]
     is_wide = spans_decades(ends, 2.5)
     least, most, support = ends.min(), ends.max(), seen.fitted.family.support

@@ -181,9 +181,9 @@ def padded_grid(values: Array, points: int, margin: float = 0.04) -> Array:
     return np.linspace(low - reach, high + reach, points)
 
 
-def heaviest(weights: Sequence[float] | Array) -> tuple[Array, str]:
+def heaviest(weights: Sequence[float] | Array, most: int = MOST_CATEGORIES) -> tuple[Array, str]:
     """The places of the categories that fit on an axis, in their order, and a note on the rest."""
-    kept = np.sort(np.argsort(-np.asarray(weights), kind="stable")[:MOST_CATEGORIES])
+    kept = np.sort(np.argsort(-np.asarray(weights), kind="stable")[:most])
     return kept, (
         f"The {len(kept)} commonest of {len(weights):,} are drawn"
         if len(kept) < len(weights)

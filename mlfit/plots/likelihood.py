@@ -29,7 +29,7 @@ class LikelihoodPanels:
         self._solutions: dict[tuple[int, str], list[Batch]] = {}
 
     def __call__(self, subject: Subject) -> list[Panel]:
-        tracers, derived = self._tracers(subject), subject.estimator.spec.asked.derive
+        tracers, derived = self._tracers(subject), subject.estimator.spec.asked.derived
         # What the user derived is what they most want to see.
         wanted = sorted(tracers, key=lambda name: name not in derived)[:_MOST_PARAMETERS]
         curves = {name: trace() for name, trace in tracers.items() if name in wanted}

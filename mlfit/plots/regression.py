@@ -16,6 +16,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.parameter_names import indexed
 from mlfit.plots.common import CURVE_POINTS, MOST_TARGETS, Subject, spans_decades, with_note
+from mlfit.plots.labels import label_panel, survival_panels
 from mlfit.plots.quantiles import RANDOMISED
 from mlfit.plots.seen_rows import SeenRows, row_marks
 from mlfit.records import dataclass
@@ -79,6 +80,9 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
         is_cut = isinstance(model, Regressed) and any(
             isinstance(each, str) for each in model.formulation.seen.truncated
         )
+        if _is_on_labels(subject):
+            shares = np.broadcast_to(_trials(model, rows), len(rows))
+            panel = label_panel(subject, model, at, level, (low, high), shares)
         yield with_note(panel, "The fit is of all values, also those cut off by a column" * is_cut)
         level_line = Series("dashed", np.array([np.nanmin(x), np.nanmax(x)]), np.zeros(2), colour=0)
         panel = Panel(
@@ -90,6 +94,25 @@ def regression_panels(subject: Subject, level: float) -> Iterator[Panel]:
             note=notes,
         )
         yield with_note(panel, RANDOMISED * _is_of_counts(model))
+    has_labels = any(each.labels is not None for each in subject.schema.x)
+    if isinstance(model, Regressed) and has_labels and _is_of_lifetimes(model):
+        yield from survival_panels(subject, model)
+
+
+def _is_on_labels(subject: Subject) -> bool:
+    """Whether they alone set the mean, or the share of the trials."""
+    model, inputs = subject.estimator.spec.model, subject.schema.x
+    moves = model.offset or model.let.keys() - {"trials"}
+    return bool(inputs) and all(each.labels is not None for each in inputs) and not moves
+
+
+def _is_of_lifetimes(model: Regressed) -> bool:
+    family = model.formulation.family
+    return model.formulation.seen.is_ranged or family.name in (
+        "weibull",
+        "loglogistic",
+        "exponential",
+    )
 
 
 def _place_of_zero(values: Array) -> float:

@@ -52,6 +52,7 @@ class Request:
     weights: Column | None = None
     text: bool = False  # every cell as it was typed, too
     tests: Sequence[Column] = ()  # the filters on computed columns, which a dataset adds
+    lenient: Sequence[Column] = ()  # numbers that are merely missing where they cannot be read
 
 
 @dataclass(frozen=True)
@@ -360,7 +361,8 @@ def _parts(columns: Iterable[Column]) -> list[Column]:
 
 def _needed(request: Request) -> list[Column]:
     weights = [request.weights] if request.weights else []
-    return _parts([*request.numbers, *request.labels, *request.group_by, *weights, *request.tests])
+    own = *request.numbers, *request.labels, *request.group_by, *request.tests, *request.lenient
+    return _parts([*own, *weights])
 
 
 class SourceReader:
@@ -383,8 +385,12 @@ class SourceReader:
         self._decoder, self._request = decoder, request
         numbers = [*request.numbers, *filter(None, [request.weights])]
         labels = [*request.labels, *request.group_by]
-        self.plan = Plan(decoder, places, numbers, labels, request.text, request.tests)
-        self._places = {column: self.plan.place(column) for column in (*numbers, *labels)}
+        self.plan = Plan(
+            decoder, places, numbers, labels, request.text, request.tests, request.lenient
+        )
+        self._places = {
+            column: self.plan.place(column) for column in (*numbers, *labels, *request.lenient)
+        }
         self._copied, self._file = [places[column] for column in copied], file
 
     def __getstate__(self) -> dict[str, Any]:
@@ -433,7 +439,10 @@ class SourceReader:
         return Rows(
             index,
             decoded.rows,
-            {column: decoded.numbers[places[column]] for column in request.numbers},
+            {
+                column: decoded.numbers[places[column]]
+                for column in (*request.numbers, *request.lenient)
+            },
             codes,
             request.groups.ids(grouping) if grouping else None,
             len(request.groups),

@@ -15,6 +15,7 @@ from mlfit.pipeline.collect import fitted, in_shown_order, report_on
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.typed_cells import baselines
 from mlfit.plots import panels_of
 
 
@@ -30,6 +31,8 @@ def classify(settings: Settings, /, data: Any, **given: Any) -> Report:
         estimator.target_cells(len(y))
         x, effects = chosen_inputs(source, estimator, y, subject.inputs)
         options |= if_set(effects=effects)
+        labelled = [*x, *y[: len(y) == 1]]
+        options |= if_set(baseline=baselines(source, estimator.spec.model.baseline, labelled))
         options |= source.column_options(options)
         (outcome,) = scan(source, [target_job(source, build(name, options), x, y)], settings)
         table = fitted(source, outcome, settings)

@@ -60,7 +60,9 @@ def compare(settings: Settings, /, data: Any, **given: Any) -> Report:
     reading, ranking = Reading.of(given), values(Ranking, given)
     specs, counts = texts(given.get("columns")), ranking.counts
     names = list(dict.fromkeys(choice(each, "-m", *FAMILIES) for each in ranking.model))
-    options = spec_options(without(given, "trials"), is_seeded=True) | if_set(trials=ranking.trials)
+    options = spec_options(without(given, "trials", "counts"), is_seeded=True) | if_set(
+        trials=ranking.trials
+    )
     candidates = _candidates(names, counts, options)
     with ExitStack() as files:
         models, data = models_or_data(data, files)

@@ -17,7 +17,7 @@ from mlfit.core.results.result import Notice, Result, counts
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import InputError, require_option
 from mlfit.options import Gate
-from mlfit.pipeline.arguments import Reading, if_set, spec_options, values
+from mlfit.pipeline.arguments import Reading, if_set, spec_options, values, without
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.measurements import require_room
 from mlfit.pipeline.parsers import texts
@@ -45,7 +45,7 @@ _NO_GATE = Notice(
 @quietly
 def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Report:
     """Compare `new` with `old`; or with `by`, each label in the data `old` with the baseline."""
-    gate, wanted = values(Gate, given), spec_options(given)
+    gate, wanted = values(Gate, given), spec_options(without(given, "baseline"))
     require_option(
         (new is None) != (gate.by is None),
         "diff takes either old and new data, or one dataset and --by",

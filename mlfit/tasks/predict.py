@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from mlfit.core.numerics.arrays import Array, quietly
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
-from mlfit.errors import counted, listed, require_option
+from mlfit.errors import InputError, UsageError, counted, listed, require_option
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.bind_columns import SortedRows
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.parsers import texts
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
+from mlfit.reading.columns.column import Column
 from mlfit.reading.dataset import Rows
 
 
@@ -79,11 +81,13 @@ def _blocks(
             [*map(Copied, rows.text), *columns],
         )
 
+    targets = [column for each in predictors for column in each.targets.values()]
+    request = replace(source.request(copy), lenient=targets)
     in_sequence = any(each.applied.binding.keeps_gaps for each in predictors)
     done = unanswered = 0
     with files:
         for size, lacking, columns in source.dataset.scan(
-            source.request(copy), work, 1 if in_sequence else source.reading.threads
+            request, work, 1 if in_sequence else source.reading.threads
         ):
             done, unanswered = done + size, unanswered + lacking
             settings.progress(done, "rows", source.dataset.share_read())
@@ -119,7 +123,22 @@ class _Predictor:
                 if labels is not None and isinstance(column, Coded):
                     labels.codes(column.names)
         index = [applied.member.name] if len(saved.members) > 1 else []
-        self.names = [indexed(name, *index) for name in self._labels]
+        self.targets = dict(self._present_targets(source))
+        residuals = (name.replace("predicted", "residual", 1) for name in self.targets)
+        self.names = [indexed(name, *index) for name in (*self._labels, *residuals)]
+
+    def _present_targets(self, source: Input) -> Iterator[tuple[str, Column]]:
+        """By the names of their predictions: those that the input has, as numbers."""
+        first = self.applied.member.first
+        for target in (targets := first.targets or first.columns):
+            name = indexed("predicted", *[target] * (len(targets) > 1))
+            if self._labels.get(name, True) is None and any(source.dataset.header):
+                with suppress(InputError, UsageError):
+                    column = source.dataset.find(target)
+                    if not column.is_range and all(
+                        e.name in source.dataset.header for e in column.parts
+                    ):
+                        yield name, column
 
     def columns(self, by_group: SortedRows) -> tuple[list[Array | Coded], int]:
         """The outputs in the order of the input, and how many complete rows have none."""
@@ -137,7 +156,11 @@ class _Predictor:
                 outputs[name][selection.origins[part.rows]] = column
         numbers = [outputs[name] for name, labels in self._labels.items() if labels is None]
         lacking = int(np.isnan(numbers)[:, selection.origins].all(axis=0).sum())
-        return [
+        own = [
             outputs[name] if labels is None else Coded(outputs[name], labels.names)
             for name, labels in self._labels.items()
-        ], lacking
+        ]
+        residuals = (
+            by_group.rows.numbers[each] - outputs[name] for name, each in self.targets.items()
+        )
+        return [*own, *residuals], lacking

@@ -22,6 +22,7 @@ from mlfit.pipeline.collect import fitted, in_shown_order, report_on
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.run_settings import Settings
+from mlfit.pipeline.typed_cells import baselines, point
 from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 
@@ -50,6 +51,12 @@ def regress(settings: Settings, /, data: Any, **given: Any) -> Report:
         else:
             x, effects = _formula_inputs(source, estimator), []
         options |= if_set(effects=effects, ranges=any(each.is_range for each in y))
+        options |= if_set(baseline=baselines(source, estimator.spec.model.baseline, x))
+        if at := estimator.spec.asked.at:
+            roles = estimator.context.items()
+            others = [e.name for role, e in roles if role == e.name or e.may_be_input]
+            numbers = [extra_column(source, name, True) for name in others]
+            options["point"] = point(source, at, x, numbers)
         (outcome,) = scan(source, [target_job(source, _estimator(options), x, y)], settings)
         table = fitted(source, outcome, settings)
         panels = panels_of(settings, "regress", source, [outcome], [table])

@@ -42,7 +42,7 @@ from mlfit.pipeline.saved_inputs import bare_series, inputs_of
 from mlfit.pipeline.saved_models import Saved
 from mlfit.records import dataclass
 
-_INHERITED = ("fix", "let", "start", "prior", "derive", "components", "group_by")
+_INHERITED = ("fix", "bound", "let", "start", "prior", "derive", "components", "group_by")
 _DRAWS_UNASKED = 10**9  # a large saved fit gets fewer trials, unless --trials says otherwise
 _CELLS_UNASKED = 10**7  # the same for a regression, in rows times parameters
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from mlfit.catalogue import FOR_NUMBERS, MODELS
 from mlfit.core.distributions.registry import family_named
-from mlfit.core.inference.allowances import LEAST_WIDENING, Allowance
+from mlfit.core.inference.allowances import Allowance
+from mlfit.core.inference.term_tests import joint_p_value
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.parameter_names import split_name
@@ -45,6 +46,8 @@ class Candidate:
         """Likelihoods can be compared only where this is the same."""
         if MODELS[self.kind].family:
             return "counts" if family_named(self.kind).support.discrete else "densities"
+        if self.options.get("counts"):
+            return "counts"
         return {"softmax": "labels", "categorical": "labels", "markov": "transitions"}.get(
             self.kind, "densities"
         )
@@ -69,7 +72,15 @@ class Candidate:
         if not is_alike or "mixture" in kinds or other.free >= self.free:
             return False
         sequences = {each.options.get("sequence") for each in (self, other)}
-        if self._form != other._form or (other.options.get("serial") and len(sequences) > 1):
+        ranges = [
+            [each.options.get(name) for name in ("truncated", "bound")] for each in (self, other)
+        ]
+        is_kept = ranges[0][0] == ranges[1][0] and ranges[0][1] in (None, ranges[1][1])
+        if (
+            self._form != other._form
+            or not is_kept
+            or (other.options.get("serial") and len(sequences) > 1)
+        ):
             return False
         own, others = self._values(), other._values()
         if shape is not None:  # a rate is one over a scale
@@ -90,8 +101,6 @@ class Candidate:
 
     def test_against(self, smaller: Candidate) -> dict[str, Any]:
         """The F test where a spread is fitted, widened as the parameters that it drops are."""
-        from scipy.special import chdtrc, fdtrc
-
         statistic = max(2 * (self.log_likelihood - smaller.log_likelihood), 0.0)
         count, rows, targets = (
             self.free - smaller.free,
@@ -111,13 +120,10 @@ class Candidate:
             }
         df = rows * targets - self.free + 1 if self._has_spread else np.inf
         squares = float(t_of(statistic * rows / self.fit.n, rows * targets, df)) ** 2
-        own = [saved.get(name, Allowance()) for name in dropped] or [Allowance()]
-        # Rao and Scott's first-order correction.
-        wider = Allowance(np.mean([each.scale for each in own]), min(each.df for each in own))
-        if wider.factor(0.95, df) >= LEAST_WIDENING:
-            squares, df = squares / wider.scale, min(df, wider.df)
-        p_value = chdtrc(count, squares) if np.isinf(df) else fdtrc(count, df, squares / count)
-        return {"lr_statistic": statistic, "lr_df": count, "lr_p_value": number(p_value)}
+        own = Allowance(
+            *np.transpose([saved.get(name, Allowance()) for name in dropped] or [Allowance()])
+        )
+        return found | {"lr_p_value": number(joint_p_value(squares, df, count, own))}
 
     def _dependent_p_value(self, statistic: float, count: int, dropped: Sequence[str]) -> float:
         """Coefficients alone get the test behind their intervals, which allows for few labels.
@@ -166,7 +172,7 @@ class Candidate:
 
     def _values(self) -> dict[str, float | None]:
         """What each parameter is held at, or None where it is free."""
-        fixed, derived = self.options.get("fix", {}), self.options.get("derive", {})
+        fixed, derived = self.options.get("fix", {}), Spec.of(self.options).asked.derived
         declared = family_named(self.kind).parameters if MODELS[self.kind].family else ()
         fixed = {each.name: each.default for each in declared if each.kind == "given"} | fixed
         return {name: fixed.get(name) for name in self.fit.parameters if name not in derived}

@@ -35,7 +35,11 @@ def with_derived(
     size, covariance = len(values), estimator.covariance(result)
     if covariance is None or len(covariance) != size:
         covariance = np.full((size, size), np.nan)
-    errors, constants, distribution = np.sqrt(np.diag(covariance)), {}, None
+    errors, constants, distribution = (
+        np.sqrt(np.diag(covariance)),
+        {},
+        estimator.saved_distribution(result),
+    )
     if isinstance(estimator, OneColumn):
         with suppress(FitError):
             if (
@@ -48,7 +52,7 @@ def with_derived(
     restricted = None
     if estimator.spec.model.is_dependent:
         ml = Solution({name: Known(each) for name, each in values.items()}, np.ones(1), np.nan)
-        restricted, distribution = Restricted(ml), getattr(estimator, "distribution", None)
+        restricted = Restricted(ml)
         values = {
             name: np.array([as_float(result.parameters[name]["unbiased"])]) for name in values
         }

@@ -76,12 +76,12 @@ class Experiment:
     def true(self) -> dict[str, float]:
         """The true parameters, and then what is derived from them."""
         own, asked = self.truth.values, self.estimator.spec.asked
-        if not asked.derive:
+        if not asked.derived:
             return dict(own)
         from mlfit.core.inference.derivations import Derivations
 
         quantities = Derivations(
-            asked, own, getattr(self.estimator, "distribution", None)
+            asked, own, self.truth.distribution or getattr(self.estimator, "distribution", None)
         ).quantities
         return {
             **own,
@@ -96,7 +96,9 @@ class Experiment:
         )
         rows = self.datasets(start // size, count or min(size, self.trials - start))
         found = replace(estimator.solve(estimator.condensed(rows, schema), rows, schema), rows=rows)
-        estimates = infer(found, estimator.spec, level, corrects=estimator.corrects).parameters
+        estimates = infer(
+            found, estimator.spec, level, corrects=estimator.corrects, stems=()
+        ).parameters
 
         def own(name: str) -> Estimate:
             if name in estimates:

@@ -54,6 +54,12 @@ class Design:
             ":".join(parts) for each in factors for parts in product(*each)
         ]
 
+    def spans(self, schema: Schema) -> dict[str, slice]:
+        """Where each effect's terms stand, by its name."""
+        ends = np.cumsum([int(self.intercept), *map(self._size_of, self._effects)]).tolist()
+        names = (":".join(schema.x[at].name for at in each) for each in self._effects)
+        return dict(zip(names, map(slice, ends, ends[1:]), strict=True))
+
     @property
     def size(self) -> int:
         return self.intercept + sum(map(self._size_of, self._effects))

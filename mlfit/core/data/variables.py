@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import field
+from contextlib import suppress
+from dataclasses import field, replace
 from itertools import count, filterfalse
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
+from mlfit.errors import FitError, listed, quoted
 from mlfit.records import dataclass
 
 MISSING = -1  # the code of a missing label
@@ -72,6 +74,35 @@ class Labels:
 class Variable:
     name: str
     labels: Labels | None = None  # None for a column of numbers
+    baseline: str | None = None  # the label that comes first
+
+    def order(self, codes: Array) -> Array:
+        order = self.dictionary.order(codes)
+        with suppress(FitError):
+            if self.baseline is not None:
+                first = self.place_of(self.baseline, codes[order], "")
+                return np.r_[order[first], np.delete(order, first)]
+        return order
+
+    def present(self, column: Array) -> Array:
+        """The codes that occur in `column`, in that order."""
+        codes = np.flatnonzero(np.bincount(column))
+        return codes[self.order(codes)]
+
+    def place_of(self, label: str, codes: Array, option: str) -> int:
+        """Among some codes: of a typed label, or else of the only one that means the same."""
+        names = self.dictionary.named(codes)
+        for meaning in (
+            str,
+            lambda text: float(text) if _NUMBER.fullmatch(text) else text.casefold(),
+        ):
+            if (
+                len(found := [at for at, e in enumerate(names) if meaning(e) == meaning(label)])
+                == 1
+            ):
+                return found[0]
+        message = f"{quoted(self.name)} has no label {quoted(label)}. It has {listed(names, 20)}"
+        raise FitError("no-label", f"{option}: {message}")
 
     @property
     def dictionary(self) -> Labels:
@@ -90,6 +121,12 @@ class Schema:
     @property
     def variables(self) -> tuple[Variable, ...]:
         return (*self.x, *self.y, *self.context.values())
+
+    def with_baselines(self, labels: Mapping[str, str]) -> "Schema":
+        x, y = (
+            tuple(replace(e, baseline=labels.get(e.name)) for e in own) for own in (self.x, self.y)
+        )
+        return Schema(x, y, self.context)
 
     def block(
         self, columns: Sequence[Array], segments: Segments, weights: Array | None = None

@@ -68,6 +68,11 @@ class Binomial(Family):
     def noise(self, at: Values) -> Any:
         return 1 / (self.mean(at) * (1 - at["p"]))
 
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        hits, misses = self.mean(at), at["trials"] * (1 - at["p"])
+        lost = shortfall(x, hits) + shortfall(at["trials"] - x, misses)
+        return 2 * lost, np.where(x == hits, 0, (x - hits) ** 2 * self.noise(at))
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["trials"] * at["p"])
 

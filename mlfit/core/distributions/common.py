@@ -56,5 +56,10 @@ def spread_or_size(spread: Array, centre: Array) -> Array:
     return positive(np.where(spread > 0, spread, np.where(centre == 0, 1.0, np.abs(centre))))
 
 
+def relative_misfits(ratios: Array) -> tuple[Array, Array]:
+    """Of values over their means, where the deviation is in proportion to the mean."""
+    return 2 * (ratios - 1 - np.log(ratios)), (ratios - 1) ** 2
+
+
 def standardised(x: Array, at: Values) -> Array:
     return np.asarray((x - at["location"]) / at["scale"])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.distributions.common import mean_and_deviation, positive
+from mlfit.core.distributions.common import mean_and_deviation, positive, relative_misfits
 from mlfit.core.distributions.family import (
     NON_NEGATIVE,
     POSITIVE,
@@ -48,6 +48,9 @@ class Exponential(Family):
 
     def start(self, rows: Block) -> Values:
         return {"rate": positive(1 / mean_and_deviation(rows)[0])}
+
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return relative_misfits(x * at["rate"])
 
     def mean(self, at: Values) -> Array:
         return np.asarray(np.divide(1, at["rate"]))

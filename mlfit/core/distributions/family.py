@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -36,28 +37,28 @@ class Support:
 
     @property
     def is_bounded(self) -> bool:
-        return self.low > -np.inf
+        return self.low > -np.inf or self.high < np.inf
 
     def unbounded(self, x: Any) -> Array:
         """Stretched over the whole line: by a logarithm, the log odds, or not at all."""
         if not self.is_bounded:
             return np.asarray(x, float)
-        above = np.log(np.subtract(x, self.low))
+        above = np.log(np.subtract(x, self.low)) if self.low > -np.inf else 0
         return np.asarray(
             above if self.high == np.inf else above - np.log(np.subtract(self.high, x))
         )
 
     def bounded(self, u: Any) -> Array:
         """The inverse of `unbounded`."""
-        if not self.is_bounded:
-            return np.asarray(u)
+        if self.low == -np.inf:
+            return np.asarray(self.high - np.exp(-u) if self.is_bounded else u)
         width = np.exp(u) if self.high == np.inf else (self.high - self.low) / (1 + np.exp(-u))
-        return np.asarray(self.low + width)
+        return np.asarray(np.minimum(self.low + width, self.high) if self.low else width)
 
     def stretch(self, x: Any) -> Array:
         """The slope of `bounded`, where it gives `x`."""
-        if not self.is_bounded:
-            return np.ones(np.shape(x))
+        if self.low == -np.inf:
+            return np.asarray(self.high - x) if self.is_bounded else np.ones(np.shape(x))
         room = 1.0 if self.high == np.inf else (self.high - x) / (self.high - self.low)
         return np.asarray((x - self.low) * room)
 
@@ -84,6 +85,24 @@ class Parameter:
     is_spread: bool = False  # whether it sets how widely values scatter, for any given centre
     is_logarithm: bool = False  # whether it shifts when the values are scaled
     regular_from: float = -np.inf  # below this its bias has no expansion, so this one's stands in
+    bounds: tuple[float, ...] = ()  # ends of the domain that an estimate or an interval may reach
+
+    def within(self, low: float, high: float) -> Parameter:
+        """Kept to a range, as far as its own domain goes."""
+        own = self.domain
+        ends = max(low, own.low), min(high, own.high)
+        allowed = (*self.bounds, *(e for e in (low, high) if own.holds(e)))
+        bounds = tuple(end for end in ends if end in allowed and np.isfinite(end))
+        wording = f"numbers from {ends[0]:g} to {ends[1]:g}"
+        limit = self.limit if self.limit in ends else None
+        return replace(self, domain=Support(*ends, wording), limit=limit, bounds=bounds)
+
+    @property
+    def limits(self) -> list[float]:
+        return [*dict.fromkeys(each for each in (self.limit, *self.bounds) if each is not None)]
+
+    def allows(self, value: Any) -> Array:
+        return np.asarray(self.domain.holds(value) | np.isin(value, self.limits))
 
 
 @dataclass(frozen=True)
@@ -136,6 +155,14 @@ class Family(ABC):
         """One over a value's information about the linked `response`, up to a constant factor."""
         is_location = self.response is not None and self.response.parameter == "location"
         return at["scale"] ** 2 if is_location else 1.0
+
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        """Where R's glm has the family: each value's deviance, and its squared Pearson residual."""
+        raise NotImplementedError
+
+    def parts(self, x: Array, at: Values) -> Mapping[str, Array]:
+        """Where it has several: the chance that each value is from each."""
+        return {}
 
     def ends(self, known: Values) -> tuple[Any, Any]:
         """The least and greatest value that can occur, as far as the `known` parameters tell."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block
-from mlfit.core.distributions.common import mean_and_deviation, positive
+from mlfit.core.distributions.common import mean_and_deviation, positive, relative_misfits
 from mlfit.core.distributions.family import POSITIVE, Family, Parameter, Random, Response, Values
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import gamma_kernel, log_gamma_tails
@@ -46,6 +46,9 @@ class Gamma(Family):
 
     def noise(self, at: Values) -> Any:
         return 1 / at["shape"]
+
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return relative_misfits(x / self.mean(at))
 
     def mean(self, at: Values) -> Array:
         return np.asarray(at["shape"] * at["scale"])

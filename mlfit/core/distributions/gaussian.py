@@ -58,5 +58,9 @@ class Gaussian(Family):
     def noise(self, at: Values) -> Any:
         return at["variance"]
 
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        squares = np.asarray((x - at["mean"]) ** 2)
+        return squares, squares
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["mean"])

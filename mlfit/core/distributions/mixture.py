@@ -1,6 +1,6 @@
 """A weighted sum of Gaussians. The weights add up to 1."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -100,6 +100,11 @@ class Mixture(Family):
         )
         values = [*np.full(means.shape, 1 / k), *means, *[positive((sd / k) ** 2)] * k]
         return {each.name: value for each, value in zip(self.parameters, values, strict=True)}
+
+    def parts(self, x: Array, at: Values) -> Mapping[str, Array]:
+        weights, means, deviations = _stacked(*self._listed(at))
+        logs = np.log(weights / deviations) - ((x[:, None] - means) / deviations) ** 2 / 2
+        return dict(zip(self.names("p"), np.exp(logs.T - log_sum_exp(logs)), strict=True))
 
     def canonical(self, at: Values) -> Values:
         """The components by rising mean."""

@@ -83,6 +83,10 @@ class NegativeBinomial(Family):
     def noise(self, at: Values) -> Any:
         return np.divide(1, at["mean"]) + np.divide(1, at["size"])
 
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        lost = self.log_density(x, {**at, "mean": x + 1e-300}) - self.log_density(x, at)
+        return 2 * lost, (x / at["mean"] - 1) ** 2 / self.noise(at)
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["mean"])
 

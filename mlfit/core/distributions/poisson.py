@@ -61,6 +61,9 @@ class Poisson(Family):
     def noise(self, at: Values) -> Any:
         return np.divide(1, at["rate"])
 
+    def misfits(self, x: Array, at: Values) -> tuple[Array, Array]:
+        return 2 * shortfall(x, at["rate"]), (x - at["rate"]) ** 2 / at["rate"]
+
     def mean(self, at: Values) -> Array:
         return np.asarray(at["rate"])
 

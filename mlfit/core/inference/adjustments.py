@@ -11,6 +11,7 @@ from mlfit.core.distributions.family import Family, Values
 from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, fitted_at, terms_alone
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.search.maximum import Maximum, maximum_at
+from mlfit.core.search.maximum import maximum as highest
 
 _LEVERAGE, _CENTRE, _SHARE, _UNIT = " leverage", " centre", " share", " unit"
 
@@ -45,6 +46,8 @@ def restricted(maximum: Maximum, family: Family, wanted: Array) -> Maximum:
         )
 
     own = replace(likelihood, rows=likelihood.rows.mapped(with_leverages), terms=terms)
+    if likelihood.map.bounded:
+        return highest(own, [np.where(wanted[:, None], maximum.footholds, np.nan)])
     return maximum_at(own, points, ~wanted, is_exact=False)
 
 

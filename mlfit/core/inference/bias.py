@@ -176,7 +176,7 @@ class _Expansion:
         for at, link in enumerate(parameters.links[first:], first):
             if link.is_bounded:
                 share = (link.bounded(point[:, at]) - link.low) / (link.high - link.low)
-                found[:, at] += (1 - 2 * share) * variances[:, at] / 2
+                found[:, at] += (1 - 2 * np.nan_to_num(share, nan=1)) * variances[:, at] / 2
         return np.asarray((parameters.slopes(point) @ found[:, :, None])[:, :, 0])
 
     def _batches(self) -> Iterator[Array]:

@@ -16,7 +16,7 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.parameter_names import RESERVED, Names
-from mlfit.core.spec.spec import Asked
+from mlfit.core.spec.spec import PREDICTED, Asked
 from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.records import dataclass
 
@@ -35,17 +35,17 @@ class Derivations:
     @lazy
     def quantities(self) -> dict[Any, Quantity]:
         """Those of --derive, which may use each other, and then the fitted quantiles."""
-        found: dict[Any, Quantity] = {}
+        found: dict[Any, Quantity] = {PREDICTED: self._predicted()} if self.asked.at else {}
         for name in self.asked.derive:
             self._add(name, found, [])
-        found = {name: found[name] for name in self.asked.derive}
+        found = {name: found[name] for name in self.asked.derived}
         for share in self.asked.quantiles:
             require_option(
                 self.distribution is not None,
                 "--quantiles needs one fitted distribution, but --let gives each row its own",
             )
             assert self.distribution
-            family, _, window = self.distribution
+            family, _, window, *_ = self.distribution
             smoothed = partial(self._smooth_quantile, share, window=window)
             is_gaussian = family.is_gaussian and window == _WHOLE
             found[Names.every("fitted_quantile", [f"{share:.15g}"])] = Quantity(
@@ -56,6 +56,27 @@ class Derivations:
                 share if is_gaussian else None,
             )
         return found
+
+    def _of_distribution(self) -> list[str]:
+        assert self.distribution
+        return list(self.parameters if self.distribution.names is None else self.distribution.names)
+
+    def _predicted(self) -> Quantity:
+        """The mean of the rows that could be seen. It names only the parameters that move it."""
+        assert self.distribution
+        family, at, window, _, domain = self.distribution
+
+        def mean(values: Values) -> Array:
+            own = dict(zip(found := at(values), np.broadcast_arrays(*found.values()), strict=True))
+            flat = Bounded(family, {name: each.ravel() for name, each in own.items()}, *window)
+            return flat.mean().reshape(next(iter(own.values())).shape)
+
+        names = self._of_distribution()
+        tried = dict(zip(names, np.where(np.eye(len(names)), np.nan, 1.5), strict=True))
+        moves = np.isnan(family.mean(at(tried))) | (window != _WHOLE)
+        return Quantity(
+            mean, np.array(names)[np.broadcast_to(moves, len(names))].tolist(), None, domain
+        )
 
     @property
     def _is_discrete(self) -> bool:
@@ -83,15 +104,19 @@ class Derivations:
         option = f"--derive {name}"
         if name in waiting:
             raise UsageError(f"{option} depends on itself")
-        if name in self.parameters or name in RESERVED or not name.isidentifier():
+        if (
+            name in (*self.parameters, *RESERVED, *[PREDICTED] * bool(self.asked.at))
+            or not name.isidentifier()
+        ):
             raise UsageError(f"--derive needs a new, plain name, which {quoted(name)} is not")
         formula = Formula.parse(self.asked.derive[name], option, DISTRIBUTION_FUNCTIONS)
         of_distribution = not formula.functions.isdisjoint(DISTRIBUTION_FUNCTIONS)
         if of_distribution and self.distribution is None:
             raise UsageError(
-                f"{option}: quantile and cdf need one fitted distribution of one column"
+                f"{option}: quantile and cdf need one fitted distribution of one column; in a "
+                "regression, give --at"
             )
-        names, parts = list(self.parameters) * of_distribution, {}
+        names, parts = self._of_distribution() if of_distribution else [], {}
         for each in formula.names:
             if each in self.asked.derive and each not in found:
                 self._add(each, found, [*waiting, name])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,7 @@ def method_of(asked: Asked) -> type[Wald]:
 
 def quantities_of(solution: Solution, asked: Asked) -> dict[Any, Quantity]:
     """Those of --derive by name, and then the fitted quantiles by their `Names`."""
-    if not (asked.derive or asked.quantiles):
+    if not (asked.derived or asked.quantiles):
         return {}
     from mlfit.core.inference.derivations import Derivations
 
@@ -50,10 +50,12 @@ def infer(
     level: float | None,
     kind: type[Wald] | None = None,
     corrects: bool = True,
+    stems: Collection[str] | None = None,
 ) -> Estimates:
     """With no `level`, intervals and p-values are left null, and cost nothing.
 
-    Nor, unless it `corrects`, does a bias that has no closed form.
+    Nor, unless it `corrects`, does a bias that has no closed form; nor a costly statistic, if the
+    `stems` of those that will be looked at leave it out.
     """
     if not solution.parameters:
         return Estimates(solution.size, {}, {}, solution.errors, (), solution.state)
@@ -91,21 +93,32 @@ def infer(
         name: Estimate(method.value(name)) if is_penalised else _derived(widening, name, corrects)
         for name in quantities
     }
-    parameters |= {name: found.pop(name) for name in asked.derive}
+    parameters |= {name: found.pop(name) for name in asked.derived}
     if solution.restricted:
         own = solution.restricted.maximum
         values = {key: law.value for key, law in own.parameters.items()}
-        values |= {name: Wald(own, asked, 0.0, quantities).value(name) for name in asked.derive}
+        values |= {name: Wald(own, asked, 0.0, quantities).value(name) for name in asked.derived}
         parameters = {
             key: replace(each, value=values[key], unbiased=each.value, correction="reml")
             for key, each in parameters.items()
         }
     statistics, errors = _statistics(solution, bool(spec.model.penalty)), list(solution.errors)
+    if stems is None or not {"deviance", "dispersion"}.isdisjoint(stems):
+        statistics |= solution.misfits()
+    if solution.terms and not is_penalised:
+        from mlfit.core.inference.term_tests import term_tests
+
+        is_wanted = bool(level) and (stems is None or "term_p_value" in stems)
+        statistics |= term_tests(widening, parameters, is_wanted)
+    if solution.has_ratios:
+        parameters |= {
+            key: _with_ratios(key, parameters[key]) for key in solution.tested if key != "intercept"
+        }
     if method.runs is not None:
         statistics["runs"] = counts(method.runs)
         errors.append((method.runs < 2, _ONE_RUN))
     for name in parameters.keys() & statistics.keys():
-        option = "--derive" if name in asked.derive else "--start"
+        option = "--derive" if name in asked.derived else "--start"
         raise UsageError(f"{option} needs a new name, and {quoted(name)} is a statistic's")
     warnings = [*_doubts(solution, asked, parameters), *method.doubts({**parameters, **found})]
     warnings += [*widening.notes(), *solution.unbounded] if level else []
@@ -161,6 +174,17 @@ def _estimate(widening: Widening, key: Any, law: Law) -> Estimate:
     return Estimate(law.value, law.unbiased, law.correction, error, interval, more, growth)
 
 
+def _with_ratios(key: Any, found: Estimate) -> Estimate:
+    is_ratio = isinstance(key, str) or np.array([name.startswith("coef") for name in key])
+    own = zip(
+        ("ratio", "ratio_lower", "ratio_upper"),
+        (found.value, *list(found.ends().values())[:2]),
+        strict=True,
+    )
+    ratios = {name: np.where(is_ratio, np.exp(each), np.nan) for name, each in own}
+    return replace(found, more={**found.more, **ratios})
+
+
 def _penalised(solution: Solution, key: Any) -> Estimate:
     """A penalty voids the corrections and the intervals."""
     return Estimate(solution.parameters[key].value, more=_more(solution, key))
@@ -199,7 +223,7 @@ def _doubts(
             message = f"there are too few values to correct {name}: it would fall below 0"
             yield law.is_overcorrected, Notice("correction-too-large", message, is_note=True)
     yield from solution.warnings
-    for name in asked.derive:
+    for name in asked.derived:
         message = f"{quoted(name)} is undefined or infinite at the estimates"
         yield ~np.isfinite(parameters[name].value), Notice("undefined", message)
         if (unbiased := parameters[name].unbiased) is not None:

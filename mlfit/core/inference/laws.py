@@ -91,7 +91,8 @@ class Asymptotic(Law):
 
     @property
     def is_overcorrected(self) -> Any:
-        return bool(np.ndim(self.bias)) and self.domain.low == 0 and self.value <= self.bias
+        is_checked = bool(np.ndim(self.bias)) and self.domain.low == 0 and self.by != "reml"
+        return is_checked and self.value <= self.bias
 
 
 @dataclass(frozen=True)

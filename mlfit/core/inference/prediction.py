@@ -79,6 +79,23 @@ def dependent_prediction(
     return np.asarray(centre + _SIDES * reach)
 
 
+def mean_interval(
+    mean: Array,
+    errors: Array,
+    ends: Sequence[Any],
+    df: Any,
+    level: float,
+    doubt: Doubt = Doubt(),  # noqa: B008
+) -> Array:
+    """Both ends, from its `errors` on the scale where the `ends` of its range are out of reach."""
+    (low, high), factor = ends, Allowance(doubt.scale, doubt.df).factor(level, df)
+    reach = _SIDES * errors * t_critical(df, level) * np.where(factor < LEAST_WIDENING, 1, factor)
+    above, below = (mean - low) * np.exp(reach), (high - mean) * np.exp(-reach)
+    both = low + (high - low) * above / (above + high - mean)
+    found = [both, low + above, high - below]
+    return np.select([np.isfinite(high - low), low > -np.inf, high < np.inf], found, mean + reach)
+
+
 def effect_interval(effects: Array, errors: Array, level: float) -> Array:
     """Both ends, with the variances taken as known."""
     return np.asarray(effects + _SIDES * normal_critical(level) * errors)

@@ -20,6 +20,7 @@ from mlfit.core.search.profile import (
     cutoffs_of,
     fall_of,
     falls_at_zero,
+    falls_without,
     profile_interval,
     residual_df,
     t_of,
@@ -98,6 +99,16 @@ class Profiles:
                 left[:, at]
             ]
         return t_of(falls, np.column_stack([each[0] for each in self._sizes]), self.df)
+
+    def joint_test(self, own: Sequence[str], related: Sequence[str]) -> tuple[Array, Array]:
+        """From the likelihood ratio. It is NaN where Wald's will do, or a refit fails."""
+        places = [self.places[name] for name in own]
+        wanted, (n, df) = self.wanted[:, places].any(axis=1), self._sizes[places[0]]
+        without, within = (
+            t_of(falls_without(self._maximum, each, wanted), n, df) ** 2 if each else 0.0
+            for each in ([*own, *related], related)
+        )
+        return np.maximum(without - within, 0), df
 
     @lazy
     def _maximum(self) -> Maximum:

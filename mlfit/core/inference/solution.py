@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.shards import AnyRows
-from mlfit.core.distributions.family import Family, Values
+from mlfit.core.distributions.family import REALS, Family, Support, Values
 from mlfit.core.inference.laws import Known, Law
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -32,6 +33,8 @@ class OneDistribution(NamedTuple):
     family: Family
     at: Callable[[Values], Values] = dict
     window: tuple[float, float] = (-np.inf, np.inf)  # within which its rows could be seen
+    names: Sequence[str] | None = None  # the parameters that it may depend on, if not all
+    means: Support = REALS  # where its mean can lie
 
 
 class Restricted(NamedTuple):
@@ -67,6 +70,16 @@ class Solution:
     constants: Values = field(default_factory=dict)  # what else a function of them may need
     family: Family | None = None
     distribution: OneDistribution | None = None
+
+    # Of a regression.
+    design: Design | None = None
+    # By the indices of its name: each whole term's coefficients, and those of its products.
+    terms: Mapping[tuple[str, ...], tuple[Sequence[str], Sequence[str]]] = field(
+        default_factory=dict
+    )
+    has_ratios: bool = False  # whether the coefficients are logarithms of ratios
+    unit_root: Array | None = None  # (datasets, ways, terms): of their covariance, but for a factor
+    misfits: Callable[[], Mapping[str, Array]] = dict  # statistics that cost a pass over the rows
 
     # The objective: the likelihood around the estimates, which a profile can refit.
     objective: Callable[[], Maximum] | None = None

@@ -21,7 +21,7 @@ _WORDS = {
     Cause.DISPERSION: ("the counts vary more than the family allows", "-m negative-binomial"),
     Cause.TAILS: ("the tails are heavier than a Gaussian's", "-m student-t"),
     Cause.UNEQUAL: ("the noise differs with the inputs", "a spread by --let, such as variance=…"),
-    Cause.SERIAL: ("neighbouring rows are correlated", "--serial, --random or --run"),
+    Cause.SERIAL: ("neighbouring rows are correlated", "--run"),
     Cause.BINARY: ("the values are all 0 or 1", "-m binomial"),
 }
 
@@ -82,6 +82,7 @@ class Widening:
         if not (self.allowances and any(np.any(each.growth > 1) for each in self._found.values())):
             return
         names = [name for key in keys for name in ([key] if isinstance(key, str) else key)]
+        is_gaussian = "variance" in solution.places
         growth = np.column_stack([self.of(key).growth for key in keys])
         lower, upper = (
             np.column_stack([self.method.own_interval(key)[side] for key in keys])
@@ -95,10 +96,10 @@ class Widening:
             most = int(growth[at].argmax())
             ends = f"{lower[at, most]:.6g} to {upper[at, most]:.6g}"
             own = f"the model's own for {names[most]} is {ends}"
-            yield np.arange(solution.size) == at, _note(causes[at], own)
+            yield np.arange(solution.size) == at, _note(causes[at], own, is_gaussian)
             causes[at] = 0
         for each in np.unique(causes[causes > 0]):
-            yield causes == each, _note(each, "--interval model gives the model's own")
+            yield causes == each, _note(each, "--interval model gives the model's own", is_gaussian)
 
     def _factors(self, key: Any) -> Array:
         assert self.allowances
@@ -143,8 +144,9 @@ def _growth(own: Interval, wide: Interval, factors: Array) -> Array:
     )
 
 
-def _note(causes: int, own: str) -> Notice:
+def _note(causes: int, own: str, is_gaussian: bool) -> Notice:
     what, options = zip(*(words for cause, words in _WORDS.items() if causes & cause), strict=True)
     remedy = f"To model that, see {' and '.join(options)}"
+    remedy = remedy.replace("--run", "--serial, --random or --run") if is_gaussian else remedy
     message = f"{' and '.join(what)}, so intervals are widened; {own}. {remedy}"
     return Notice("widened", message, is_note=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -128,6 +128,7 @@ class Formulation:
             else each
             for each in dict.fromkeys(every)
         ]
+        every = self._with_bounds(every)
         known = {each.name: each for each in every}
         for name in known.keys() & {*RESERVED, "pi"}:
             raise UsageError(f"--start: {quoted(name)} is the name of a statistic")
@@ -136,7 +137,7 @@ class Formulation:
             if name in known:
                 domain = known[name].domain
                 require_option(
-                    bool(domain.holds(value)),
+                    bool(domain.holds(value)) or value in known[name].bounds,
                     f"{option} {name}={value:g}: it takes {domain.wording}",
                 )
             elif option == "--start":
@@ -152,6 +153,25 @@ class Formulation:
             "--fix: the weights must add up to 1",
         )
         return every
+
+    def _with_bounds(self, scalars: Sequence[Parameter]) -> list[Parameter]:
+        found = {each.name: each for each in scalars}
+        for name, (low, high) in self.model.bound.items():
+            require_option(
+                name in found
+                or not (self.is_regression and name.startswith(("coef[", "intercept"))),
+                f"--bound cannot hold {name}; write a --formula, and bound the name in that",
+            )
+            require_known([name], found, "--bound: the model")
+            found[name] = own = found[name].within(
+                -np.inf if low is None else low, np.inf if high is None else high
+            )
+            require_option(
+                own.kind == "smooth" or (own.kind == "corner" and bool(self.model.density)),
+                f"--bound cannot hold {name}, along which the likelihood is not smooth",
+            )
+            require_option(own.domain.low < own.domain.high, f"--bound leaves {name} no value")
+        return list(found.values())
 
     @lazy
     def fixed(self) -> dict[str, float]:
@@ -200,7 +220,8 @@ class Formulation:
         """Elsewhere the penalty would not be the one that removes the bias."""
         family, seen = self.family, self.seen
         has_spread = any(
-            each.is_spread and each.name not in self.model.fix for each in family.parameters
+            each.bounds or (each.is_spread and each.name not in self.model.fix)
+            for each in family.parameters
         )
         if not (family.support.discrete and family.response) or has_spread:
             return "--density" if self.model.density else f"-m {family.name}"
@@ -296,7 +317,9 @@ class Formulation:
     def has_plain_noise(self) -> bool:
         """Whether its maximum is that of least squares."""
         model = self.model
-        is_plain = self.seen.is_plain and not (model.let or model.prior or "variance" in model.fix)
+        is_plain = self.seen.is_plain and not (
+            model.let or model.prior or model.bound or "variance" in model.fix
+        )
         return is_plain and self.family.name == "gaussian"
 
     @property

@@ -126,9 +126,8 @@ def of_family(
         slopes, bends = (up - down) / (2 * step), (2 * here - up - down) / step**2
         scores = np.nan_to_num(slopes * np.sqrt(noise), posinf=0, neginf=0)[None]
         if family.support.discrete and not has_spread:
-            return Residuals(
-                scores, None, np.nan_to_num([slopes, np.maximum(bends, 0)], posinf=0, neginf=0)
-            )
+            variances = 1 / noise if formulation.seen.is_plain else np.maximum(bends, 0)
+            return Residuals(scores, None, np.nan_to_num([slopes, variances], posinf=0, neginf=0))
         has_use = family.is_gaussian or len(parameters.centre_names) > 1
         if family.support.discrete or not (formulation.seen.is_plain and has_use):
             return Residuals(scores)

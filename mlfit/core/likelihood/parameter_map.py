@@ -86,6 +86,12 @@ class ParameterMap:
         scalars = [own.get(each.kind, REALS) or each.domain for each in self.searched]
         return [REALS] * len(self.coefficients) + scalars
 
+    @lazy
+    def bounded(self) -> dict[int, Parameter]:
+        """By coordinate, those that may lie on an end of their range."""
+        own = enumerate(self.searched, len(self.coefficients))
+        return {at: each for at, each in own if each.bounds and each.kind == "smooth"}
+
     def coordinates_of(self, name: str) -> Array:
         """Those that a named parameter moves with."""
         if self.predictor and name in self.coefficients:
@@ -140,10 +146,11 @@ class ParameterMap:
 
     def scalar_values(self, points: Array) -> dict[str, Any]:
         first = len(self.coefficients)
-        values: dict[str, Any] = {
-            each.name: self.links[at].bounded(points[..., at])
-            for at, each in enumerate(self.searched, first)
-        }
+        values: dict[str, Any] = {}
+        for at, each in enumerate(self.searched, first):
+            values[each.name] = own = self.links[at].bounded(points[..., at])
+            if each.bounds and each.kind != "smooth":
+                values[each.name] = np.clip(own, each.domain.low, each.domain.high)
         if self._shares:
             values[self._shares[0].name] = 1.0
             unit = self._share_left / sum(values[each.name] for each in self._shares)
@@ -211,7 +218,7 @@ class ParameterMap:
         for each in self.declared:
             if each.name in found and each.domain != REALS:
                 value = found[each.name]
-                if not (allowed := each.domain.holds(value) | (value == each.limit)).all():
+                if not (allowed := each.allows(value)).all():
                     found[each.name] = np.where(allowed, value, np.nan)
         return {**scalars, **found}
 

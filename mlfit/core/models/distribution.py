@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlfit.core.data.block import Block
+from mlfit.core.data.block import HIGH, Block
+from mlfit.core.data.variables import Coded
 from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.models.model import Model
@@ -31,6 +32,12 @@ class Distribution(Model):
         if self.formulation:
             return self.formulation.observations.of_new_rows(block, self.at)
         return self.log_density(block.x[0])
+
+    def predict(self, block: Block, level: float) -> Mapping[str, Array | Coded]:
+        parts = self.family.parts(block.x[0], self.at)
+        is_exact = block.context.get(HIGH, block.x[0]) == block.x[0]
+        own = {name: np.where(is_exact, each, np.nan) for name, each in parts.items()}
+        return {**super().predict(block, level), **own}
 
     def log_density(self, x: Array) -> Array:
         return np.where(self.family.support.holds(x), self.family.log_density(x, self.at), -np.inf)

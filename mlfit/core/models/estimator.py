@@ -16,7 +16,7 @@ from mlfit.core.data.shards import AnyRows, Shards, merged
 from mlfit.core.data.variables import Cells, Extra, Rejection, Schema, saved_cells
 from mlfit.core.inference.infer import infer, method_of
 from mlfit.core.inference.methods.wald import Need
-from mlfit.core.inference.solution import Solution
+from mlfit.core.inference.solution import OneDistribution, Solution
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Restorable
 from mlfit.core.numerics.arrays import Array
@@ -56,6 +56,7 @@ class Estimator:
     spec: Spec
     brief: bool = False  # whether only the estimates are wanted, as of a resample
     corrects: bool = field(default=True, kw_only=True)  # whether a costly bias is wanted
+    stems: frozenset[str] | None = field(default=None, kw_only=True)  # of the paths wanted, or all
     pace: Pace = field(default=Pace(), kw_only=True, compare=False)
 
     def __post_init__(self) -> None:
@@ -94,6 +95,10 @@ class Estimator:
 
     def model(self, fit: Fit, schema: Schema) -> Model:
         raise FitError("no-model", f"{self.name} has no model to apply")
+
+    def saved_distribution(self, fit: Fit) -> OneDistribution | None:
+        """Of a regression at its `--at`, or of one column's rows with new labels."""
+        return None
 
     def lacks(self) -> Mapping[Need, str]:
         """What an interval method may need and cannot have, each with the option to blame."""
@@ -258,7 +263,9 @@ class Estimator:
         parts, refusals = [], []
         for datasets, solve in batches:
             try:
-                fits = infer(solve(), self.spec, level, corrects=self.corrects).fits()
+                fits = infer(
+                    solve(), self.spec, level, corrects=self.corrects, stems=self.stems
+                ).fits()
             except FitError as error:
                 fits = Fits.blank(len(datasets), Notice(error.code, str(error)))
             except UsageError as error:  # another group may have the label that was named

@@ -12,6 +12,8 @@ from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Coded
 from mlfit.core.numerics.arrays import Array
 
+MEAN_ENDS = "mean_lower", "mean_upper"  # among a regression's predictions
+
 
 class Model(ABC):
     """One dataset's fitted parameters, ready to be applied to other rows."""

@@ -48,7 +48,7 @@ def truth_on(
     for each in formulation.scalars:
         value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
         require_option(
-            bool(each.domain.holds(value)) or value == each.limit,
+            bool(each.allows(value)),
             f"the true {each.name} must be {wording}, not {value:g}",
         )
     scalars, found = {each.name: values[each.name] for each in formulation.scalars}, []

@@ -9,14 +9,16 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.design_matrix import Design
-from mlfit.core.inference.prediction import Doubt, gaussian_prediction
-from mlfit.core.models.model import Model
+from mlfit.core.inference.prediction import Doubt, gaussian_prediction, mean_interval
+from mlfit.core.models.model import MEAN_ENDS, Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.solvers.regression.nonlinear import Function
 from mlfit.records import dataclass
+
+_LINE = -np.inf, np.inf
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class NoisyFunction(Model):
     def predict(self, block: Block, level: float) -> Mapping[str, Array]:
         white = self.root @ (slopes := self.slopes(block))
         leverage = np.einsum("ij,ij->j", white, white)
-        columns: dict[str, Array] = {}
+        columns, later = dict[str, Array](), dict[str, Array]()
         for target, centre, doubt in zip(
             self.targets, self.function(block), self.doubts, strict=True
         ):
@@ -62,7 +64,11 @@ class NoisyFunction(Model):
             )
             parts = {"predicted": centre, "lower": lower, "upper": upper}
             columns |= {indexed(name, *index): values for name, values in parts.items()}
-        return columns
+            ends = mean_interval(centre, self.sd * np.sqrt(leverage), _LINE, self.df, level, doubt)
+            later |= {
+                indexed(name, *index): each for name, each in zip(MEAN_ENDS, ends, strict=True)
+            }
+        return columns | later
 
 
 @dataclass(frozen=True)

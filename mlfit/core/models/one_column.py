@@ -48,10 +48,11 @@ class OneColumn(Estimator):
         """The family's own where that suits the spec, and otherwise the engine."""
         model, spec = self.spec.model, self.spec
         if model.density:
+            from mlfit.core.likelihood.summed_density import SummedDensity
             from mlfit.core.likelihood.typed_density import TypedDensity
             from mlfit.core.solvers.any_density import AnyDensity
 
-            return AnyDensity(TypedDensity.of(model), spec)
+            return AnyDensity((SummedDensity if model.counts else TypedDensity).of(model), spec)
         if self._own and self._own.suits():
             return self._own
         from mlfit.core.solvers.any_family import AnyFamily
@@ -194,7 +195,7 @@ class OneColumn(Estimator):
             return _model_at(solver, {**values, **anchors})
         for each in self.solver.scalars:
             value = values[each.name]
-            if not each.domain.holds(value) and value != each.limit:
+            if not each.allows(value):
                 what = "beyond the range of a double" if np.isnan(value) else f"{value:g}"
                 raise FitError(
                     "degenerate", f"the model has no density, as its {each.name} is {what}"
@@ -214,7 +215,7 @@ class OneColumn(Estimator):
             value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
             require_option(np.isfinite(value), f"the true {each.name} must be finite")
             require_option(
-                bool(each.domain.holds(value)),
+                bool(each.domain.holds(value)) or value in each.bounds,
                 f"the true {each.name} must be {wording}, not {value:g}",
             )
         model = _model_at(self.solver, values)

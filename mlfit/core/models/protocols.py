@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from mlfit.core.data.block import Block
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Parameter, Values
+from mlfit.core.inference.solution import OneDistribution
 from mlfit.core.models.model import Sampling
 from mlfit.core.results.result import Fit
 
@@ -19,6 +20,7 @@ class Truth(NamedTuple):
     schema: Schema
     model: Sampling
     inputs: Block | None = None  # of a regression: the rows whose targets the model draws
+    distribution: OneDistribution | None = None  # where the estimator has none of its own
 
 
 @runtime_checkable

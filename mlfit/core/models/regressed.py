@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Values
-from mlfit.core.inference.prediction import Doubt, family_prediction
+from mlfit.core.inference.prediction import Doubt, family_prediction, mean_interval
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
-from mlfit.core.models.model import Model
+from mlfit.core.models.model import MEAN_ENDS, Model
 from mlfit.core.models.noisy_function import Curve, Hyperplane
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
@@ -24,6 +25,8 @@ from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Fit, as_float, rows_behind
 from mlfit.core.solvers.regression.nonlinear import Function
 from mlfit.records import dataclass
+
+_STEP = 1e-3  # of a standard error
 
 
 def regression_model(formulation: Formulation, fit: Fit, schema: Schema) -> Model:
@@ -136,7 +139,67 @@ class Regressed(Model):
             fitted, self.errors(block), n, df if df > 0 else np.nan, level, self.doubt, slopes
         )
         lower, upper = np.where(np.isnan(centre), np.nan, ends)
-        return {"predicted": centre, "lower": lower, "upper": upper}
+        found = {"predicted": centre, "lower": lower, "upper": upper}
+        return found | dict(
+            zip(MEAN_ENDS, self._mean_ends(block, fitted, centre, n, df, level), strict=True)
+        )
+
+    def _mean_ends(
+        self, block: Block, fitted: Bounded, centre: Array, n: float, df: float, level: float
+    ) -> Array:
+        """By the delta method, as the mean may move with a spread or a shape too."""
+        family, parameters, state = fitted.family, self.parameters, self.fit.state
+        assert family.response
+        name, link = family.response.parameter, family.response.domain
+        low, high = family.ends(self.formulation.known(block))
+        unit = np.where(low > -np.inf, centre - low, 1) * np.where(
+            high < np.inf, (high - centre) / (high - low), 1
+        )
+
+        def slope(up: Bounded, down: Bounded) -> Array:
+            return np.asarray(
+                (self.centre(up, len(block)) - self.centre(down, len(block))) / (2 * _STEP * unit)
+            )
+
+        errors = self.errors(block)
+        shifted = link.bounded(link.unbounded(fitted.at[name]) + _STEP * np.outer([1, -1], errors))
+        own = np.nan_to_num(
+            slope(*(replace(fitted, at={**fitted.at, name: each}) for each in shifted))
+        )
+        others = [
+            (each.name, error)
+            for each in parameters.estimated
+            if each.name not in parameters.centre_names
+            and (error := as_float(self.fit.parameters[each.name]["std_error"])) > 0
+        ]
+        moves = np.zeros((len(others), len(block)))
+        for at, (other, error) in enumerate(others):
+            sides = (
+                {**self.values, other: self.values[other] + e * error} for e in (_STEP, -_STEP)
+            )
+            moves[at] = slope(*(replace(self, values=each).fitted(block) for each in sides))
+        variance = own**2 + (moves**2).sum(axis=0)
+        if others and parameters.centre_names and "covariance" in state:
+            names, sizes = list(self.fit.parameters), np.array([error for _, error in others])
+            rows, columns = (
+                [names.index(e) for e in own] for own in (parameters.centre_names, dict(others))
+            )
+            whole = np.nan_to_num(from_upper_rows(state["covariance"], True))[:, columns] / sizes
+            across = np.linalg.solve(self._to_plain, whole[rows]).T @ parameters.centre_slopes(
+                self.values, block
+            )
+            shared = whole[columns] / sizes[:, None] @ moves + 2 * across * np.nan_to_num(
+                own / errors
+            )
+            variance = own**2 + (moves * shared).sum(axis=0)
+        errors = (
+            np.sqrt(variance * (n / df if df < np.inf else 1))
+            if len(self._root)
+            else centre * np.nan
+        )
+        return mean_interval(
+            centre, errors, (low, high), df if df > 0 else np.nan, level, self.doubt
+        )
 
     @lazy
     def doubt(self) -> Doubt:

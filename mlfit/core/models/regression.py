@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +15,12 @@ from mlfit.core.data.variables import Cells, Extra, Rejection, Schema
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.methods.wald import Need
-from mlfit.core.inference.solution import Solution
+from mlfit.core.inference.solution import OneDistribution, Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Truth
+from mlfit.core.models.questions import distribution_at, terms_at, with_terms
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Fit
 from mlfit.core.solvers.least_squares import solver as least_squares
@@ -26,6 +28,7 @@ from mlfit.core.spec.option import flag
 from mlfit.errors import UsageError, require_known, require_option
 
 _SPELT = {"effects": "a product of labels"}
+_STREAMED = ("degree", "no_intercept", "ridge", "offset", "baseline")
 
 
 class Regression(Estimator):
@@ -52,7 +55,8 @@ class Regression(Estimator):
                 )
             from mlfit.core.inference.derivations import Derivations
 
-            _ = Derivations(self.spec.asked, formulation.map().names).quantities
+            if not self.spec.asked.at:
+                _ = Derivations(self.spec.asked, formulation.map().names).quantities
         require_option(
             bool(formulation.response or model.let or not model.start),
             "--start needs --formula or --let",
@@ -87,11 +91,7 @@ class Regression(Estimator):
 
     @property
     def _beyond_streaming(self) -> list[str]:
-        return [
-            each
-            for each in self.spec.chosen
-            if each not in ("degree", "no_intercept", "ridge", "offset")
-        ]
+        return [each for each in self.spec.chosen if each not in _STREAMED]
 
     @property
     def needs_rows(self) -> bool:
@@ -134,6 +134,7 @@ class Regression(Estimator):
             count <= 1 or not self.needs_rows,
             "--formula takes one -y column" if self.formulation.response else several,
         )
+        require_option(count <= 1 or not self.spec.asked.at, "--at takes one -y column")
         return "numbers"
 
     def rejections(self, block: Block, schema: Schema) -> Iterator[Rejection]:
@@ -146,6 +147,37 @@ class Regression(Estimator):
         )
 
     def batches(self, summary: Any, rows: Any, schema: Schema) -> Iterator[Batch]:
+        schema = schema.with_baselines(self.spec.model.baseline)
+        for datasets, solve in self._solvers(summary, rows, schema):
+            yield datasets, partial(self._answered, solve, schema)
+
+    def _answered(self, solve: Callable[[], Solution], schema: Schema) -> Solution:
+        found, family, point = solve(), self.family, self.spec.asked.point
+        if design := found.design:
+            found = with_terms(
+                found, design, schema, [[e] for e in schema.targets] if schema.y[1:] else [()]
+            )
+            assert family.response
+            is_logged = family.response.domain.is_bounded or family.support.is_bounded
+            found = replace(found, has_ratios=is_logged)
+        if not self.spec.asked.at:
+            return found
+        terms, state = terms_at(design, schema, point) if design else {}, found.state
+        return replace(
+            found,
+            distribution=distribution_at(self.formulation, terms, point),
+            state=lambda index: {**state(index), "terms_at": terms},
+        )
+
+    def saved_distribution(self, fit: Fit) -> OneDistribution | None:
+        terms = fit.state.get("terms_at")
+        return (
+            None
+            if terms is None
+            else distribution_at(self.formulation, terms, self.spec.asked.point)
+        )
+
+    def _solvers(self, summary: Any, rows: Any, schema: Schema) -> Iterator[Batch]:
         if summary is not None:
             for datasets, solver in least_squares.batches(summary, schema, self.formulation):
                 yield datasets, solver.solve
@@ -178,11 +210,12 @@ class Regression(Estimator):
     ) -> Truth:
         from mlfit.core.models.new_targets import truth_on
 
-        own = (name for name in fit.parameters if name not in self.spec.asked.derive)
+        own = (name for name in fit.parameters if name not in self.spec.asked.derived)
         values = {name: np.nan_to_num(fit.estimate(name), nan=np.inf) for name in own}
         require_known(changed, values, "the regression")
         design = getattr(self.model(fit, schema), "design", None)
-        return truth_on(self.formulation, design, values | dict(changed), schema, rows)
+        truth = truth_on(self.formulation, design, values | dict(changed), schema, rows)
+        return truth._replace(distribution=self.saved_distribution(fit))
 
     def expected(self, true: Values, n: int) -> Mapping[str, tuple[float, float]]:
         if self.needs_rows or self.spec.model.penalty:

@@ -17,6 +17,7 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.models.estimator import Batch, Estimator, one_by_one
 from mlfit.core.models.posterior import Posterior, assessed
 from mlfit.core.models.probability_columns import improper
+from mlfit.core.models.questions import with_terms
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.linear_algebra import column_norms, inverse
 from mlfit.core.results.notices import NO_VALUES, SAME_NAME
@@ -63,6 +64,7 @@ class Softmax(Estimator):
 
     def solve(self, summary: None, rows: AnyRows, schema: Schema) -> Solution:
         """Of one dataset."""
+        schema = schema.with_baselines(self.spec.model.baseline)
         model, root = self._learn(rows, schema)
         classes, terms = model.classes.names, model.design.names(schema)
         values = (model.coefficients @ model.design.to_plain.T).reshape(1, -1)
@@ -81,7 +83,9 @@ class Softmax(Estimator):
             correlation=lambda at: of_root(root),
             tested=laws.keys(),
             state=lambda at: state,
+            has_ratios=True,
         )
+        found = with_terms(found, model.design, schema, [[each] for each in classes[1:]])
         return with_surface(found, model.classes, model.design, model.coefficients, rows)
 
     def _learn(self, rows: AnyRows, schema: Schema) -> tuple[Logits, Array]:
@@ -153,9 +157,11 @@ def _classes(rows: AnyRows, schema: Schema) -> Classes:
     if not len(rows):
         raise FitError(NO_VALUES.code, NO_VALUES.message)
     if len(schema.y) == 1:
-        labels = schema.y[0].dictionary
-        codes = labels.present(occurring(rows, len(schema.x)))
-        return Classes(labels.named(codes), codes)
+        target = schema.y[0]
+        codes = target.present(occurring(rows, len(schema.x)))
+        if target.baseline is not None:
+            target.place_of(target.baseline, codes, "--baseline")
+        return Classes(target.dictionary.named(codes), codes)
     used = rows.reduced(lambda own: np.array([each.any() for each in own.y]), np.logical_or)
     for name, is_used in zip(schema.targets, used, strict=True):
         if not is_used:

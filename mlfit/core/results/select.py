@@ -19,6 +19,7 @@ from mlfit.records import dataclass
 
 _PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value", "widening"}
+_INTERVAL_FIELDS |= {"ratio_lower", "ratio_upper"}
 _NEWER_FIELDS = {"interval", "widening"}  # null in a model that was saved without them
 _SHARE = re.compile(r"\d*\.?\d+(?:[eE]-?\d+)?")
 _BY_SHARE = ("quantile", "old", "new", "change", "runs_needed")
@@ -57,7 +58,7 @@ class Path:
 
     @property
     def needs_intervals(self) -> bool:
-        return not _INTERVAL_FIELDS.isdisjoint(self.fields)
+        return self.stem == "term_p_value" or not _INTERVAL_FIELDS.isdisjoint(self.fields)
 
     @property
     def needs_corrections(self) -> bool:

@@ -57,6 +57,20 @@ class Maximum:
         )
         return np.asarray((rows > _MANY_ROWS) | (rows * float(cost) > _MUCH_WORK))
 
+    @lazy
+    def footholds(self) -> Array:
+        """The peak's point, but off each bound that it is on, just so far that the fall shows."""
+        point = self.peak.point.copy()
+        for at in self.likelihood.map.bounded:
+            own = np.flatnonzero(np.isinf(point[:, at]))
+            tried, inward = self.peak.point[own], -np.sign(point[own, at])
+            tried[:, at] = 0
+            for width in 256 / 2 ** np.arange(11 * bool(len(own))):
+                is_near = self.likelihood.values(own, tried) > self.peak.value[own] - 0.02
+                tried[:, at] += width * np.where(is_near, inward, -inward)
+            point[own, at] = np.where(inward * tried[:, at] > 200, 0, tried[:, at])
+        return point
+
     def frame(self, datasets: Array, moving: Array) -> Array:
         slots = self.likelihood.slots(moving)
         return np.asarray(self.peak.frame[np.ix_(datasets, slots, slots)])
@@ -136,19 +150,44 @@ def maximum(
         if len(again := np.flatnonzero(~best.converged)):
             best[again] = climb(likelihood, again, starts[0][again], free, gain=1e-7 * n[again])
     found = _finished(likelihood, datasets, best, starts[0], free, is_sure)
-    for at, parameter in enumerate(likelihood.map.searched, len(likelihood.map.coefficients)):
-        if parameter.limit is not None:
-            point, rest = (
-                np.where(np.isfinite(found.peak.point), found.peak.point, starts[0]),
-                free[free != at],
-            )
-            point[:, at] = parameter.domain.unbounded(parameter.limit)
-            limit = _finished(
-                likelihood, datasets, climb(likelihood, datasets, point, rest), starts[0], rest
-            )
-            wins = ~limit.errors.astype(bool) & (limit.peak.value >= found.peak.value - 1e-6)
-            found.peak[wins], found.errors[wins] = limit.peak[wins], None
-    return Maximum(likelihood, found.peak, found.errors)
+    limits = [
+        (at, likelihood.map.links[at].unbounded(end))
+        for at, each in enumerate(likelihood.map.searched, len(likelihood.map.coefficients))
+        for end in each.limits
+        if each.kind == "smooth"
+    ]
+    reached, together = (
+        found.peak.point.copy(),
+        np.where(np.isfinite(found.peak.point), found.peak.point, starts[0]),
+    )
+    inside = together.copy()
+    for at, end in limits:
+        point = inside.copy()
+        point[:, at] = end
+        _try_limits(found, point, starts[0])
+        # Where the search ran toward several at once, it is as high at each.
+        together[
+            likelihood.values(datasets, point) > likelihood.values(datasets, reached) - 1e-3, at
+        ] = end
+    if len(limits) > 1:
+        _try_limits(
+            found,
+            np.where(np.isinf(together).sum(axis=1)[:, None] > 1, together, np.nan),
+            starts[0],
+        )
+    return found
+
+
+def _try_limits(found: Maximum, points: Array, start: Array) -> None:
+    """In place: the peak with the infinite coordinates held, where that does as well."""
+    likelihood, free, datasets = found.likelihood, found.likelihood.map.free, np.arange(len(points))
+    due = np.flatnonzero(~np.isnan(points).any(axis=1))
+    for members, is_moving in by_pattern(np.isfinite(points[due][:, free])):
+        own = np.where(np.isin(datasets, due[members])[:, None], points, np.nan)
+        peak = climb(likelihood, datasets, own, free[is_moving])
+        limit = _finished(likelihood, datasets, peak, start, free[is_moving])
+        wins = ~limit.errors.astype(bool) & (limit.peak.value >= found.peak.value - 1e-6)
+        found.peak[wins], found.errors[wins] = limit.peak[wins], None
 
 
 def maximum_at(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from mlfit.records import dataclass
 _MOST_STEPS, _STEPS_IN_REFIT, _MOST_UNSETTLED = 50, 25, 4
 _SURELY_NEVER = 1e5  # standard errors
 _PULL_WIDTH = 0.1  # of a standard error
+_LADDER_OF_BOUND = np.array([-16, -4, -2, 0, 2, 4, 16])
 _LADDER = np.log([2, 6, 20, 100, 1e3, 1e5, 1e7, 1e10])
 
 
@@ -48,13 +49,18 @@ class Profile:
             )
             slopes = slopes * 1e3
         else:
-            place, slopes = point[:, self.coordinate], root[:, self.coordinate]
+            place, slopes = (
+                self.maximum.footholds[self.datasets, self.coordinate],
+                root[:, self.coordinate],
+            )
         error = column_norms(slopes[:, :, None])[:, 0]
         drift = np.nan_to_num(
             np.einsum("bij,bj->bi", root, slopes / error[:, None]) / error[:, None]
         )
         if self.coordinate is not None:  # an edge has no standard error
             error = np.where(error > 0, error, 1e-3 * likelihood.magnitudes[self.datasets])
+            if self.coordinate in likelihood.map.bounded:  # near a bound, a logarithm's is vast
+                error = np.where(np.isinf(point[:, self.coordinate]), 1, np.minimum(error, 1))
         return place, error, drift
 
     def refit(
@@ -65,7 +71,7 @@ class Profile:
         start = start.copy()
         if self.coordinate is not None:
             start[:, self.coordinate] = places
-        self._free_limits(datasets, start)
+        self.free_limits(datasets, start)
         if self.coordinate is None:
             pull = Pull(self.quantity.function, self.quantity.names, places, width)
             peak = climb(
@@ -124,8 +130,10 @@ class Profile:
     def on_own_scale(self, places: Array) -> Array:
         if self.coordinate is None:
             return places
-        values = self.maximum.likelihood.map.links[self.coordinate].bounded(places)
-        return np.where(np.isinf(places), places, values)
+        parameters = self.maximum.likelihood.map
+        values = parameters.links[self.coordinate].bounded(places)
+        bounds = own.bounds if (own := parameters.bounded.get(self.coordinate)) else ()
+        return np.where(np.isinf(places) & ~np.isin(values, bounds), places, values)
 
     def crossings(self, signs: Array, cutoffs: Array) -> tuple[Array, Ascent]:
         """Where twice the fall first reaches the cutoff, on the side of each sign.
@@ -146,7 +154,11 @@ class Profile:
         )
         stride, found = np.full(size, np.inf), np.full(size, np.nan)
         unsettled = np.zeros(size, int)
-        wanted, active = goal * error, np.flatnonzero(np.isfinite(goal * error) & (error > 0))
+        is_due = np.isfinite(goal * error) & (error > 0)
+        if self.coordinate is not None:
+            found[is_out := is_due & (top.point[:, self.coordinate] == signs * np.inf)] = np.inf
+            is_due &= ~is_out
+        wanted, active = goal * error, np.flatnonzero(is_due)
         for _ in range(_MOST_STEPS):
             if not len(active):
                 break
@@ -203,15 +215,16 @@ class Profile:
             active = a[~done & ~never & ~blocked & ~lost]
         return self.on_own_scale(centre + signs * found), highest
 
-    def _free_limits(self, datasets: Array, start: Array) -> None:
-        """Near an infinite limit the likelihood is level, so no climb would ever leave it."""
+    def free_limits(self, datasets: Array, start: Array) -> None:
+        """Near a limit the likelihood is level, so no climb would ever leave it."""
         likelihood = self.maximum.likelihood
         for at in set(_limited(likelihood.map)) & set(self.moving.tolist()) - {self.coordinate}:
-            tried = np.tile(start, (len(_LADDER) + 1, 1, 1))
-            tried[0, :, at], tried[1:, :, at] = (
-                np.minimum(start[:, at], _LADDER[-1]),
-                _LADDER[:, None],
-            )
+            ladder, least = _LADDER[:, None], -np.inf
+            if at in likelihood.map.bounded:
+                ladder = self.maximum.footholds[datasets, at] + _LADDER_OF_BOUND[:, None]
+                least = ladder[0]
+            tried = np.tile(start, (len(ladder) + 1, 1, 1))
+            tried[0, :, at], tried[1:, :, at] = np.clip(start[:, at], least, ladder[-1]), ladder
             heights = likelihood.values(np.tile(datasets, len(tried)), np.concatenate(tried))
             start[:, at] = tried[
                 heights.reshape(len(tried), -1).argmax(axis=0), np.arange(len(start)), at
@@ -259,6 +272,25 @@ def falls_at_zero(maximum: Maximum, name: str, wanted: Array) -> Array:
     return falls
 
 
+def falls_without(maximum: Maximum, names: Sequence[str], wanted: Array) -> Array:
+    """Twice the fall with some coefficients at 0, if they are so many of the search's own."""
+    likelihood, falls = maximum.likelihood, np.full(len(wanted), np.nan)
+    held = np.unique(np.concatenate(list(map(likelihood.map.coordinates_of, names))))
+    for profile in _profiles(maximum, None, Quantity.of(""), wanted & (len(held) == len(names)), 1):
+        top, root = maximum.peak[profile.datasets], np.nan_to_num(maximum.root[profile.datasets])
+        move = (root @ (np.linalg.pinv(root[:, held]) @ top.point[:, held, None]))[:, :, 0]
+        due = np.arange(len(move))
+        # A start where the quadratic puts it may make some row impossible.
+        for start in top.point - move, top.point.copy():
+            start[:, held], datasets = 0, profile.datasets[due]
+            profile.free_limits(datasets, start := start[due])
+            peak = climb(likelihood, datasets, start, np.setdiff1d(profile.moving, held))
+            falls[datasets] = np.where(peak.converged, 2 * (top.value[due] - peak.value), np.nan)
+            if not len(due := due[~peak.converged]):
+                break
+    return np.maximum(falls, 0)
+
+
 def higher_points(maximum: Maximum, wanted: Array) -> Array | None:
     """Where to start again, if a parameter's profile passes over a higher point."""
     likelihood, best, every = maximum.likelihood, maximum.peak.point.copy(), np.arange(len(wanted))
@@ -278,7 +310,9 @@ def _profiles(
     parameters = maximum.likelihood.map
     coordinate = parameters.coordinate_of(name)
     for datasets, moving in maximum.alike():
-        if wanted[datasets].any() and (coordinate is None or coordinate in moving):
+        if wanted[datasets].any() and (
+            coordinate is None or coordinate in (*moving, *parameters.bounded)
+        ):
             own = np.tile(datasets[wanted[datasets]], copies)
             yield Profile(
                 maximum, own, np.union1d(moving, _limited(parameters)), quantity, coordinate
@@ -287,7 +321,10 @@ def _profiles(
 
 def _limited(parameters: ParameterMap) -> Array:
     return len(parameters.coefficients) + np.flatnonzero(
-        [each.limit == np.inf for each in parameters.searched]
+        [
+            each.kind == "smooth" and bool(each.bounds or each.limit == np.inf)
+            for each in parameters.searched
+        ]
     )
 
 

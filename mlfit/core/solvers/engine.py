@@ -263,6 +263,13 @@ class Search:
 
     def _point(self, guess: Values) -> Array:
         values = {**guess, **self.formulation.model.start}
+        for each in self.parameters.bounded.values():  # a start must lie within its range
+            own, value = each.domain, values[each.name]
+            size = np.fmax(np.abs(value), max(map(abs, each.bounds)))
+            room = np.minimum(np.where(size > 0, size, 1), own.high - own.low) / 10
+            values[each.name] = np.select(
+                [value <= own.low, value >= own.high], [own.low + room, own.high - room], value
+            )
         for prior in self.formulation.priors:
             median = prior.family.quantile(np.array(0.5), prior.at)
             values[prior.name] = np.where(

@@ -52,7 +52,9 @@ class FamilySolver:
     def suits(self) -> bool:
         """Whether it can solve the spec. What is asked of the fit has no say."""
         model = self.spec.model
-        is_plain = self.spec.seen.is_plain and not (model.let or model.start or model.prior)
+        is_plain = self.spec.seen.is_plain and not (
+            model.let or model.start or model.prior or model.bound
+        )
         return is_plain and set(model.fix) <= set(self.fixable)
 
     def summarise(self, block: Block) -> Any:
@@ -121,7 +123,7 @@ class FamilySolver:
             any(each.kind == "given" for each in self.family.parameters),
         )
         return self.spec.seen.is_plain and not (
-            has_given or model.fix or model.let or model.start or model.prior
+            has_given or model.fix or model.let or model.start or model.prior or model.bound
         )
 
     @property

@@ -81,6 +81,11 @@ class Noise:
             lambda at: apart(*[of_root(root[at])] * self.targets, np.eye(1)),
             tested=[key for key, each in coefficients.items() if not isinstance(each, Known)],
             has_peak=self.sd > 0,
+            unit_root=root
+            if root.shape[2] * self.targets
+            == sum(each.value[:1].size for each in coefficients.values())
+            else None,
+            misfits=lambda: {"deviance": self.sse, "dispersion": self.sse / self.df},
         )
 
     def state(self, index: int) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from mlfit import limits
@@ -29,6 +30,7 @@ _FAMILIES, _LIKELIHOODS = " ".join(UNIVARIATE), " ".join(UNIVARIATE + REGRESSION
 _FORMULAS = f"fit regress simulate: {_LIKELIHOODS}"
 _ROWS, _FITS = f"fit compare regress score check: {_LIKELIHOODS}", "fit compare regress classify"
 EVERY_COEFFICIENT = "*"  # what Jeffreys' prior is on
+PREDICTED = "predicted"
 _CONDITION = Kind("censoring", (), True)
 
 
@@ -40,6 +42,12 @@ class ModelSpec(Options):
         "FORMULA",
         f"fit: {_FAMILIES}",
         "A density of your own, in x and the --start names. It need not integrate to 1.",
+    )
+    counts: bool | None = fitting(
+        Kind("switch"),
+        "--counts/--no-counts",
+        f"fit: {_FAMILIES}",
+        "Sum a --density over whole numbers, or integrate it.",
     )
     smoothing: float = fitting(AMOUNT, "A", "fit: categorical", "Add A to each label's count.")
     components: int | None = fitting(
@@ -57,6 +65,12 @@ class ModelSpec(Options):
         "S",
         "classify: qda lda naive",
         "Shrink covariances toward their diagonal, from 0 to 1.",
+    )
+    baseline: Mapping[str, str] = fitting(
+        Kind("cells", {}, True),
+        "COL=LABEL",
+        "regress classify: linear softmax",
+        "The label that a column's others are measured against. [default: the first]",
     )
     ridge: float = fitting(
         AMOUNT, "L", "regress classify: linear softmax", "Penalise the coefficients' squares by L."
@@ -78,6 +92,9 @@ class ModelSpec(Options):
     )
     fix: Mapping[str, float] = parameter(
         NUMBERS, "NAME=VALUE", _FORMULAS, "Hold a parameter at a known value."
+    )
+    bound: Mapping[str, Sequence[float | None]] = parameter(
+        Kind("ranges", {}, True), "NAME=LOW..HIGH", _FORMULAS, "Keep a parameter within a range."
     )
     let: Mapping[str, str] = parameter(
         FORMULAS,
@@ -184,6 +201,12 @@ class Asked(Options):
         "fit regress classify simulate show merge",
         "Add a function of the parameters, such as 'sd=sqrt(variance)'.",
     )
+    at: Mapping[str, str] = parameter(
+        Kind("cells", {}, True),
+        "COL=VALUE",
+        "regress",
+        "Add `predicted`, the mean at these inputs, where --derive takes quantile() and cdf().",
+    )
     interval: str = uncertainty(
         one_of(*INTERVAL_METHODS, default="auto"),
         "METHOD",
@@ -210,6 +233,14 @@ class Asked(Options):
         "Seed of resampling, and of a mixture's starts. [default: 0]",
     )
 
+    # What --at comes to: a number or a label for each input, and for what else formulas read.
+    point: Mapping[str, float | str] = MappingProxyType({})
+
+    @property
+    def derived(self) -> list[str]:
+        """The names of the parameters that it adds."""
+        return [PREDICTED] * bool(self.at) + list(self.derive)
+
     @property
     def method(self) -> str:
         return "robust" if self.run and self.interval == "auto" else self.interval
@@ -217,7 +248,7 @@ class Asked(Options):
     @property
     def is_plain(self) -> bool:
         """Whether it wants only each parameter with its default interval."""
-        return self.method in ("auto", "model") and not self.derive
+        return self.method in ("auto", "model") and not self.derived
 
 
 SPEC_PARTS = ModelSpec, Seen, Asked

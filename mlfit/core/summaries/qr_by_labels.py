@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.recoding import Recoding
-from mlfit.core.data.variables import Labels, places
+from mlfit.core.data.variables import Labels, Variable, places
 from mlfit.core.numerics.arrays import Array, by_pattern
 from mlfit.core.summaries.label_counts import pack, unpack
 from mlfit.core.summaries.qr_factor import WIDEST_REFINED, Factor, renumbered, require_few_terms
@@ -104,16 +104,18 @@ class ByLabels:
         )
         return replace(self, parts=list(own))
 
-    def alike(self, dictionaries: Sequence[Labels]) -> Iterator[tuple[Array, list[Array], Factor]]:
+    def alike(
+        self, inputs_of_labels: Sequence[Variable]
+    ) -> Iterator[tuple[Array, list[Array], Factor]]:
         """Datasets with the same labels: each input's sorted codes, and their factor."""
         for part in self.parts:
             filled = np.flatnonzero(part.factor.n)
             for members, labels in by_pattern(part.labels[filled]):
                 inputs, codes = unpack(labels, 2)
-                slots = [np.flatnonzero(inputs == place) for place in range(len(dictionaries))]
+                slots = [np.flatnonzero(inputs == place) for place in range(len(inputs_of_labels))]
                 slots = [
                     own[each.order(codes[own])]
-                    for own, each in zip(slots, dictionaries, strict=True)
+                    for own, each in zip(slots, inputs_of_labels, strict=True)
                 ]
                 factor = part.factor.only(filled[members]).picked(
                     slice(None), np.concatenate([[], *slots])

@@ -46,6 +46,10 @@ class ChunkValues:
             self._keep = self._kept(counted)
         values = {plan.place(column): self._numbers(column) for column in ordered}
         local = {plan.place(column): self._labels(column) for column in plan.labels}
+        if plan.lenient:  # faults count only in rows that are kept
+            keep, self._keep = self._keep, np.zeros(cells.rows, bool)
+            values |= {plan.place(column): self._numbers(column) for column in plan.lenient}
+            self._keep = keep
         long_places = self._decoder.long_places & self._values.keys()
         long = {self._decoder.name(place): self._values[place] for place in long_places}
         if (keep := self._keep) is not None:
@@ -78,7 +82,7 @@ class ChunkValues:
         if isinstance(column.recipe, AsLabels):
             return self._labels(column.recipe.column)
         distinct, indices = np.unique(self._numbers(column), return_inverse=True)
-        return LocalLabels(list(map(_spelt, distinct.tolist())), indices, "computed")
+        return LocalLabels(list(map(as_label, distinct.tolist())), indices, "computed")
 
     def _calculated(self, column: Column, inputs: Sequence[Column]) -> Array:
         operands = [self._numbers(each) for each in inputs]
@@ -93,7 +97,7 @@ class ChunkValues:
         if len(bad := np.flatnonzero(self._kept(present & ~finite))):
             row = int(bad[0])
             text = ", ".join(
-                f"{each.name} = {_spelt(operand[row])}"
+                f"{each.name} = {as_label(operand[row])}"
                 for each, operand in zip(inputs, operands, strict=True)
             )
             if not self._decoder.options.skip_bad:
@@ -128,14 +132,14 @@ class ChunkValues:
             elif values is None:
                 known |= self._plan.equalities[column].values(local.texts)
             else:
-                known |= {each: _spelt(each) for each in np.unique(values[values == values])[:3]}
+                known |= {each: as_label(each) for each in np.unique(values[values == values])[:3]}
         return outcome
 
     def _censored(self, bounds: Bounds) -> tuple[Array, Array]:
         column = bounds.column
         low, high = self._ends(bounds)
         if (row := self._first(low > high)) is not None:
-            ends = f"{_spelt(low[row])}..{_spelt(high[row])}"
+            ends = f"{as_label(low[row])}..{as_label(high[row])}"
             raise self._fault(row, column, f"the range {ends} runs backwards")
         if not (bounds.at_least or bounds.at_most):
             return low, high
@@ -213,7 +217,7 @@ class ChunkValues:
         return InputError(f"{self._place(row)}, column {quoted(column.name)}: {fault}")
 
 
-def _spelt(value: float) -> str:
+def as_label(value: float) -> str:
     """As a label, or in a message. Fifteen digits hide the rounding in 0.1 + 0.2."""
     if value != value:
         return ""

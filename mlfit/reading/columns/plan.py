@@ -38,9 +38,11 @@ class Plan:
         labels: Iterable[Column],
         text: bool,
         filters: Sequence[Column] = (),
+        lenient: Sequence[Column] = (),
     ) -> None:
         self.decoder, self._places = decoder, places
         self.numbers, self.labels, self.filters = list(numbers), list(labels), filters
+        self.lenient = lenient
         self.number_places: set[int] = set()
         self._label_places: set[int] = set()
         self._text_places: set[int] = set()
@@ -49,7 +51,7 @@ class Plan:
         # The first few values of each column in which no censoring condition has found a match.
         self.statuses: dict[Column, dict[object, str]] = {}
         self._formulas: dict[Column, Calculation | Product] = {}
-        for column in (*self.numbers, *filters):
+        for column in (*self.numbers, *filters, *lenient):
             self._add_numbers(column)
         for column in self.labels:
             self._add_labels(column)

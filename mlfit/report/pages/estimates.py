@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
 
 from mlfit.core.models.estimator import Estimator
+from mlfit.core.results.parameter_names import indexed, split_name
 from mlfit.core.results.result import Entry, Result
 from mlfit.core.spec.spec import ModelSpec
 from mlfit.report.pages.parts import Grid
 from mlfit.report.text import exact, percent, rounded
 
 Row = tuple[Sequence[str], str, Entry]  # the cells that tell its result from others, then itself
+_RATIOS = dict.fromkeys(
+    ("poisson", "negative-binomial", "zi-poisson", "zi-negative-binomial"), "rate ratio"
+)
+_RATIOS |= dict.fromkeys(("binomial", "softmax"), "odds ratio")
+_RATIOS |= dict.fromkeys(("weibull", "loglogistic", "exponential"), "time ratio")
 
 
 def estimate_grids(
@@ -29,9 +37,58 @@ def estimate_grids(
             titles = _titles([entry for _, _, entry in own], level, estimator.spec.model)
             yield Grid(
                 [*header, "", *titles.values()],
-                list(_cells(own, titles, divisors, digits)),
+                list(
+                    _cells(
+                        _with_terms(own, results) if is_tested else own, titles, divisors, digits
+                    )
+                ),
                 len(header) + 1,
             )
+        if is_tested and (own := [row for row in rows if row[2].get("ratio") is not None]):
+            titles = {"ratio": _RATIOS.get(estimator.name, "ratio")}
+            if any(entry["ratio_lower"] or entry["ratio_upper"] for _, _, entry in own):
+                titles |= {f"ratio_{end}": f"{percent(level)} {end}" for end in ("lower", "upper")}
+            yield Grid(
+                [*header, "", *titles.values()],
+                list(_cells(own, titles, {}, digits)),
+                len(header) + 1,
+            )
+
+
+def _with_terms(
+    rows: Sequence[Row], results: Sequence[tuple[Sequence[str], Result]]
+) -> Iterator[Row]:
+    """The test of each term that has several coefficients comes after the last of them."""
+    for keys, run in groupby(rows, key=lambda row: id(row[0])):
+        own = list(run)
+        statistics = next(each.statistics for cells, each in results if id(cells) == keys)
+        tests = [
+            (split_name(name)[1], df)
+            for name, df in statistics.items()
+            if name.startswith("term_df[")
+        ]
+        # A softmax's terms span its classes, so their tests come last.
+        is_in_order = not any(
+            len(split_name(name)[1]) > len(tests[0][0]) for _, name, _ in own if tests
+        )
+        waiting, count = iter(tests), 0
+        test = next(waiting, None)
+        for row in own:
+            yield row
+            count += row[1].startswith("coef")
+            if test and is_in_order and count == test[1]:
+                yield from _test_row(row[0], test, statistics)
+                test, count = next(waiting, None), 0
+        for each in filter(None, [test, *waiting]):
+            yield from _test_row(own[0][0], each, statistics)
+
+
+def _test_row(
+    keys: Sequence[str], test: tuple[Sequence[str], Any], statistics: Mapping[str, Any]
+) -> Iterator[Row]:
+    (index, df), entry = test, {"p_value": statistics[indexed("term_p_value", *test[0])]}
+    if df > 1:
+        yield keys, f"  {index[-1]}, on {df:g} df", entry
 
 
 def has_counts(result: Result) -> bool:
@@ -97,7 +154,7 @@ def _cells(
                 else f"\N{MULTIPLICATION SIGN} {rounded(factor, 3)}" * (factor != 1)
             )
         if (value := entry.get(field)) is None:
-            return "NA" * (field == "estimate")
+            return "NA" * (field == "estimate" and field in entry)
         return (
             exact(value)
             if field == "count"

@@ -73,7 +73,8 @@ class _FitPage:
         known = {
             name: value
             for name, value in result.statistics.items()
-            if value is not None or name == "log_likelihood"
+            if (value is not None or name == "log_likelihood")
+            and not _is_shown_elsewhere(name, result)
         }
         pairs = sorted(
             (
@@ -157,7 +158,9 @@ class _FitPage:
         names = [
             name
             for name in every
-            if "[" not in name and any(r.statistics.get(name) is not None for r in results)
+            if "[" not in name
+            and not _is_shown_elsewhere(name, results[0])
+            and any(r.statistics.get(name) is not None for r in results)
         ]
         rows = [
             [
@@ -231,6 +234,13 @@ def _notes(results: Sequence[Result], estimator: Estimator) -> Iterator[Part]:
     }
     if used := [words for method, words in every.items() if method in methods]:
         yield Note(f"Intervals are {', or '.join(['exact'] * ('exact' in methods) + used)}.")
+
+
+def _is_shown_elsewhere(name: str, result: Result) -> bool:
+    """A term's test stands under its labels, and a Gaussian's deviance is its `sse`."""
+    return name.startswith("term_") or (
+        name in ("deviance", "dispersion") and "sse" in result.statistics
+    )
 
 
 def _is_quantile(name: str) -> bool:

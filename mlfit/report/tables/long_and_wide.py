@@ -38,6 +38,7 @@ def long_table(report: Report) -> Stream:
         return _change_table(report)
     fields, table = _FIELDS.get(report.command, _FIT_FIELDS), report.table
     statistic = "estimate" if "estimate" in fields else "value"
+    later = ("p_value", "target") if fields == _FIT_FIELDS else ()
     header, identity = _identity(report)
     messages = objects(each and each.message for each in table.fits.errors)
 
@@ -67,9 +68,15 @@ def long_table(report: Report) -> Stream:
         about = [table.model, *identity, table.n, table.missing, messages]
         *start, error = (Gathered(owners[order], [each[run]]) for each in about)
         names = gathered(_distinct(each.names) for each in every)
-        return [*start, names, *(gathered(cells(each, f) for each in every) for f in fields), error]
+        own = [*start, names, *(gathered(cells(each, f) for each in every) for f in fields), error]
+        if not later:
+            return own
+        targets = Gathered(
+            owners[order], [objects(",".join(e) or None for e in table.targets[run])]
+        )
+        return [*own, gathered(cells(each, "p_value") for each in every), targets]
 
-    names = ["model", *header, "n", "missing", "name", *fields, "error"]
+    names = ["model", *header, "n", "missing", "name", *fields, "error", *later]
     return Stream(names, map(block, table.fits.runs()))
 
 

@@ -59,7 +59,7 @@ class Bootstrap(Wald):
 
     def joint_correlation(self, index: int) -> Array:
         return self._resamples[index].correlation(
-            np.arange(len(self.solution.places) + len(self.asked.derive))
+            np.arange(len(self.solution.places) + len(self.asked.derived))
         )
 
     def doubts(self, found: Mapping[Any, Estimate]) -> Flags:

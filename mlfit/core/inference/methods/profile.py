@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -42,6 +42,13 @@ class Profile(Wald):
             own = self._columns(key, self._profiles.tests)
             t = np.where(self._columns(key, self._profiles.wanted) & np.isfinite(own), own, t)
         return t, self.df(key)
+
+    def joint_test(self, own: Sequence[str], related: Sequence[str]) -> tuple[Array, Array]:
+        squares, df = super().joint_test(own, related)
+        if not self._is_traced(self.solution.key_of(own[0])):
+            return squares, df
+        found, own_df = self._profiles.joint_test(own, related)
+        return np.where(np.isnan(found), squares, found), np.where(np.isnan(found), df, own_df)
 
     def df(self, key: Any) -> Any:
         if not self._is_traced(key):

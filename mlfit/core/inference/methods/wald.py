@@ -17,6 +17,7 @@ from mlfit.core.inference.laws import Asymptotic, Known
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
+from mlfit.core.numerics.linear_algebra import column_norms, first_dependent, inverse, triangular
 from mlfit.core.results.fits import Flags
 from mlfit.core.spec.spec import Asked
 from mlfit.records import dataclass
@@ -52,6 +53,39 @@ class Wald:
     def test(self, key: Any) -> tuple[Array, Any]:
         """The statistic behind the interval, as Student's t against 0, and its df."""
         return self.solution.parameters[key].value / self.error(key), self.wald_df(key)
+
+    def joint_test(self, own: Sequence[str], related: Sequence[str]) -> tuple[Array, Array]:
+        """Of some coefficients, with the `related` ones at 0: their count times F, and its df."""
+        solution, names = self.solution, [*related, *own]
+        keys, places = (
+            list(map(solution.key_of, names)),
+            np.array([solution.places[e] for e in names]),
+        )
+        ratios = {
+            key: solution.parameters[key].value / self.error(key) for key in dict.fromkeys(keys)
+        }
+        dfs = {key: self.df(key) for key in ratios}
+        t, df = (
+            np.column_stack(
+                [solution.picked(n, table[k]) for n, k in zip(names, keys, strict=True)]
+            )
+            for table in (ratios, dfs)
+        )
+        if solution.unit_root is not None and not self.reads_rows:
+            root = solution.unit_root[:, :, places % solution.unit_root.shape[2]]
+        else:
+            every = np.nan_to_num([self.correlation(at, places) for at in range(solution.size)])
+            sizes, axes = np.linalg.eigh(every)
+            root = (axes * np.sqrt(np.where(sizes > 1e-13, sizes, 0))[:, None]).swapaxes(1, 2)
+        r = triangular(np.nan_to_num(root / column_norms(root)[:, None]))
+        is_known = first_dependent(r) < 0
+        parts = (t[:, None] @ inverse(r, is_known))[:, 0, len(related) :]
+        squares, df = np.where(is_known, (parts**2).sum(axis=1), np.nan), df[:, len(related) :]
+        if not self.reads_rows:
+            return squares, df.min(axis=1)
+        # Hotelling's T², as a whole matrix was estimated on so few degrees of freedom.
+        left = df.mean(axis=1) - len(own) + 1
+        return np.where(left > 0, squares / (1 + (len(own) - 1) / left), np.nan), left
 
     def wider(self, key: Any, factors: Array) -> Interval:
         """Where its statistic reaches so many times the critical value."""
@@ -133,7 +167,7 @@ class Wald:
     def joint_correlation(self, index: int) -> Array:
         """Of one dataset's parameters, and then of the derived ones."""
         places = self.solution.places
-        slopes = np.zeros((len(self.asked.derive), len(places)))
+        slopes = np.zeros((len(self.asked.derived), len(places)))
         for row, (moving, values) in zip(slopes, self._slopes, strict=True):
             row[moving] = values[index]
         own = self.correlation(index, np.arange(len(places)))
@@ -209,7 +243,7 @@ class Wald:
         places = self.solution.places
         return [
             ([places[each] for each in self.moving(name)], self.delta(name).slopes)
-            for name in self.asked.derive
+            for name in self.asked.derived
         ]
 
     def delta(self, name: Any, moving: Sequence[str] = ()) -> Delta:

@@ -22,6 +22,7 @@ from mlfit.core.inference.solution import OneDistribution, Solution
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Truth
+from mlfit.core.models.questions import terms_at, with_terms
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.results.parameter_names import coefficient_names
@@ -37,7 +38,7 @@ from mlfit.core.summaries.dependent_rows import DependentRows
 from mlfit.core.summaries.series import is_complete
 from mlfit.errors import FitError, UsageError, require_known, require_option
 
-_TAKEN = ("random", "serial", "sequence", "degree", "no_intercept", "offset", "effects")
+_TAKEN = ("random", "serial", "sequence", "degree", "no_intercept", "offset", "effects", "baseline")
 _SQUARED_ROWS_IN_BATCH = 1 << 25
 
 
@@ -98,15 +99,27 @@ class Dependent(Estimator):
     def keeps_gaps(self) -> bool:
         return self.spec.model.serial
 
-    @property
-    def distribution(self) -> OneDistribution | None:
-        """Of a row with new labels."""
-        if self.is_conditional or any(each.slopes for each in self.terms):
+    def saved_distribution(self, fit: Fit) -> OneDistribution | None:
+        return self._distribution(fit.state.get("terms_at"))
+
+    def _distribution(self, terms: Mapping[str, float] | None) -> OneDistribution | None:
+        """Of a row with new labels. `terms` is what each coefficient multiplies at --at."""
+        point, parts = self.spec.asked.point, {"variance": 1.0}
+        if terms is None and (self.is_conditional or any(each.slopes for each in self.terms)):
             return None
-        parts = ["variance", *(name for each in self.terms for name in parameter_names(each))]
-        return OneDistribution(
-            Gaussian(), lambda at: {"mean": at["mean"], "variance": sum(at[e] for e in parts)}
-        )
+        for term in self.terms:
+            row: Any = [1.0, *(point[name] for name in term.slopes)]
+            parts |= {
+                n: row[a] * row[b] * (1 + (a != b)) for n, (a, b) in parameter_names(term).items()
+            }
+        sums = {"mean": {"mean": 1.0} if terms is None else terms, "variance": parts}
+        offset = self.offset.value(point) if self.offset else 0.0
+
+        def at(values: Values) -> Values:
+            own = {k: sum(values.get(n, 0.0) * each for n, each in sums[k].items()) for k in sums}
+            return own | {"mean": own["mean"] + offset}
+
+        return OneDistribution(Gaussian(), at, names=[*sums["mean"], *parts])
 
     def lacks(self) -> Mapping[Need, str]:
         return dict.fromkeys(["scores", "refit"], f"{self._option}, whose rows are not independent")
@@ -120,7 +133,8 @@ class Dependent(Estimator):
     def own_schema(self, schema: Schema) -> Schema:
         """Of `own_rows`."""
         context = {role: schema.context[role] for role in self._roles}
-        return Schema(schema.x * self.is_conditional, (Variable(""),), context)
+        own = Schema(schema.x * self.is_conditional, (Variable(""),), context)
+        return own.with_baselines(self.spec.model.baseline)
 
     def own_rows(self, block: Block) -> Block:
         """With a target, from which any offset is taken. Rows that lack one have 0."""
@@ -173,13 +187,17 @@ class Dependent(Estimator):
         factors = [[places[LABEL + name] for name in each.labels] for each in self.terms]
         factors.append([at for at in range(len(schema.x)) if summary.uses[at] == "key"])
 
+        terms = terms_at(design, schema, self.spec.asked.point) if self.spec.asked.at else None
+
         def state(index: int) -> dict[str, Any]:
-            own = {"inputs": design.state(schema)} if self.is_conditional else {}
+            own: dict[str, Any] = {"inputs": design.state(schema)} if self.is_conditional else {}
+            own |= {} if terms is None else {"terms_at": terms}
             return own | summary.state(datasets[index], schema, factors)
 
         system = System(self.terms, design, rows)
         solver = Solver(system, design.names(schema), self.names(design, schema), state, self.pace)
-        return replace(solver.solve(), distribution=self.distribution)
+        found = replace(solver.solve(), distribution=self._distribution(terms))
+        return with_terms(found, design, schema) if self.is_conditional else found
 
     def names(self, design: Design, schema: Schema) -> list[str]:
         return coefficient_names(design.names(schema)) if self.is_conditional else ["mean"]
@@ -207,7 +225,7 @@ class Dependent(Estimator):
         if "sd" not in fit.state:
             raise FitError("no-model", "the saved fit has no estimates")
         system = System(self.terms, self.design(fit, schema), self.restore([fit], schema).rows)
-        is_drawn = self.distribution is not None
+        is_drawn = self._distribution(None) is not None
         return (FittedColumn if is_drawn else Fitted)(
             system, fit, self.own_rows, self.spec.seen.sequence
         )
@@ -217,14 +235,20 @@ class Dependent(Estimator):
     ) -> Truth:
         from mlfit.core.models.dependent.draws import NewTargets
 
-        values = {n: fit.estimate(n) for n in fit.parameters if n not in self.spec.asked.derive}
+        values = {n: fit.estimate(n) for n in fit.parameters if n not in self.spec.asked.derived}
         require_known(changed, values, "the model")
         values, design = values | dict(changed), self.design(fit, schema)
         design.require_labels_of(rows, schema)
         own = self.own_rows(rows)
         working = np.linalg.solve(design.to_plain, [values[n] for n in self.names(design, schema)])
         means = working @ design.matrix(own) + (own.y[0] * -1 if self.offset else 0)
-        return Truth(values, schema, NewTargets.of(self.terms, values, own, means), rows)
+        return Truth(
+            values,
+            schema,
+            NewTargets.of(self.terms, values, own, means),
+            rows,
+            self.saved_distribution(fit),
+        )
 
     def expected(self, true: Values, n: int) -> Mapping[str, tuple[float, float]]:
         return {}

@@ -12,12 +12,13 @@ from mlfit.core.data.block import SLOPE, Block, Segments
 from mlfit.core.inference.prediction import dependent_prediction
 from mlfit.core.likelihood.mixed.elimination import Eliminated
 from mlfit.core.models.dependent.draws import NewRows
-from mlfit.core.models.model import Model
+from mlfit.core.models.model import MEAN_ENDS, Model
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.linear_algebra import inverse
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
 from mlfit.core.results.parameter_names import indexed
+from mlfit.core.results.result import as_float
 from mlfit.core.solvers.dependent.effects import label_codes
 from mlfit.core.solvers.dependent.system import System
 from mlfit.core.summaries.cells import joint_codes
@@ -73,7 +74,17 @@ class Fitted(Model):
         )
         sd, df = self.sd if is_bounded else np.nan, np.array(self.fit.state["variances_df"], float)
         lower, upper = dependent_prediction(centre, sd, 1 + guess.variance, parts, df, level)
-        found = {"predicted": centre, "lower": lower, "upper": upper}
+        parts[-1], df[-1] = (
+            guess.variance - parts[:-1].sum(axis=0),
+            min(map(as_float, self.fit.state["df"])),
+        )
+        ends = dependent_prediction(centre, sd, guess.variance, parts, df, level)
+        found = {
+            "predicted": centre,
+            "lower": lower,
+            "upper": upper,
+            **dict(zip(MEAN_ENDS, ends, strict=True)),
+        }
         for term, effects, codes in zip(
             self.system.terms, self.effects, self._codes(rows), strict=True
         ):

@@ -76,7 +76,7 @@ def batches(
 ) -> Iterator[tuple[Array, LeastSquares]]:
     """Datasets that have the same labels, and so the same terms."""
     model, offset, (numbers, labels) = formulation.model, formulation.offset, _places(schema)
-    for datasets, levels, saved in summary.alike(_dictionaries(schema)):
+    for datasets, levels, saved in summary.alike([schema.x[at] for at in labels]):
         by_place = dict(zip(labels, levels, strict=True))
         design = Design(
             dict.fromkeys(numbers, 0.0), by_place, int(model.degree), not model.no_intercept
@@ -127,6 +127,7 @@ class LeastSquares:
             state=partial(self._state, solution.failed),
             influences=self._influences,
             linearised=self._linearised,
+            design=self.design,
         )
         return with_objective(
             solution, partial(self._likelihood, list(solution.places)), lambda: self._collapsed[2]

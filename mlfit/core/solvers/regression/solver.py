@@ -12,7 +12,7 @@ import numpy as np
 from mlfit.core.data.block import Block
 from mlfit.core.data.shards import AnyRows
 from mlfit.core.data.variables import Schema
-from mlfit.core.distributions.family import Values
+from mlfit.core.distributions.family import Family, Values
 from mlfit.core.inference.laws import Asymptotic, Variance
 from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
@@ -46,13 +46,15 @@ def solved(
     design = design_of(formulation.model, rows, schema, levels)
     plane = Plane(formulation, Terms(design, schema, rows, formulation.offset))
     if formulation.has_plain_noise:
-        return plane.least_squares()
+        return replace(plane.least_squares(), design=design)
     found = (
         plane.least_absolute()
         if formulation.has_corners
         else settled(plane.searched, formulation.model)
     )
-    return _described(found, formulation, plane.parameters.coefficients, rows)
+    return replace(
+        _described(found, formulation, plane.parameters.coefficients, rows), design=design
+    )
 
 
 def _total_at(found: Solution, terms: Callable[[Block, Values], Array]) -> Array:
@@ -108,7 +110,9 @@ def _described(
             error = laws[name].error * np.sqrt(noise.n / noise.df)
             laws[name] = replace(laws[name], error=error, df=noise.df)
     model, parameters = formulation.model, formulation.unbound_map
-    is_plain = formulation.seen.is_plain and not (model.let or model.prior or model.formula)
+    is_plain = formulation.seen.is_plain and not (
+        model.let or model.prior or model.formula or model.bound
+    )
     if formulation.family.is_gaussian and is_plain:  # least squares, on the family's own scale
         laws |= {name: replace(laws[name], bias=0) for name in tested}
         for name in parameters.spreads:
@@ -122,4 +126,22 @@ def _described(
         (mask, replace(each, message=each.message + remedy) if each.code == "separated" else each)
         for mask, each in found.errors
     ]
-    return replace(found, parameters=laws, statistics=statistics, errors=errors, tested=tested)
+    misfits = partial(_misfits, found, formulation, len(tested))
+    return replace(
+        found, parameters=laws, statistics=statistics, errors=errors, tested=tested, misfits=misfits
+    )
+
+
+def _misfits(found: Solution, formulation: Formulation, terms: int) -> dict[str, Array]:
+    """As R's glm has them, which knows only exact rows."""
+    family = formulation.family
+    if type(family).misfits is Family.misfits or not formulation.seen.is_plain:
+        return {}
+    deviance, squares = (
+        _total_at(found, lambda rows, at, which=which: family.misfits(rows.y[0], at)[which])  # type: ignore[misc]
+        for which in (0, 1)
+    )
+    return {
+        "deviance": deviance,
+        "dispersion": squares / np.where(found.n > terms, found.n - terms, np.nan),
+    }

@@ -173,7 +173,7 @@ def design_of(
 
 def with_same_labels(rows: AnyRows, schema: Schema) -> Iterator[tuple[Array, dict[int, Array]]]:
     """The datasets that have rows, in batches, each with its text inputs' sorted codes by place."""
-    texts = {at: each.labels for at, each in enumerate(schema.x) if each.labels is not None}
+    texts = {at: each for at, each in enumerate(schema.x) if each.labels is not None}
 
     def codes(dataset: int) -> dict[int, Array]:
         own = rows.dataset(dataset) if texts else rows

@@ -47,7 +47,7 @@ class Basis:
                 has_outlier |= rows.reduced(partial(_reach, place), np.maximum).sum() > _FAR * scale
                 own[place] = [max(scale, np.sqrt(ridge / rows.n[0]))]
             else:
-                levels[place] = variable.labels.present(occurring(rows, place))
+                levels[place] = variable.present(occurring(rows, place))
                 own[place] = [1.0] * (len(levels[place]) - 1)
         design = Design(centres, levels, effects=effects)
         require_few_terms(design.size * (classes - 1))
