@@ -15,9 +15,17 @@ from mlfit.reading.columns.chunk_values import as_label
 from mlfit.reading.columns.column import AsLabels, Calculation, Column, Test
 
 
-def baselines(source: Input, typed: Mapping[str, str], columns: Sequence[Column]) -> dict[str, str]:
+def baselines(
+    source: Input,
+    typed: Mapping[str, str],
+    columns: Sequence[Column],
+    classes: Sequence[Column] = (),
+) -> dict[str, str]:
     """By the names of those of the `columns` that hold labels. `year` stands for `label(year)`."""
-    labelled, found = [each for each in columns if typed and source.takes_for_labels(each)], {}
+    labelled, found = (
+        [each for each in columns if typed and source.takes_for_labels(each)] + [*classes],
+        {},
+    )
     for name, label in typed.items():
         index = _index(source, name)
         own = [

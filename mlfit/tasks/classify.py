@@ -31,8 +31,9 @@ def classify(settings: Settings, /, data: Any, **given: Any) -> Report:
         estimator.target_cells(len(y))
         x, effects = chosen_inputs(source, estimator, y, subject.inputs)
         options |= if_set(effects=effects)
-        labelled = [*x, *y[: len(y) == 1]]
-        options |= if_set(baseline=baselines(source, estimator.spec.model.baseline, labelled))
+        options |= if_set(
+            baseline=baselines(source, estimator.spec.model.baseline, x, y[: len(y) == 1])
+        )
         options |= source.column_options(options)
         (outcome,) = scan(source, [target_job(source, build(name, options), x, y)], settings)
         table = fitted(source, outcome, settings)

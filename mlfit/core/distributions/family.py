@@ -27,6 +27,7 @@ class Support:
     wording: str
     closed: bool = False
     discrete: bool = False
+    is_cut: bool = False  # whether its ends merely cut a wider range, and so bend no interval
 
     def holds(self, x: Any) -> Array:
         if self.closed:
@@ -95,7 +96,9 @@ class Parameter:
         bounds = tuple(end for end in ends if end in allowed and np.isfinite(end))
         wording = f"numbers from {ends[0]:g} to {ends[1]:g}"
         limit = self.limit if self.limit in ends else None
-        return replace(self, domain=Support(*ends, wording), limit=limit, bounds=bounds)
+        return replace(
+            self, domain=Support(*ends, wording, is_cut=bool(bounds)), limit=limit, bounds=bounds
+        )
 
     @property
     def limits(self) -> list[float]:

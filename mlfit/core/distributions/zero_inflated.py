@@ -15,7 +15,9 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.special_functions import both_tails
 from mlfit.records import dataclass
 
-_ZERO = Parameter("zero", Support(0.0, 1.0, "numbers from 0 to below 1"), 0.25, bounds=(0.0,))
+_ZERO = Parameter(
+    "zero", Support(0.0, 1.0, "numbers from 0 to below 1", is_cut=True), 0.25, bounds=(0.0,)
+)
 
 
 @dataclass(frozen=True)

@@ -106,11 +106,11 @@ def _gaps_to_reml(solution: Solution, maximum: Maximum) -> Array:
 
 def _reml(maximum: Maximum, family: Family, wanted: Array) -> Array:
     """The peak of Cox and Reid's likelihood, with the leverages taken again until they settle."""
-    errors = np.linalg.norm(maximum.root, axis=2)
     for _ in range(_MOST_REFITS):
         before = maximum.peak.point
         found = restricted(maximum, family, wanted)
         maximum = replace(found, likelihood=maximum.likelihood)
+        errors = np.linalg.norm(found.root, axis=2)
         if not (np.abs(maximum.peak.point - before) > 1e-7 * errors).any():
             break
     is_settled = ~(np.abs(maximum.peak.point - before) > 1e-4 * errors).any(axis=1, keepdims=True)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfit.core.distributions.family import Support
+from mlfit.core.distributions.family import REALS, Support
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.critical_values import chi_squared_bounds, normal_critical, t_critical
 
@@ -27,12 +27,16 @@ def wald_interval(
 ) -> Interval:
     """On the scale where the domain has no ends; with `df`, from Student's t."""
     critical = normal_critical(level) if df is None else t_critical(df, level)
+    if domain.is_cut:
+        return _clipped(wald_interval(REALS, centre, error, level, df, method), domain)
     middle, reach = domain.unbounded(centre), critical * (error / domain.stretch(centre))
     return Interval(domain.bounded(middle - reach), domain.bounded(middle + reach), method)
 
 
 def stretched(interval: Interval, domain: Support, centre: Any, factors: Any) -> Interval:
     """So many times as wide, on the scale where the domain has no ends."""
+    if domain.is_cut:
+        return _clipped(stretched(interval, REALS, centre, factors), domain)
     middle = domain.unbounded(centre)
     lower, upper = (
         np.where(
@@ -40,6 +44,11 @@ def stretched(interval: Interval, domain: Support, centre: Any, factors: Any) ->
         )
         for each in interval[:2]
     )
+    return Interval(lower, upper, interval.method)
+
+
+def _clipped(interval: Interval, domain: Support) -> Interval:
+    lower, upper = np.clip(interval[:2], domain.low, domain.high)
     return Interval(lower, upper, interval.method)
 
 
