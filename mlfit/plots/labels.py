@@ -56,7 +56,8 @@ def label_panel(
     )
     x = own.places + np.random.default_rng(SAMPLE_SEED).uniform(-0.3, -0.08, len(rows))
     shown, label = ~np.isnan(x), f"fitted mean, with its {100 * level:g}% interval"
-    marks = row_marks(x[shown], *((each / units)[shown] for each in ends), "data")
+    low, high = ((each / units)[shown] for each in ends)
+    marks = row_marks(x[shown], low, high, "data")
     marks.append(Series("markers", np.arange(len(means)) + 0.1, means, label, 0, lower, upper))
     is_wide = spans_decades(np.concatenate([each.y for each in marks])) and not (lower <= 0).any()
     y_label = targets[target] + ", as a share of the trials" * bool(np.any(units != 1))

@@ -18,20 +18,24 @@ TRUTHS = {
     "beta": "alpha=2,beta=5",
     "student-t": "location=1,scale=1,df=3",
     "negative-binomial": "mean=5,size=2",
+    "zi-poisson": "rate=3,zero=0.3",
+    "zi-negative-binomial": "mean=5,size=2,zero=0.3",
     "binomial": "p=0.3",
     "uniform": "low=1,high=2",
     "pareto": "minimum=1,shape=3",
     "laplace": "location=1,scale=1",
     "logistic": "location=1,scale=1",
+    "loglogistic": "shape=2,scale=3",
     "gumbel": "location=1,scale=1",
     "gev": "location=1,scale=1,shape=0.1",
     "gpd": "scale=1,shape=0.1",
     "mixture": "mean[1]=1,mean[2]=5",
 }
 SEARCHED = ("student-t", "negative-binomial", "logistic", "gumbel", "gev", "gpd")
-TRIALS = dict.fromkeys(SEARCHED, 20_000) | {"mixture": 4_000}
+TRIALS = dict.fromkeys((*SEARCHED, "loglogistic", "zi-poisson"), 20_000)
+TRIALS |= {"mixture": 4_000, "zi-negative-binomial": 4_000}
 REPEATS_ANOTHER = {"p[b]", "mean[b]", "covariance[b,b]", "weight[2]", "mean[2]", "variance[2]"}
-SELDOM_CORRECTED = ("student-t", "negative-binomial")
+SELDOM_CORRECTED = ("student-t", "negative-binomial", "zi-negative-binomial")
 GIVEN = {("binomial", "trials"), ("gpd", "location")}
 
 

@@ -38,8 +38,22 @@ SAVED = {
     },
     **{
         name: ("fit", "ethanol", f"-c NOx -m {name}")
-        for name in ("uniform", "pareto", "laplace", "logistic", "gumbel")
+        for name in ("uniform", "pareto", "laplace", "logistic", "loglogistic", "gumbel")
     },
+    **{
+        name: ("fit", "smokers", f"-c cigs -m {name}")
+        for name in ("zi-poisson", "zi-negative-binomial")
+    },
+    "summed-density": (
+        "fit",
+        "morley",
+        "-c Expt --density x^-a --counts --start a=2 --bound a=1.1.. --truncated 1..",
+    ),
+    "at": (
+        "regress",
+        "indomethacin",
+        "-y pancreatitis -x rx,risk -m binomial --baseline rx=placebo --at rx=placebo,risk=2",
+    ),
     "binomial": ("fit", "morley", "-c Expt -m binomial --fix trials=6"),
     "gev": ("fit", "morley", "-c Speed -m gev --derive 'level=quantile(0.99)'"),
     "gpd": ("fit", "morley", "-c Speed --where 'Speed>850' -m gpd --fix location=850"),

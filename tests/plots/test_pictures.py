@@ -18,6 +18,11 @@ PICTURES = {
     "compare samples/ethanol.csv -c NOx": "gamma (ΔAIC 1.2)",
     "regress samples/ethanol.csv -y NOx -x E --degree 4": "prediction band",
     "regress samples/iris.csv -y 1,2 -x 3,5 --ridge 1": "Residuals",
+    "regress samples/penguins.csv -y body_mass_g -x island": "Torgersen",
+    "regress samples/indomethacin.csv -y pancreatitis -x rx -m binomial": "placebo",
+    "regress samples/capacitors.csv -y time -x 'label(voltage)' -m weibull --censored status=0": (
+        "share surviving"
+    ),
     "fit samples/morley.csv -c Speed --random Expt,Run": "shares of the variance",
     "regress samples/ethanol.csv -y NOx -x E --random 'E|C'": "the slope on E of each C",
     "fit samples/penguins.csv -c body_mass_g --serial --sequence species": "Autocorrelations",

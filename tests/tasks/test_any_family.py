@@ -24,6 +24,7 @@ FAMILIES = {
     "negative-binomial": (lambda at, s: stats.nbinom(s, s / (s + np.exp(at))), [3]),
     "binomial --fix trials=20": (lambda at, n: stats.binom(n, stats.logistic.cdf(at)), [20]),
     "logistic": (stats.logistic, [1]),
+    "loglogistic": (lambda at, a: stats.fisk(a, 0, np.exp(at)), [3]),
     "gumbel": (stats.gumbel_r, [1]),
     "gev": (lambda at, s, c: stats.genextreme(-c, at, s), [1, 0.1]),
     "gpd": (lambda at, m, c: stats.genpareto(c, m, np.exp(at)), [0, 0.2]),

@@ -23,6 +23,7 @@ FAMILIES = {
     "pareto --fix minimum=2": (lambda m, a: stats.pareto(a, 0, m), [2, 2.5]),
     "laplace": (stats.laplace, [3, 2]),
     "logistic": (stats.logistic, [3, 2]),
+    "loglogistic": (lambda a, s: stats.fisk(a, 0, s), [3, 2]),
     "gumbel": (stats.gumbel_r, [3, 2]),
     "gev": (lambda m, s, c: stats.genextreme(-c, m, s), [3, 2, 0.15]),
     "gpd": (lambda m, s, c: stats.genpareto(c, m, s), [0, 2, 0.2]),

@@ -81,7 +81,7 @@ class Variable:
         with suppress(FitError):
             if self.baseline is not None:
                 first = self.place_of(self.baseline, codes[order], "")
-                return np.r_[order[first], np.delete(order, first)]
+                return np.append(order[first], np.delete(order, first))
         return order
 
     def present(self, column: Array) -> Array:

@@ -93,7 +93,8 @@ def mean_interval(
     above, below = (mean - low) * np.exp(reach), (high - mean) * np.exp(-reach)
     both = low + (high - low) * above / (above + high - mean)
     found = [both, low + above, high - below]
-    return np.select([np.isfinite(high - low), low > -np.inf, high < np.inf], found, mean + reach)
+    ends = [np.isfinite(high - low), low > -np.inf, high < np.inf]
+    return np.asarray(np.select(ends, found, mean + reach))
 
 
 def effect_interval(effects: Array, errors: Array, level: float) -> Array:

@@ -103,7 +103,7 @@ class Profiles:
     def joint_test(self, own: Sequence[str], related: Sequence[str]) -> tuple[Array, Array]:
         """From the likelihood ratio. It is NaN where Wald's will do, or a refit fails."""
         places = [self.places[name] for name in own]
-        wanted, (n, df) = self.wanted[:, places].any(axis=1), self._sizes[places[0]]
+        wanted, (n, df) = np.asarray(self.wanted[:, places].any(axis=1)), self._sizes[places[0]]
         without, within = (
             t_of(falls_without(self._maximum, each, wanted), n, df) ** 2 if each else 0.0
             for each in ([*own, *related], related)

@@ -54,4 +54,5 @@ def joint_p_value(squares: Any, df: Any, count: int, allowances: Allowance) -> A
     squares, df = np.where(
         is_wider, [squares / wider.scale, np.minimum(df, wider.df)], [squares, df]
     )
-    return np.where(np.isinf(df), chdtrc(count, squares), fdtrc(count, df, squares / count))
+    by_f = fdtrc(count, df, squares / count)
+    return np.asarray(np.where(np.isinf(df), chdtrc(count, squares), by_f))

@@ -288,7 +288,7 @@ def falls_without(maximum: Maximum, names: Sequence[str], wanted: Array) -> Arra
             falls[datasets] = np.where(peak.converged, 2 * (top.value[due] - peak.value), np.nan)
             if not len(due := due[~peak.converged]):
                 break
-    return np.maximum(falls, 0)
+    return np.asarray(np.maximum(falls, 0))
 
 
 def higher_points(maximum: Maximum, wanted: Array) -> Array | None:

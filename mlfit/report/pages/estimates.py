@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -140,7 +140,7 @@ def _corrected(corrections: Collection[str | None]) -> str:
 
 
 def _cells(
-    rows: Sequence[Row],
+    rows: Iterable[Row],
     titles: Mapping[str, str],
     divisors: Mapping[str, tuple[str, str]],
     digits: int,

@@ -19,6 +19,7 @@ from mlfit.core.distributions.gpd import Gpd
 from mlfit.core.distributions.gumbel import Gumbel
 from mlfit.core.distributions.laplace import Laplace
 from mlfit.core.distributions.logistic import Logistic
+from mlfit.core.distributions.loglogistic import Loglogistic
 from mlfit.core.distributions.lognormal import Lognormal
 from mlfit.core.distributions.mixture import Mixture
 from mlfit.core.distributions.negative_binomial import NegativeBinomial
@@ -27,11 +28,22 @@ from mlfit.core.distributions.poisson import Poisson
 from mlfit.core.distributions.student_t import StudentT
 from mlfit.core.distributions.uniform import Uniform
 from mlfit.core.distributions.weibull import Weibull
+from mlfit.core.distributions.zero_inflated import ZiNegativeBinomial, ZiPoisson
 
 INF = np.inf
 KINDS = Gaussian, Lognormal, Exponential, Gamma, Weibull, StudentT, Beta, Poisson, NegativeBinomial
 OTHERS = Binomial, Uniform, Pareto, Laplace, Logistic, Gumbel, Gev, Gpd, Mixture
-FAMILIES = {kind.name: kind() for kind in (*KINDS, *OTHERS)}
+INFLATED = ZiPoisson, ZiNegativeBinomial
+FAMILIES = {kind.name: kind() for kind in (*KINDS, *OTHERS, *INFLATED, Loglogistic)}
+
+
+def inflated(counts, zero):
+    return SimpleNamespace(
+        logpmf=lambda x: np.log((1 - zero) * counts.pmf(x) + zero * (x == 0)),
+        cdf=lambda x: (1 - zero) * counts.cdf(x) + zero,
+        sf=lambda x: (1 - zero) * counts.sf(x),
+        ppf=lambda share: np.where(share > zero, counts.ppf((share - zero) / (1 - zero)), 0),
+    )
 
 
 def two_gaussians(*point):
@@ -67,6 +79,11 @@ ORACLES = {
     "pareto": lambda minimum, shape: stats.genpareto(1 / shape, minimum, minimum / shape),
     "laplace": stats.laplace,
     "logistic": stats.logistic,
+    "loglogistic": lambda shape, scale: stats.fisk(shape, 0, scale),
+    "zi-poisson": lambda rate, zero: inflated(stats.poisson(rate), zero),
+    "zi-negative-binomial": lambda mean, size, zero: inflated(
+        stats.nbinom(size, size / (size + mean)), zero
+    ),
     "gumbel": stats.gumbel_r,
     "gev": lambda location, scale, shape: stats.genextreme(-shape, location, scale),
     "gpd": lambda location, scale, shape: stats.genpareto(shape, location, scale),
@@ -87,6 +104,9 @@ POINTS = {
     "pareto": [(2, 3), (0.25, 0.4)],
     "laplace": [(1, 2), (-1e3, 1e-2)],
     "logistic": [(1, 2), (-1e3, 1e-2)],
+    "loglogistic": [(3, 2), (0.4, 1e5)],
+    "zi-poisson": [(4.5, 0.3), (0.01, 0.9), (1e4, 0.2), (3, 0)],
+    "zi-negative-binomial": [(6, 2, 0.3), (300, 0.2, 0.01)],
     "gumbel": [(1, 2), (-1e3, 1e-2)],
     "gev": [(1, 2, 0.1), (1, 2, 0), (0, 1, -0.4), (5, 1e3, 1.5), (0, 1, 1e-12), (0, 1, -1e-200)],
     "gpd": [(0, 2, 0.2), (0, 2, 0), (0, 1, -0.4), (-30, 1e3, 1.5), (0, 1, -1e-12)],

@@ -97,6 +97,11 @@ CASES = [
     Case("pareto", lambda r, n: (3 + 3 * r.pareto(2, n),)),
     Case("laplace", lambda r, n: (r.laplace(5, 2, n),)),
     Case("logistic", lambda r, n: (r.logistic(5, 2, n),)),
+    Case("loglogistic", lambda r, n: (np.exp(r.logistic(1, 0.3, n)),)),
+    Case("zi-poisson", lambda r, n: (r.poisson(4, n) * (r.random(n) < 0.7),)),
+    Case(
+        "zi-negative-binomial", lambda r, n: (r.negative_binomial(3, 0.2, n) * (r.random(n) < 0.7),)
+    ),
     Case("gumbel", lambda r, n: (r.gumbel(5, 2, n),)),
     Case("gev", lambda r, n: (np.exp(r.gumbel(5, 0.2, n)),)),
     Case("gpd", lambda r, n: (r.pareto(4, n),)),

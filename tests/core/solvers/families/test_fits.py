@@ -15,6 +15,14 @@ from mlfit.core.distributions.registry import family_named
 from mlfit.core.results.result import as_float
 from mlfit.errors import FitError
 
+
+def inflated(counts, zero):
+    values = np.arange(500)
+    return stats.rv_discrete(
+        values=(values, (1 - zero) * counts.pmf(values) + zero * (values == 0))
+    )
+
+
 ORACLES = {
     "gaussian": lambda mean, variance: stats.norm(mean, variance**0.5),
     "lognormal": lambda mean, variance: stats.lognorm(variance**0.5, scale=np.exp(mean)),
@@ -26,6 +34,11 @@ ORACLES = {
     "poisson": stats.poisson,
     "negative-binomial": lambda mean, size: stats.nbinom(size, size / (size + mean)),
     "logistic": stats.logistic,
+    "loglogistic": lambda shape, scale: stats.fisk(shape, 0, scale),
+    "zi-poisson": lambda rate, zero: inflated(stats.poisson(rate), zero),
+    "zi-negative-binomial": lambda mean, size, zero: inflated(
+        stats.nbinom(size, size / (size + mean)), zero
+    ),
     "gumbel": stats.gumbel_r,
     "gev": lambda location, scale, shape: stats.genextreme(-shape, location, scale),
 }
@@ -42,6 +55,9 @@ POINTS = {
     "poisson": [(4.5,), (0.01,), (1e4,)],
     "negative-binomial": [(6, 2), (300, 0.2), (2, 5e3)],
     "logistic": [(3, 2)],
+    "loglogistic": [(3, 2)],
+    "zi-poisson": [(4.5, 0.3)],
+    "zi-negative-binomial": [(9, 3, 0.3)],
     "gumbel": [(-40, 0.5)],
     "gev": [(10, 2, 0.15)],
 }
