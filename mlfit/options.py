@@ -95,6 +95,7 @@ class Gate(Options):
     """What `check` and `diff` compare, and what fails them."""
 
     by: str | None = usual(ONE, "COL", "diff", "Compare each of its labels with the baseline.")
+    along: str | None = usual(ONE, "COL", "diff", "Find the steps in a history of these builds.")
     baseline: str | None = fitting(
         ONE, "LABEL", "diff", "The old side of --by. [default: the first]"
     )

@@ -68,6 +68,7 @@ class Delivery(Output):
                     None if everything else frozenset(path.stem for path in asked),
                     bar.update,
                     everything or any(path.needs_corrections for path in asked),
+                    tuple(filter(None, (path.share for path in asked))),
                 )
             )
 

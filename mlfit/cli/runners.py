@@ -49,7 +49,9 @@ def run(name: str, given: dict[str, Any]) -> int:
                 [*others, *files],
             )
         case "diff":
-            return _diff(delivery, task, files, given["by"], module.failing_untested)
+            return _diff(
+                delivery, task, files, given["by"] or given["along"], module.failing_untested
+            )
     require_option([*models, *others].count("-") < 2, _ONCE)
     data = list(files) if others else sources(files, models)
     leading, reads = [given.pop("kind")] if "kind" in given else models, [*models, *data, *others]
@@ -73,7 +75,7 @@ def _diff(
         remedy = (
             "Give a side of several files as a folder or a quoted pattern, such as 'old*.json'"
             if files[2:]
-            else "To compare the labels of a column, add --by COL"
+            else "To compare the labels of a column, add --by COL; for a history, --along COL"
         )
         raise UsageError(f"diff takes OLD and NEW, not {counted(len(files), 'file')}. {remedy}")
     compared = task(*data) if by is None else task(data)

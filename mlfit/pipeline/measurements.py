@@ -16,6 +16,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.run_settings import Settings
 from mlfit.reading.columns.column import Column
 from mlfit.reading.dataset import Rows
+from mlfit.reading.formats.benchmarks.measurements import FORK
 from mlfit.records import dataclass
 
 
@@ -36,27 +37,36 @@ class Measurements:
         run_labels: Labels,
         settings: Settings,
     ) -> Measurements:
-        """Without `run`, each file is one. The sides share `run_labels`, which pairs them."""
-        source.prepare([*columns, *filter(None, [run])])
-        for column in columns:
+        """Without `run`, each file or fork is one. Sharing `run_labels` pairs the sides."""
+        has_forks = not run and source.dataset.is_benchmark_export and FORK in source.dataset.header
+        forks = source.dataset.select([FORK] * has_forks)
+        source.prepare([*columns, *forks, *filter(None, [run])])
+        for column in (*columns, *forks):
             source.variable(column, "numbers")
         if run:
             source.variable(run, "labels", labels=run_labels)
-        chunks, read, held = [], 0, 0.0
+        chunks, within, read, held = [], list[Array](), 0, 0.0
         for rows in source.dataset.scan(
             source.request(), lambda rows: rows, source.reading.threads
         ):
             chunks.append(_of_chunk(rows, columns, run))
+            within += [np.nan_to_num(rows.numbers[each]).astype(np.int64) for each in forks]
             read += rows.size
             held += rows.size if rows.weights is None else np.nansum(rows.weights)
             require_room(held * len(columns))
             settings.progress(read, "rows", source.dataset.share_read())
         values, groups, runs, counts = zip(*chunks, strict=True)
         codes = np.concatenate(runs)
+        if not run:
+            names = _run_names(source, run_labels)
+            if forks:
+                keys, codes = np.unique(codes << 32 | np.concatenate(within), return_inverse=True)
+                names = [f"{names[key >> 32]}\0{key % 2**32}" for key in keys.tolist()]
+            codes = run_labels.codes(names)[codes]
         return Measurements(
             np.concatenate(values, axis=1),
             np.concatenate(groups),
-            codes if run else run_labels.codes(_run_names(source, run_labels))[codes],
+            codes,
             None if source.weights is None else np.concatenate(counts),
         )
 

@@ -1,6 +1,7 @@
 """What a caller wants of a task beyond its options. Not part of the Python API."""
 
 from collections.abc import Callable
+from typing import Any
 
 from mlfit.records import dataclass
 
@@ -15,3 +16,8 @@ class Settings:
     # Told a count of what is done, its noun, and the share of the whole where that is known.
     progress: Callable[[int, str, float | None], None] = lambda done, noun, share: None
     corrections: bool = True  # the unbiased forms that are not closed ones
+    quantiles: tuple[float, ...] = ()  # those that the paths name
+
+    def implying(self, options: dict[str, Any]) -> dict[str, Any]:
+        shares = list(dict.fromkeys([*options.get("quantiles", ()), *self.quantiles]))
+        return options | {"quantiles": shares} if self.quantiles else options

@@ -63,9 +63,9 @@ def of_two_inputs(old: Any, new: Any, asked: Asked, settings: Settings) -> Sides
     with Input(asked.reading, old, named, bool(asked.run)) as first:
         if first.dataset.is_benchmark_export:
             new = first.dataset.name_benchmarks(texts(asked.run), beside=new)
-        columns, run = _chosen(first, asked, None)
+        columns, run = chosen(first, asked, None)
         before = Measurements.read(first, columns, run, run_labels, settings)
-        options = _recorded(first, run)
+        options = recorded(first, run)
         second, after = _read_alike(first, new, columns, run, run_labels, settings)
     group_names = [column.name for column in first.group_by]
     notices = [*first.dataset.notices, *first.notices, *second.dataset.notices]
@@ -101,7 +101,7 @@ def _read_alike(
     settings: Settings,
 ) -> tuple[Input, Measurements]:
     """The new side is read as the old was: by its columns' names, and in its units."""
-    options, group_names = _recorded(first, run), [column.name for column in first.group_by]
+    options, group_names = recorded(first, run), [column.name for column in first.group_by]
     reading = replace(
         first.reading,
         group_by=tuple(group_names),
@@ -121,11 +121,11 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
     named = [*asked.columns, by, *filter(None, [asked.run])]
     with Input(asked.reading, data, named, several=True) as source:
         source.dataset.name_benchmarks([by, *texts(asked.run)])
-        variant = _one_column(source, by, "--by")
-        columns, run = _chosen(source, asked, variant)
+        variant = one_column(source, by, "--by")
+        columns, run = chosen(source, asked, variant)
         source.group_by = [*source.group_by, variant]
         rows = Measurements.read(source, columns, run, Labels(), settings)
-        options = _recorded(source, run)
+        options = recorded(source, run)
         options["group_by"] = options["group_by"][:-1]
     labels, notices = source.groups.labels(), [*source.dataset.notices, *source.notices]
     _, first_rows = np.unique(rows.groups, return_index=True)
@@ -155,9 +155,9 @@ def of_labels(data: Any, by: str, baseline: str | None, asked: Asked, settings: 
     )
 
 
-def _chosen(source: Input, asked: Asked, by: Column | None) -> tuple[list[Column], Column | None]:
+def chosen(source: Input, asked: Asked, by: Column | None) -> tuple[list[Column], Column | None]:
     """The columns to compare, and that of the runs. An export settles what was not asked."""
-    run = _one_column(source, asked.run, "--run") if asked.run else None
+    run = one_column(source, asked.run, "--run") if asked.run else None
     columns, keys = source.dataset.select(asked.columns), list(filter(None, [by, run]))
     columns = columns or source.times()
     source.group_by_benchmark()
@@ -168,17 +168,17 @@ def _chosen(source: Input, asked: Asked, by: Column | None) -> tuple[list[Column
     return columns or source.other_columns(keys, "numbers", together=True, booleans=True), run
 
 
-def _recorded(source: Input, run: Column | None) -> dict[str, Any]:
+def recorded(source: Input, run: Column | None) -> dict[str, Any]:
     """A unit that was found in a column is recorded as that column's alone."""
     found = (f"{name}={unit}" for name, unit in source.dataset.inferred_units().items())
     units = sorted([*source.reading.options.unit, *found])
     return source.recorded() | if_set(unit=units, run=run and run.name)
 
 
-def _one_column(source: Input, spec: str, option: str) -> Column:
-    if len(chosen := source.dataset.select([spec])) != 1:
+def one_column(source: Input, spec: str, option: str) -> Column:
+    if len(found := source.dataset.select([spec])) != 1:
         raise UsageError(f"{option} takes one column")
-    return chosen[0]
+    return found[0]
 
 
 def _baseline(variants: list[str], typed: str | None, column: Column, source: Input) -> str:

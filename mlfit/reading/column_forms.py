@@ -1,4 +1,4 @@
-"""The text of a computed column: `a..b`, `a:b`, `label(a)` and formulas."""
+"""The text of a computed column: `a..b`, `a:b`, functions that give labels, and formulas."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mlfit.core.numerics.formula import Formula
 
 _SIGNS = re.compile(r"[-+*/^(<>=`:]|\.\.")
+_LABELLING = re.compile(r"(label|minute|hour|day|week|month|match)\s*\((.+)\)", re.DOTALL)
 _QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
 
 
@@ -38,10 +39,13 @@ def joined_by(text: str) -> tuple[str, list[str]] | None:
     return None
 
 
-def labelled(text: str) -> str | None:
-    """What `label(...)` holds."""
-    found = re.fullmatch(r"label\s*\((.+)\)", text, re.DOTALL)
-    return found[1].strip() if found else None
+def labelled(text: str) -> tuple[str, str, str | None] | None:
+    """The function, column and any pattern of `label(a)`, `hour(a)` or `match(a, "REGEX")`."""
+    if not (found := _LABELLING.fullmatch(text)):
+        return None
+    inner, *rest = split_outside(found[2], ",") if found[1] == "match" else [found[2]]
+    pattern = re.fullmatch(r"""\s*(["'])(.*)\1\s*""", ",".join(rest), re.DOTALL)
+    return found[1], inner.strip(), pattern[2] if pattern else None
 
 
 def backticked(text: str) -> str | None:
@@ -63,7 +67,7 @@ def names_inside(text: str) -> list[str]:
     if joined := joined_by(text):
         return [name for side in joined[1] for name in names_inside(side)]
     if inner := labelled(text):
-        return names_inside(inner)
+        return names_inside(inner[1])
     try:
         formula = parsed(text)
     except UsageError:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from mlfit.core.results.result import Notice
+from mlfit.reading.formats.benchmarks import criterion
 from mlfit.reading.formats.benchmarks.identity import Benchmark, Found, names_of
 from mlfit.reading.formats.detect import open_table
 from mlfit.reading.formats.path_columns import FILE_COLUMN
@@ -46,6 +47,8 @@ def name_benchmarks(sides: Sequence[Sequence[Source]], apart: Sequence[str] = ()
         labels = {FILE_COLUMN: source.name, **source.partitions, **dict(benchmark.settings)}
         return tuple(labels[key] for key in sorted(labels) if is_set_apart(key))
 
+    for sources in sides:
+        _name_samples(sources)
     found = [
         (export, Found(each, file, side, scope(source, each)))
         for side, sources in enumerate(sides)
@@ -57,3 +60,11 @@ def name_benchmarks(sides: Sequence[Sequence[Source]], apart: Sequence[str] = ()
     for export, each in found:
         export.names[each.benchmark] = names[each]
     return notes
+
+
+def _name_samples(sources: Sequence[Source]) -> None:
+    exports = (each for each in sources if getattr(each.opened, "export", None))
+    unnamed = [each for each in exports if each.opened.export.benchmarks[0] == criterion.UNNAMED]
+    names = criterion.names_from([each.name for each in unnamed])
+    for source, name in zip(unnamed, names, strict=True):
+        source.opened.export.rename(name)

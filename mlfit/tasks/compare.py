@@ -78,7 +78,7 @@ def compare(settings: Settings, /, data: Any, **given: Any) -> Report:
         chosen = chosen or default_columns(source, candidates[0], "numbers", together=False)
         if any(column.is_range for column in chosen):
             options["ranges"] = True
-        options |= source.column_options(options)
+        options = settings.implying(options | source.column_options(options))
         candidates = _candidates(names, counts, options)
         source.prepare(chosen)
         if source.dataset.named_files == 2 and "@file" not in reading.group_by:

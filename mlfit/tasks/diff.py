@@ -15,6 +15,7 @@ from mlfit.core.results.fits import Fits
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result, counts
 from mlfit.core.results.table import ResultTable
+from mlfit.core.spec.option import flag
 from mlfit.errors import InputError, require_option
 from mlfit.options import Gate
 from mlfit.pipeline.arguments import Reading, if_set, spec_options, values, without
@@ -47,9 +48,11 @@ def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Repo
     """Compare `new` with `old`; or with `by`, each label in the data `old` with the baseline."""
     gate, wanted = values(Gate, given), spec_options(without(given, "baseline"))
     require_option(
-        (new is None) != (gate.by is None),
-        "diff takes either old and new data, or one dataset and --by",
+        (new is None) != (gate.by is None and gate.along is None),
+        "diff takes either old and new data, or one dataset and --by or --along",
     )
+    for name in ("by", "baseline", "run", "quantiles", "allow_missing") if gate.along else ():
+        require_option(not given.get(name), f"--along cannot go with {flag(name)}")
     require_option(
         gate.by is not None or gate.baseline is None, "--baseline names a label of --by COL"
     )
@@ -58,12 +61,18 @@ def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Repo
         gate.alpha, gate.tolerance, gate.direction, wanted.get("quantiles", ()), gate.average
     )
     asked = Asked(Reading.of(given), texts(given.get("columns")), wanted.get("run"))
+    if gate.along:
+        from mlfit.pipeline.histories import steps_along
+
+        results, options, notices, drawn = steps_along(old, gate.along, asked, question, settings)
+        _refuse_cut(notices)
+        options = if_set(**options, **vars(question))
+        return report("diff", 1 - question.alpha, options, notices, results, drawn)
     if gate.by is None:
         sides = of_two_inputs(old, new, asked, settings)
     else:
         sides = of_labels(old, gate.by, gate.baseline, asked, settings)
-    for each in (each for each in sides.notices if each.code == CUT):
-        raise InputError(f"{each.source}: {each.message}")
+    _refuse_cut(sides.notices)
     results, notices = _compared(sides, question, gate.allow_missing)
     options = {**sides.options, **if_set(**vars(question), allow_missing=gate.allow_missing)}
     panels = []
@@ -72,6 +81,11 @@ def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Repo
 
         panels = change_panels(results, options)
     return report("diff", 1 - question.alpha, options, [*sides.notices, *notices], results, panels)
+
+
+def _refuse_cut(notices: Sequence[Notice]) -> None:
+    for each in (each for each in notices if each.code == CUT):
+        raise InputError(f"{each.source}: {each.message}")
 
 
 def failing_untested(found: Report) -> Report:

@@ -36,7 +36,7 @@ def fit(settings: Settings, /, data: Any, **given: Any) -> Report:
     """Fit a distribution to each column: by default Gaussian for numbers, categorical for text."""
     reading, subject = Reading.of(given), values(Subject, given)
     specs, model = subject.columns, subject.model and choice(subject.model, "-m", *FAMILIES)
-    options = spec_options(given, is_seeded=model == "mixture")
+    options = settings.implying(spec_options(given, is_seeded=model == "mixture"))
     density = options.get("density")
     require_option(not (model and density), "--density is the model, so it takes no -m")
     is_mixed = not model and options.keys() <= _FOR_MIXED_COLUMNS.union(

@@ -54,9 +54,12 @@ def merge(
     level = level or first.report.level
     aligned = [_aligned(shard, first) for shard in shards]
     derive = {**first.report.options.get("derive", {}), **spec_options(given).get("derive", {})}
-    options = {**first.report.options, **if_set(derive=derive)}
+    asked = [*(each.report.options for each in shards), settings.implying(spec_options(given))]
+    quantiles = list(dict.fromkeys(share for each in asked for share in each.get("quantiles", ())))
+    options = {**first.report.options, **if_set(derive=derive, quantiles=quantiles)}
     require_taken(
-        if_set(derive=derive), {members[0].first.model for members in zip(*aligned, strict=True)}
+        if_set(derive=derive, quantiles=spec_options(given).get("quantiles")),
+        {members[0].first.model for members in zip(*aligned, strict=True)},
     )
     results = [
         each
@@ -88,7 +91,7 @@ def _content(result: Result) -> object:
 def _aligned(shard: Saved, first: Saved) -> list[Member]:
     """The shard's members in the order of the first's, if they are the same models."""
     mine, theirs = shard.report.options, first.report.options
-    for name in sorted(mine.keys() | theirs.keys()):
+    for name in sorted((mine.keys() | theirs.keys()) - {"quantiles"}):
         if mine.get(name) != theirs.get(name):
             raise shard.refusal(
                 f"its options differ from those of {first.name}: {flag(name)} is "

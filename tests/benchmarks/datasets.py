@@ -1,5 +1,6 @@
 """Seeded benchmark files: `datasets.py FOLDER ROWS`. Runs apart, to keep the runner small."""
 
+import gzip
 import shutil
 import subprocess
 import sys
@@ -53,6 +54,38 @@ def write_all(folder, rows):
         seconds = random.lognormal(-4, 0.1, len(names)).round(7)
         pl.DataFrame({"benchmark": names, "seconds": seconds}).write_csv(folder / f"{side}.csv")
     write_likelihoods(folder, rows // 10)
+    write_formats(folder, clean)
+    write_logs(folder, rows)
+
+
+def write_formats(folder, clean):
+    clean.write_parquet(folder / "clean.parquet")
+    clean.head(len(clean) * 2 // 5).write_ndjson(folder / "clean.jsonl")
+    with (
+        open(folder / "clean.csv", "rb") as text,
+        gzip.open(folder / "clean.csv.gz", "wb", 6) as to,
+    ):
+        shutil.copyfileobj(text, to)
+
+
+def write_logs(folder, rows):
+    """A month of requests, most of whose paths differ; and histories with a step in each 250."""
+    random = np.random.default_rng(2)
+    times = np.datetime64("2024-03-01") + np.sort(random.integers(2_600_000_000, size=rows)).astype(
+        "m8[ms]"
+    )
+    stems = pl.Series(["/api/users/", "/api/orders/", "/static/img/", "/search?q="])
+    pl.DataFrame(
+        {
+            "ts": pl.Series(times).dt.strftime("%Y-%m-%dT%H:%M:%S%.3fZ"),
+            "path": stems.gather(random.integers(4, size=rows))
+            + pl.Series(random.integers(100_000, size=rows)).cast(str),
+            "ms": random.lognormal(3, 1, rows).round(3),
+        }
+    ).write_csv(folder / "log.csv", float_scientific=False)
+    for builds in 1_000, 10_000:
+        t = (1 + np.arange(builds) // 250 % 2 / 5) * random.lognormal(0, 0.03, builds)
+        pl.DataFrame({"build": range(builds), "t": t}).write_csv(folder / f"builds{builds}.csv")
 
 
 def write_likelihoods(folder, rows):

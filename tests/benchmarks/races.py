@@ -184,13 +184,25 @@ SUITES = {
     ],
     "formats": [
         *(
-            Race(job, f"{THREE} {name}", {"polars": polars(THREE_POLARS, repr(name), scan)})
-            for job, name, scan in [
-                ("floats of 17 digits", "digits17.csv", "scan_csv"),
-                ("every cell quoted", "quoted.csv", "scan_csv"),
-                ("Parquet's float32", "float32.parquet", "scan_parquet"),
+            Race(job, f"{THREE} {name}", {"polars": polars(THREE_POLARS, repr(name), scan)}, *bars)
+            for job, name, scan, *bars in [
+                ("floats of 17 digits", "digits17.csv", "scan_csv", 1.0, 150),
+                ("every cell quoted", "quoted.csv", "scan_csv", 1.0, 150),
+                ("gzip", "clean.csv.gz", "scan_csv", 1.0, 150),
+                ("JSON Lines, 4 million rows", "clean.jsonl", "scan_ndjson", 1.0, 200),
+                ("Parquet", "clean.parquet", "scan_parquet", 1.5, 200),
+                ("Parquet of float32", "float32.parquet", "scan_parquet", 2.0, 200),
             ]
         ),
+        Race(
+            "an exact p99 for each of 20 groups",
+            "mlfit fit clean.csv -c c -g g --get 'quantile[0.99]'",
+            {"polars": polars("group_by('g').agg(pl.col('c').quantile(0.99, 'linear'))")},
+            1.3,
+            250,
+        ),
+    ],
+    "json": [
         *(
             Race(job, f"mlfit fit {arguments} {GET}", {"flat": f"{ONE} flat.jsonl"}, 2.0, 150)
             for job, arguments in [
@@ -198,6 +210,39 @@ SUITES = {
                 ("-g on a JSON whole number", "flat.jsonl -c a -g code"),
                 ("--where on a JSON whole number", "flat.jsonl -c a --where code=3"),
             ]
+        ),
+    ],
+    "logs": [
+        Race(
+            "a mean by hour",
+            "mlfit fit log.csv -c ms -g 'hour(ts)' --get mean",
+            {
+                "polars": polars(
+                    "group_by(pl.col('ts').dt.truncate('1h')).agg(pl.col('ms').mean())",
+                    "'log.csv', try_parse_dates=True",
+                )
+            },
+            1.3,
+            200,
+        ),
+        Race(
+            "a filter by regular expression",
+            "mlfit fit log.csv -c ms --where 'path~^/api/(users|orders)/[0-9]+$' --get mean",
+            {
+                "polars": polars(
+                    "filter(pl.col('path').str.contains('^/api/(users|orders)/[0-9]+$'))"
+                    ".select(pl.col('ms').mean())",
+                    "'log.csv'",
+                )
+            },
+            1.3,
+            200,
+        ),
+        Race(
+            "the steps in 10,000 builds",
+            "mlfit diff builds10000.csv -c t --along build || [ $? = 1 ]",
+            {"1,000": "mlfit diff builds1000.csv -c t --along build || [ $? = 1 ]"},
+            15,
         ),
     ],
     "scale": [
@@ -286,6 +331,13 @@ SUITES = {
                 )
             },
             0.3,
+            400,
+        ),
+        Race(
+            "Poisson regression, 500 labels",
+            "mlfit regress counts500.csv -y y -m poisson",
+            {"20 labels": "mlfit regress counts20.csv -y y -m poisson"},
+            3.0,
             400,
         ),
         Race(

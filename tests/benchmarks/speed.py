@@ -94,6 +94,7 @@ def main():
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--data", type=Path, help="keep the datasets here between runs")
+    parser.add_argument("-k", default="", help="only the jobs whose name holds this text")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.data or Path(scratch)) / str(options.rows)
@@ -107,7 +108,8 @@ def main():
         )
         for suite in options.suites or SUITES:
             for race in (each for each in SUITES[suite] if (folder / each.data).exists()):
-                print(*lines(race, run(race, folder, options.repeats)), sep="\n", flush=True)
+                if options.k in race.job:
+                    print(*lines(race, run(race, folder, options.repeats)), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

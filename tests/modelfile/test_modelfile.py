@@ -106,12 +106,13 @@ def test_a_file_of_format_1_opens_whole_and_works_like_a_fresh_fit(cli, root, ki
     assert cli(["show", path, "-f", "json"]).document == json.loads(path.read_bytes())
     old, fresh = (cli(["show", each, "-f", "csv"]) for each in (path, "fresh.json"))
     assert cli(["show", path]).out.split("\n")[0] == cli("show fresh.json").out.split("\n")[0]
+    names = {row["name"] for row in old.rows}
     for field in ("estimate", "unbiased", "std_error"):
         saved, again = (
             {(at, row["name"]): float(row[field] or "nan") for at, row in enumerate(rows)}
             for rows in (
                 old.rows,
-                [row for row in fresh.rows if f",{row['name']}," in old.out or "," in row["name"]],
+                [row for row in fresh.rows if row["name"] in names],
             )
         )
         if field == "unbiased":  # a fresh fit may have a correction where the old one had none

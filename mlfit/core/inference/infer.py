@@ -125,8 +125,8 @@ def infer(
     if asked.quantiles:
         from mlfit.core.inference.data_quantiles import beside_data_quantiles
 
-        rows = None if spec.seen.is_ranged else solution.rows
-        found, notes = beside_data_quantiles(found, asked, rows, level)
+        sketch = None if spec.seen.is_ranged else solution.sketch
+        found, notes = beside_data_quantiles(found, asked, sketch, level)
         warnings += notes
     state = solution.state
     if solution.saves_covariance and any(

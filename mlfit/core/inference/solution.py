@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mlfit.core.likelihood.linearised import Linearised
     from mlfit.core.search.maximum import Maximum
     from mlfit.core.summaries.moments import Moments
+    from mlfit.core.summaries.sketch import Sketch
 
 State = Callable[[int], Mapping[str, Any]]  # what a saved fit keeps of each dataset
 
@@ -102,6 +103,7 @@ class Solution:
     # What shows whether the model's assumptions hold: moments, or else some rows to linearise.
     moments: tuple[Moments, Sequence[str | None]] | None = None  # with the names of the first two
     excerpt: Callable[[], Block] | None = None
+    sketch: Sketch | None = None  # of the values, where their quantiles are asked for
     shards: Sequence[Sequence[Mapping[str, Any]]] = ()  # of a merge: their states, by dataset
 
     @staticmethod

@@ -28,6 +28,7 @@ from mlfit.core.results.result import Fit, Notice, Result
 from mlfit.core.spec.spec import Spec
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.excerpt import Excerpt
+from mlfit.core.summaries.sketch import Sketch
 from mlfit.errors import FitError, UsageError, require_option
 from mlfit.records import dataclass
 
@@ -223,12 +224,17 @@ class Estimator:
     ) -> Fits:
         """With the states of each dataset's shards, whose widening it keeps."""
 
-        def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
-            return replace(solve(), shards=[shards[at] for at in datasets.tolist()])
+        is_widened = self._is_widened and any("widening" in s for each in shards for s in each)
+        shares = summary.shares if self._takes_precisions else np.ones(summary.size)
 
-        batches = self.solutions(summary, schema)
-        if self._is_widened and any("widening" in state for each in shards for state in each):
-            batches = ((each[0], partial(solved, *each)) for each in batches)
+        def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
+            own = [shards[at] for at in datasets.tolist()]
+            found = replace(solve(), shards=own) if is_widened else solve()
+            if not self.spec.asked.quantiles:
+                return found
+            return self._with_sketch(found, Sketch.pooled(own), shares[datasets])
+
+        batches = ((each[0], partial(solved, *each)) for each in self.solutions(summary, schema))
         return self._fits(batches, summary.size, level)
 
     def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
@@ -281,6 +287,7 @@ class Estimator:
 
     def _with_rows(self, own: Excerpt, rows: AnyRows | None, schema: Schema) -> Iterator[Batch]:
         """Precisions are scaled to add up to the rows, and then every solver counts right."""
+        given = rows if self.spec.asked.quantiles else None
         summary, shares = own.summary, own.shares if self._takes_precisions else np.ones(own.size)
         if np.any(shares != 1):
             summary = summary and summary.scaled(shares)
@@ -290,7 +297,7 @@ class Estimator:
             found = solve()
             totals = found.statistics.keys() & _TOTALS if np.any(shares != 1) else ()
             is_judged = own.held and self.needs_excerpt and self._is_widened
-            return replace(
+            whole = replace(
                 found,
                 log_likelihood=found.log_likelihood / shares[datasets],
                 statistics={
@@ -307,9 +314,19 @@ class Estimator:
                 refit=found.refit or partial(self._refit, found, schema),
                 excerpt=(lambda: own.rows.only(datasets)) if is_judged else None,
             )
+            if not isinstance(given, Block):
+                return whole
+            return self._with_sketch(whole, Sketch.of(given.only(datasets)), shares[datasets])
 
         for datasets, solve in self.batches(summary, rows, schema):
             yield datasets, partial(solved, datasets, solve)
+
+    def _with_sketch(self, found: Solution, sketch: Sketch, shares: Array) -> Solution:
+        """It is saved with its weights as given, and only by a fit that can be merged."""
+        own = replace(sketch, rows=sketch.rows.scaled(shares)) if np.any(shares != 1) else sketch
+        if self.needs_rows or self.reads_rows:
+            return replace(found, sketch=own)
+        return replace(found, sketch=own, state=lambda at: {**found.state(at), **sketch.state(at)})
 
     def _refit(self, whole: Solution, schema: Schema, index: int, resamples: Block) -> Array:
         """A resample that lacks a label has other parameters, and so is left out."""

@@ -43,6 +43,7 @@ FUNCTIONS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
     "log2": (np.log2, lambda x, value: 1 / (x * np.log(2))),
     "log10": (np.log10, lambda x, value: 1 / (x * np.log(10))),
     "abs": (np.abs, lambda x, value: np.sign(x)),
+    "floor": (np.floor, lambda x, value: 0 * value),
     "logistic": (_logistic, lambda x, value: value * _logistic(-x)),
     "lgamma": (partial(_special, "gammaln"), lambda x, value: _special("digamma", x)),
     "erf": (partial(_special, "erf"), lambda x, value: 2 / np.sqrt(np.pi) * np.exp(-x * x)),

@@ -97,6 +97,13 @@ class Path:
                 f"no result has {quoted(self.text)}.{self._suggestion(report.results)}"
             )
 
+    @property
+    def share(self) -> float | None:
+        """That of `quantile[P]` or `fitted_quantile[P]`."""
+        text = ",".join(self.indices)
+        is_one = self.stem in ("quantile", "fitted_quantile") and _SHARE.fullmatch(text)
+        return float(text) if is_one and 0 < float(text) < 1 else None
+
     def _spellings(self) -> Iterator[Sequence[str]]:
         yield self.indices
         if self.stem in _SYMMETRIC:

@@ -188,7 +188,7 @@ class Asked(Options):
     quantiles: Sequence[float] = fitting(
         Kind("shares", (), True),
         "P,...",
-        f"fit compare: {_FAMILIES}",
+        f"fit compare merge: {_FAMILIES}",
         "Add these quantiles, of the data and of the model.",
         diff="Compare these quantiles too.",
     )

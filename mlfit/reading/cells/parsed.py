@@ -5,7 +5,7 @@ The kernel's columns are bytes and numpy arrays, so that clean input never waits
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -122,6 +122,14 @@ def as_arrow(column: Texts | Arrow) -> Arrow:
         return column
     offsets = np.append(0, column.ends() - np.arange(len(column)))
     return arrow.from_bytes(column.data.replace(b"\n", b""), offsets)
+
+
+def for_each(column: Parsed, work: Callable[[Arrow], Array]) -> Array:
+    """What `work` gives each cell of strings or labels."""
+    if isinstance(column, Texts) or not (isinstance(column, Coded) or arrow.is_dictionary(column)):
+        return work(as_arrow(column))
+    coded = as_coded(column)
+    return work(as_arrow(coded.distinct)).take(coded.indices)
 
 
 def strings(column: Texts | Arrow, most: int | None = None) -> list[str]:

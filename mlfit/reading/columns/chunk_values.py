@@ -8,11 +8,23 @@ from functools import reduce
 
 import numpy as np
 
+from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import InputError, quoted
-from mlfit.reading.columns.column import AsLabels, Bounds, Calculation, Column, End, Span, Test
-from mlfit.reading.columns.convert import Decoded, Place, Skipped
-from mlfit.reading.columns.label_codes import LocalLabels
+from mlfit.reading.cells.parsed import Coded, as_arrow, as_coded
+from mlfit.reading.columns.column import (
+    AsLabels,
+    Bounds,
+    Calculation,
+    Column,
+    End,
+    Match,
+    Period,
+    Span,
+    Test,
+)
+from mlfit.reading.columns.convert import Decoded, Place, Skipped, Text
+from mlfit.reading.columns.label_codes import LocalLabels, compacted
 from mlfit.reading.columns.plan import Plan
 from mlfit.reading.columns.range_ends import take_ranges
 from mlfit.reading.formats.table import Chunk
@@ -28,6 +40,7 @@ class ChunkValues:
         self._keep = self._decoder.passing(self._cells, self._skipped)
         self._place = Place(self._decoder.table.row_word, self._cells.lines)
         self._values: dict[int, Array] = {}
+        self._made: dict[Column, LocalLabels] = {}
         self._bounds: dict[Bounds, tuple[Array, Array]] = {}
 
     def decoded(self, weights: Column | None) -> Decoded:
@@ -71,6 +84,8 @@ class ChunkValues:
                 values = self._bounds[recipe.bounds][recipe.side]
             elif isinstance(recipe, Test):
                 values = self._tested(column, recipe)
+            elif isinstance(recipe, Match):
+                values = self._matched_numbers(column)
             else:
                 values = self._calculated(column, recipe.inputs)
             self._values[place] = values
@@ -81,8 +96,52 @@ class ChunkValues:
             return self._decoder.labels(self._cells, self._plan.place(column))
         if isinstance(column.recipe, AsLabels):
             return self._labels(column.recipe.column)
+        if isinstance(column.recipe, Period | Match):
+            if column not in self._made:
+                own = column.recipe
+                made = self._periods(own) if isinstance(own, Period) else self._matches(own)
+                self._made[column] = LocalLabels(*made, "computed")
+            return self._made[column]
         distinct, indices = np.unique(self._numbers(column), return_inverse=True)
         return LocalLabels(list(map(as_label, distinct.tolist())), indices, "computed")
+
+    def _text(self, column: Column) -> Text:
+        if column.recipe is None:
+            return self._decoder.text(self._cells, self._plan.place(column))
+        local, profile = self._labels(column), self._plan.profile(column)
+        cells = Coded(arrow.from_strings(local.texts), local.indices)
+        return Text(cells, column.name, column.index, self._place, profile)
+
+    def _periods(self, period: Period) -> tuple[list[str], Array]:
+        from mlfit.reading.cells.moments import NONE, period_labels, periods
+
+        times = self._decoder.moments(self._text(period.column), self._keep, self._skipped)
+        if not (is_known := times != NONE).any():
+            return [""] * bool(len(times)), np.zeros(len(times), np.intp)
+        numbers = periods(times, period.unit)
+        least = numbers.min(where=is_known, initial=-NONE - 1) - 1  # which stands for no time
+        numbers = np.where(is_known, numbers - least, 0)
+        used, indices = compacted(numbers, numbers.max() + 1)
+        texts = period_labels(used + least, period.unit)
+        return ["" if used[0] == 0 else texts[0], *texts[1:]], indices
+
+    def _matches(self, match: Match) -> tuple[list[str], Array]:
+        coded = as_coded(self._text(match.column).cells)
+        parts = as_coded(match.pattern.parts(as_arrow(coded.distinct)))
+        return parts.texts, parts.indices.take(coded.indices)
+
+    def _matched_numbers(self, column: Column) -> Array:
+        text, na = self._text(column), self._decoder.options.na
+        coded = as_coded(text.cells)
+        values, bad = text.profile.format.read(as_arrow(coded.distinct), na)
+        if len(rows := np.flatnonzero(self._kept(np.isin(coded.indices, bad)))):
+            row, cell = int(rows[0]), coded.texts[coded.indices[rows[0]]]
+            if not self._decoder.options.skip_bad:
+                raise self._fault(row, column, f"{quoted(cell)} is not a number")
+            self._skipped.append(
+                Skipped(column.name, len(rows), self._place(row), cell, False, column.index, rows)
+            )
+        return values.take(coded.indices)
 
     def _calculated(self, column: Column, inputs: Sequence[Column]) -> Array:
         operands = [self._numbers(each) for each in inputs]
@@ -113,7 +172,10 @@ class ChunkValues:
     def _tested(self, column: Column, test: Test, values: Array | None = None) -> Array:
         """`values` stand in for the column's own numbers."""
         condition = test.condition
-        if condition.orders:
+        if condition.reads_text:
+            text = self._text(test.column)
+            outcome = 1.0 * self._decoder.on_text(condition, text, self._keep, self._skipped)
+        elif condition.orders:
             cells = None
             if values is None:
                 values = self._numbers(test.column)
@@ -126,7 +188,7 @@ class ChunkValues:
         if column not in self._plan.met and self._kept(outcome == 1).any():
             self._plan.met.add(column)
         known = self._plan.statuses.get(test.column) if "censored" in condition.option else None
-        if known is not None and len(known) <= 2:
+        if known is not None and len(known) <= 2 and not condition.reads_text:
             if (outcome == (condition.operator != "!=")).any():  # even in a row that is dropped
                 self._plan.statuses.pop(test.column, None)
             elif values is None:

@@ -11,6 +11,7 @@ from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from mlfit.core.numerics.formula import Formula
+    from mlfit.reading.cells.patterns import Pattern
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,20 @@ class AsLabels:
         self.column, self.inputs = column, (column,)
 
 
+class Period:
+    """`hour(a)` and the like."""
+
+    def __init__(self, column: Column, unit: str) -> None:
+        self.column, self.unit, self.inputs = column, unit, (column,)
+
+
+class Match:
+    """`match(a, "REGEX")`."""
+
+    def __init__(self, column: Column, pattern: Pattern) -> None:
+        self.column, self.pattern, self.inputs = column, pattern, (column,)
+
+
 class Span:
     """`a..b`."""
 
@@ -108,4 +123,4 @@ class End:
         self.bounds, self.side, self.inputs = bounds, side, bounds.inputs
 
 
-Recipe: TypeAlias = Calculation | Product | AsLabels | Span | Test | End
+Recipe: TypeAlias = Calculation | Product | AsLabels | Period | Match | Span | Test | End

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from mlfit import arrow_numpy as arrow
+from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
 from mlfit.reading.cells.kinds import BOOLEANS, MISSING_WORDS, Kind, column_kind, tally
@@ -22,6 +23,7 @@ from mlfit.records import dataclass
 _CELLS_JUDGED = 1_000
 # Cells are judged as Python strings, which is slow for thousands of columns.
 _WIDE_TABLE, _CELLS_JUDGED_IF_WIDE = 1_000, 100
+_FEW_CELLS = 64
 _TOP_ROWS = 128  # leaves room for some missing cells
 _PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
 _HUNDREDS = re.compile(r"-?[1-9]\d\d")
@@ -40,6 +42,18 @@ class Profile:
     def cells(self) -> list[str]:
         """The first ones that are not missing."""
         return self.sample.split("\0") if self.sample else []
+
+    @lazy
+    def is_varied(self) -> bool:
+        """Whether it has too many distinct cells to look at each, as measurements do."""
+        return len(set(self.cells)) > max(_FEW_CELLS, len(self.cells) // 2)
+
+    @lazy
+    def first_part(self) -> str | None:
+        """Of its dates, if they end in their year."""
+        from mlfit.reading.cells.moments import first_part
+
+        return first_part(self.cells)
 
     @property
     def numeric(self) -> bool:

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells.kinds import is_unit
+from mlfit.reading.cells.kinds import is_missing_number, is_unit
 from mlfit.reading.cells.number_format import NumberFormat
-from mlfit.reading.cells.parsed import Texts, Want, as_coded, cells_at, kept
+from mlfit.reading.cells.parsed import Parsed, Texts, Want, as_coded, cells_at, for_each, kept
 from mlfit.reading.cells.range_cells import INFINITE, is_range
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
 from mlfit.reading.columns.column_types import Profile, profile_column, profiles_from_top
 from mlfit.reading.columns.label_codes import TYPED, LocalLabels
 from mlfit.reading.columns.lost_digits import has_inexact_wholes
-from mlfit.reading.columns.row_filter import Condition, Equality
+from mlfit.reading.columns.row_filter import ORDERINGS, Condition, Equality
 from mlfit.reading.formats.table import Cells, Lines, Table
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
@@ -51,6 +52,16 @@ class Place:
 
     def line(self, row: int) -> int:
         return int(self.lines[row if self.kept is None else int(np.flatnonzero(self.kept)[row])])
+
+
+class Text(NamedTuple):
+    """A chunk's column as it was written, with what a message says of it."""
+
+    cells: Parsed
+    name: str
+    key: int
+    place: Place
+    profile: Profile
 
 
 @dataclass(frozen=True)
@@ -138,21 +149,28 @@ class Decoder:
         self.equalities = {
             condition: Equality(condition, self.profiles[index], self.options.na, self.met)
             for index, condition in self._filters
-            if not condition.orders
+            if condition.equates
         }
         keep = self.passing(cells, [], lenient=True)
         self.profiles |= {at: judged(at, keep) for at in needed if at not in self.profiles}
 
     def wants(
-        self, numbers: Collection[int], labels: Collection[int], text: bool
+        self,
+        numbers: Collection[int],
+        labels: Collection[int],
+        text: bool,
+        searched: Collection[int] = (),
     ) -> dict[int, Want]:
         """How to ask for each column. Raises if a needed column's numbers have two readings."""
         numbers = {*numbers, *(index for index, each in self._filters if each.orders)}
-        equated = {each: index for index, each in self._filters if not each.orders}
+        equated = {each: index for index, each in self._filters if each.equates}
         exact = {index for index, each in self._filters if each.needs_digits}
         labels = {*labels, *equated.values()}
-        self.profile({*numbers, *labels})
-        wants: dict[int, Want] = dict.fromkeys(labels, "labels")
+        searched = {*searched, *(index for index, each in self._filters if each.reads_text)}
+        self.profile({*numbers, *labels, *searched})
+        wants: dict[int, Want] = {at: self.text_want(at) for at in searched}
+        wants |= dict.fromkeys(labels, "labels")
+        labels |= searched
         wants |= {at: "text" for each, at in equated.items() if self.equalities[each].by_numbers}
         for index in numbers:
             written = self.profiles[index].format
@@ -188,10 +206,12 @@ class Decoder:
 
     def passing(self, cells: Cells, skipped: list[Skipped], lenient: bool = False) -> Array | None:
         keep = None
-        # Equalities go first: they may drop the rows whose cells an ordering could not read.
-        for index, condition in sorted(self._filters, key=lambda each: each[1].orders):
-            if condition.orders:
-                judged = np.zeros(cells.rows, bool) if lenient else keep
+        # Orderings go last: the others may drop the rows whose cells they could not read.
+        for index, condition in sorted(self._filters, key=lambda e: e[1].operator in ORDERINGS):
+            judged = np.zeros(cells.rows, bool) if lenient else keep
+            if condition.reads_text:
+                holds = self.on_text(condition, self.text(cells, index), judged, skipped) == 1
+            elif condition.orders:
                 values = self.numbers(cells, index, judged, skipped)
                 holds = condition.on_numbers(
                     values, cells.columns[index], self.profiles[index].format
@@ -235,6 +255,42 @@ class Decoder:
             fault = diagnosis(text, profile, name, self.options.ranges)
             raise InputError(f"{place}, column {quoted(name)}: {quoted(text)} {fault}")
         return Skipped(name, len(bad), place, text, bool(ranges), index, bad)
+
+    def text_want(self, index: int) -> Want:
+        """Cells that often repeat are looked at once each."""
+        return "text" if self.profiles[index].is_varied else "labels"
+
+    def text(self, cells: Cells, index: int) -> Text:
+        place = Place(self.table.row_word, cells.lines)
+        return Text(cells.columns[index], self.name(index), index, place, self.profiles[index])
+
+    def on_text(
+        self, condition: Condition, text: Text, keep: Array | None, skipped: list[Skipped]
+    ) -> Array:
+        """True or 1 where it holds, and NaN for a missing date."""
+        if condition.operator not in ORDERINGS:
+            return for_each(text.cells, condition.pattern.matches) ^ (condition.operator == "!~")
+        times = self.moments(text, keep, skipped)
+        holds = ORDERINGS[condition.operator](times, condition.moment)
+        return np.where(np.isnat(times.view("M8[us]")), np.nan, holds)
+
+    def moments(self, text: Text, keep: Array | None, skipped: list[Skipped]) -> Array:
+        """In microseconds, or else NaT. Raises for a cell that is no time, unless --skip-bad."""
+        from mlfit.reading.cells.moments import NONE, fault, moments
+
+        first = text.profile.first_part
+        times = for_each(text.cells, lambda each: moments(each, first))
+        bad = np.flatnonzero(times == NONE if keep is None else (times == NONE) & keep)
+        coded = cells_at(text.cells, bad)
+        cells = [each.strip() for each in coded.texts]
+        is_bad = np.array([not is_missing_number(each, self.options.na) for each in cells], bool)
+        if len(places := np.flatnonzero(is_bad[coded.indices])):
+            bad, cell = bad[places], cells[coded.indices[places[0]]]
+            place, cause = text.place(int(bad[0])), fault(cell, first)
+            if not self.options.skip_bad or "two ways" in cause:
+                raise InputError(f"{place}, column {quoted(text.name)}: {quoted(cell)} {cause}")
+            skipped.append(Skipped(text.name, len(bad), place, cell, False, text.key, bad))
+        return times
 
     def labels(self, cells: Cells, index: int) -> LocalLabels:
         coded, table = as_coded(cells.columns[index]), self.table

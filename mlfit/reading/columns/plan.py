@@ -8,7 +8,17 @@ from dataclasses import replace
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, listed, quoted, suggestion
 from mlfit.reading.cells.number_format import NumberFormat
-from mlfit.reading.columns.column import AsLabels, Calculation, Column, End, Product, Span, Test
+from mlfit.reading.columns.column import (
+    AsLabels,
+    Calculation,
+    Column,
+    End,
+    Match,
+    Period,
+    Product,
+    Span,
+    Test,
+)
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoder
 from mlfit.reading.columns.row_filter import Equality
@@ -22,6 +32,8 @@ def profile_of(column: Column, plain: Mapping[int, Profile]) -> Profile:
     if isinstance(recipe, AsLabels):
         own = profile_of(recipe.column, plain)
         return replace(own, kind="text", labelled=own.numeric)
+    if isinstance(recipe, Period | Match):
+        return Profile("text", NumberFormat(), "")
     if isinstance(recipe, End) and recipe.bounds.column.recipe is None:
         return profile_of(recipe.bounds.column, plain)
     return Profile("number", NumberFormat(), "")
@@ -46,6 +58,7 @@ class Plan:
         self.number_places: set[int] = set()
         self._label_places: set[int] = set()
         self._text_places: set[int] = set()
+        self._searched_places: set[int] = set()  # for dates or a pattern
         self.tests: dict[Column, Test] = {}
         self.met: set[Column] = set()  # the tests that a row has met
         # The first few values of each column in which no censoring condition has found a match.
@@ -55,13 +68,15 @@ class Plan:
             self._add_numbers(column)
         for column in self.labels:
             self._add_labels(column)
-        self.wants = decoder.wants(self.number_places, self._label_places, text)
+        self.wants = decoder.wants(
+            self.number_places, self._label_places, text, self._searched_places
+        )
         self.wants |= dict.fromkeys(self._text_places, "text")
         self._require_number_factors()
         self.equalities = {
             column: self._equality(test)
             for column, test in self.tests.items()
-            if not test.condition.orders
+            if test.condition.equates
         }
 
     def place(self, column: Column) -> int:
@@ -129,6 +144,13 @@ class Plan:
                 f"{quoted(column.name)} gives labels, where numbers are needed; "
                 f"{quoted(recipe.column.name)} gives those"
             )
+        elif isinstance(recipe, Period):
+            raise UsageError(f"{quoted(column.name)} gives labels, where numbers are needed")
+        elif isinstance(recipe, Match):
+            self._add_text(recipe.column)
+        elif isinstance(recipe, Test) and recipe.condition.reads_text:
+            self.tests[column] = recipe
+            self._add_text(recipe.column)
         elif isinstance(recipe, Test):
             self.tests[column] = recipe
             (self._add_numbers if recipe.condition.orders else self._add_labels)(recipe.column)
@@ -137,7 +159,11 @@ class Plan:
         elif isinstance(recipe, End):
             own, *tests = recipe.inputs
             for test in tests:
-                if test.recipe and set(test.parts).isdisjoint(own.parts):
+                if (
+                    isinstance(test.recipe, Test)
+                    and not test.recipe.condition.reads_text
+                    and set(test.parts).isdisjoint(own.parts)
+                ):
                     self.statuses[test.recipe.inputs[0]] = {}  # a limit on the value is no status
             sides = own.recipe.inputs if isinstance(own.recipe, Span) else (own,)
             for each in (*sides, *tests):
@@ -152,8 +178,16 @@ class Plan:
             self._label_places.add(self._places[column])
         elif isinstance(column.recipe, AsLabels):
             self._add_labels(column.recipe.column)
+        elif isinstance(column.recipe, Period | Match):
+            self._add_text(column.recipe.column)
         else:
             self._add_numbers(column)
+
+    def _add_text(self, column: Column) -> None:
+        if column.recipe is None:
+            self._searched_places.add(self._places[column])
+        else:
+            self._add_labels(column)
 
     def _require_number_factors(self) -> None:
         for column, recipe in self._formulas.items():

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from mlfit.errors import InputError, UsageError
+from mlfit.errors import InputError, UsageError, quoted
 from mlfit.reading import column_forms as forms
 from mlfit.reading.cells.kinds import normal_label
+from mlfit.reading.cells.patterns import Pattern
 from mlfit.reading.column_names import find_column, find_named, find_numbered, split_names
 from mlfit.reading.columns.column import (
     AsLabels,
@@ -16,6 +17,8 @@ from mlfit.reading.columns.column import (
     Calculation,
     Column,
     End,
+    Match,
+    Period,
     Product,
     Ranging,
     Recipe,
@@ -92,8 +95,13 @@ class Resolver:
         if joined := forms.joined_by(text):
             sides = [self._known(side, adopting) for side in joined[1]]
             return self._made(text, Span(*sides) if joined[0] == ".." else Product(sides))
-        if inner := forms.labelled(text):
-            return self._made(text, AsLabels(self._known(inner, adopting)))
+        if call := forms.labelled(text):
+            function, inner, pattern = call
+            column = self._known(inner, adopting)
+            if function == "match":
+                return self._made(text, Match(column, _pattern(pattern, text)))
+            recipe = AsLabels(column) if function == "label" else Period(column, function)
+            return self._made(text, recipe)
         if name := forms.backticked(text):
             return self._named(name, adopting)
         formula = forms.parsed(text)
@@ -127,6 +135,12 @@ class Resolver:
     def _made(self, name: str, recipe: Recipe, key: Hashable = None) -> Column:
         column = Column(name, -1 - len(self._computed), recipe)
         return self._computed.setdefault(key or name, column)
+
+
+def _pattern(typed: str | None, text: str) -> Pattern:
+    if typed is None:
+        raise UsageError(f'{quoted(text)} needs the form match(COL, "REGEX")')
+    return Pattern(typed, f"the column {quoted(text)}")
 
 
 def _is_plainly_formula(text: str) -> bool:

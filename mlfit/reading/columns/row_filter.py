@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import field
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mlfit.arrow_numpy import from_strings
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
@@ -24,16 +25,18 @@ from mlfit.reading.column_forms import backticked
 from mlfit.reading.columns.column_types import Profile
 from mlfit.records import dataclass
 
+if TYPE_CHECKING:
+    from mlfit.reading.cells.patterns import Pattern
+
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
-_CONDITION = re.compile(r"(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)
+_CONDITION = re.compile(r"(<=|>=|!=|==|=|<|>|!~|~)(.*)", re.DOTALL)
 _ZERO_PADDED = re.compile(r"0\d")
 _VERSION = re.compile(r"\d+\.0*[1-9]\d*")
-_FEW_CELLS = 64
 
 
 @dataclass(frozen=True)
@@ -47,26 +50,57 @@ class Condition:
     def parse(text: str, option: str = "--where") -> Condition:
         if not (found := _CONDITION.fullmatch(text, _first_operator(text))):
             raise UsageError(
-                f"{option} {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >="
+                f"{option} {quoted(text)} needs the form COL=VALUE; also !=, <, <=, >, >=, ~ and !~"
             )
         column, sign = text[: found.start()].strip(), found[1].replace("==", "=")
-        condition = Condition(backticked(column) or column, sign, normal_label(found[2]), option)
-        if condition.orders and NumberFormat().value(condition.value) is None:
+        value = found[2].strip() if "~" in sign else normal_label(found[2])
+        condition = Condition(backticked(column) or column, sign, value, option)
+        if "~" in sign:
+            _ = condition.pattern
+        elif condition.reads_text and condition.moment is None:
+            from mlfit.reading.cells.moments import fault
+
+            if re.match(r"\d+[-/.]\d+[-/.]\d", value):
+                raise UsageError(f"{option} {quoted(text)}: the date {fault(value, None)}")
             gap = typed_as(f"{column}-{condition.value}{sign}0")
             hint = f". {gap} compares two columns" * condition.value.isidentifier()
             raise UsageError(
-                f"{option} {quoted(text)}: {sign} compares with a number, such as 2.5{hint}"
+                f"{option} {quoted(text)}: {sign} compares with a number, such as 2.5, or with a"
+                f" date, such as 2024-12-31{hint}"
             )
         return condition
 
     def __str__(self) -> str:
-        is_odd = re.search("[<>=!]", self.column) and "`" not in self.column
+        is_odd = re.search("[<>=!~]", self.column) and "`" not in self.column
         column = f"`{self.column}`" if is_odd else self.column
         return f"{column}{self.operator}{self.value}"
 
     @property
+    def equates(self) -> bool:
+        return self.operator in ("=", "!=")
+
+    @lazy
     def orders(self) -> bool:
-        return self.operator in ORDERINGS
+        """Whether it orders numbers."""
+        return self.operator in ORDERINGS and self._limit != "nan"
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether it matches a pattern or orders dates."""
+        return not (self.equates or self.orders)
+
+    @lazy
+    def pattern(self) -> Pattern:
+        from mlfit.reading.cells.patterns import Pattern
+
+        return Pattern(self.value, f"{self.option} {quoted(str(self))}")
+
+    @lazy
+    def moment(self) -> int | None:
+        from mlfit.reading.cells.moments import NONE, first_part, moments
+
+        found = int(moments(from_strings([self.value]), first_part([self.value]))[0])
+        return None if found == NONE else found
 
     @property
     def needs_digits(self) -> bool:
@@ -94,9 +128,9 @@ class Condition:
 def _first_operator(text: str) -> int:
     """Its place after the column: outside backticks, and if it can be, outside parentheses."""
     depth, places = 0, []
-    for found in re.finditer(r"`[^`]+`|[()<>=]|!=", text):
+    for found in re.finditer(r"""`[^`]+`|,\s*(["']).*?\1\s*(?=\))|[()<>=~]|![=~]""", text):
         depth += {"(": 1, ")": -1}.get(found[0], 0)
-        if found[0] in ("<", ">", "=", "!=") and text[: found.start()].strip():
+        if found[0] in ("<", ">", "=", "!=", "~", "!~") and text[: found.start()].strip():
             places.append((depth > 0, found.start()))
     return min(places)[1] if places else len(text)
 
@@ -125,12 +159,12 @@ class Equality:
     @lazy
     def by_numbers(self) -> bool:
         """Whether the column has too many distinct cells to look at each, as measurements do."""
-        cells, written = self._profile.cells, self._profile.format
+        written = self._profile.format
         return (
             self._profile.kind == "number"
             and isinstance(self._value, Decimal)
             and written.value(self._condition.value) in (None, self._wanted)
-            and len(set(cells)) > max(_FEW_CELLS, len(cells) // 2)
+            and self._profile.is_varied
         )
 
     def holds_in(self, column: Parsed) -> Array:

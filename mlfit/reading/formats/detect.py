@@ -5,20 +5,20 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
 from mlfit.errors import InputError, listed
-from mlfit.reading.formats.benchmarks.detect import json_export, text_export
+from mlfit.reading.formats.benchmarks.detect import is_jmh, json_export, text_export
 from mlfit.reading.formats.benchmarks.hyperfine import pointers_to_json
 from mlfit.reading.formats.table import EmptySourceError, Table
 from mlfit.reading.formats.text_table import DelimitedTable
 from mlfit.reading.formats.unreadable import refuse_unreadable
 from mlfit.reading.layout.preamble import below_preamble
 from mlfit.reading.options import Hints, ReadOptions
-from mlfit.reading.text.decoding import in_utf8
-from mlfit.reading.text.lines import SPAN_BYTES, Span, line_spans, text_spans
+from mlfit.reading.text.decoding import NotTextError, in_utf8
+from mlfit.reading.text.lines import SPAN_BYTES, Span, line_spans, text_spans, with_plain_line_ends
 from mlfit.reading.text.pipes import decompressed, in_full_reads
 from mlfit.reading.text.streams import Files, is_open_file, is_path, seekable
 
@@ -39,6 +39,7 @@ _OTHER_JSON_ARRAY = re.compile(
         ]
     )
 )
+_MARKUP = re.compile(rb"\s*<(?i:\?xml|!doctype|!--|(?:html|table|testsuites?)[\s>/])")
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 
 
@@ -80,13 +81,31 @@ def _stream_table(
 
         return feather_table(seekable(stream, files), magic.startswith(b"ARROW1"), options)
     in_ascii = magic.replace(b"\0", b"").lstrip(_BYTE_ORDER_MARKS)
+    if kind is None and _MARKUP.match(in_ascii):
+        from mlfit.reading.formats.junit import junit_table
+
+        return junit_table(stream, options)
     if kind in (None, "json", "jsonl") and _ARRAY_OF_OBJECTS.match(in_ascii):
         from mlfit.reading.formats.json_array import as_json_lines
         from mlfit.reading.formats.jsonl import JsonLinesTable
 
-        lines = as_json_lines(in_utf8(stream, SPAN_BYTES, options.encoding))
-        return JsonLinesTable(line_spans(lines, options), options, "object")
+        pieces = _as_text(in_utf8(stream, SPAN_BYTES, options.encoding))
+        start = next(pieces, b"")
+        pieces = chain([start], pieces)
+        if kind != "jsonl" and is_jmh(start):
+            taken = list(line_spans(with_plain_line_ends(pieces), options))
+            if taken and (export := json_export(taken, iter(()), options, hints)):
+                return export
+            pieces = (each.data for each in taken)
+        return JsonLinesTable(line_spans(as_json_lines(pieces), options), options, "object")
     return _text_table(text_spans(stream, options), options, hints)
+
+
+def _as_text(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    try:
+        yield from pieces
+    except NotTextError as fault:
+        raise InputError(f"{fault}. If it is text, name its --encoding") from None
 
 
 def _lone_member(stream: IO[bytes], files: Files) -> IO[bytes] | None:

@@ -10,7 +10,6 @@ from itertools import chain
 
 from mlfit import limits
 from mlfit.errors import InputError, quoted
-from mlfit.reading.text.decoding import NotTextError
 from mlfit.reading.text.lines import SPAN_BYTES
 
 _SPACE = re.compile(r"\s*")
@@ -21,15 +20,12 @@ def as_json_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """`pieces` are UTF-8. Line N of the result is the array's object N."""
     lines: list[str] = []
     size = 0
-    try:
-        for text in _elements(pieces):
-            lines.append(text.replace("\n", " ").replace("\r", " ") + "\n")
-            size += len(text)
-            if size > SPAN_BYTES:
-                yield "".join(lines).encode()
-                lines, size = [], 0
-    except NotTextError as fault:
-        raise InputError(f"{fault}. If it is text, name its --encoding") from None
+    for text in _elements(pieces):
+        lines.append(text.replace("\n", " ").replace("\r", " ") + "\n")
+        size += len(text)
+        if size > SPAN_BYTES:
+            yield "".join(lines).encode()
+            lines, size = [], 0
     yield "".join(lines).encode()
 
 

@@ -28,12 +28,8 @@ _FORMATS = (
     (rb".{257}ustar[\0 ]", "a tar archive", _UNPACK),
     (rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18", "a 7z, RAR or LZ4 archive", _UNPACK),
     (rb"version https://git-lfs", "a Git LFS pointer", "git lfs pull fetches the data"),
-    (
-        rb"(?:\xef\xbb\xbf)?\s*<(?i:\?xml|!doctype|html[\s>]|table[\s>])",
-        "HTML or XML",
-        f"{_EXPORT}; --input-format csv reads it as it is",
-    ),
 )
+OTHER_MARKUP = f"this is HTML or XML; {_EXPORT}; --input-format csv reads it as it is"
 
 
 def refuse_unreadable(start: bytes) -> None:

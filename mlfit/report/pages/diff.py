@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ _SHOWN |= {"benchmark-failed", "benchmarks-apart", "settings-differ"}
 
 def diff_parts(report: Report, digits: int) -> Iterator[Part]:
     table, options = report.table, report.options
+    if "along" in options:
+        yield from _history_parts(report, digits)
+        return
     changes = Changes.of(table, options).worst_first(options["direction"])
     yield _verdict(report, changes)
     if len(changes):
@@ -40,6 +44,28 @@ def diff_parts(report: Report, digits: int) -> Iterator[Part]:
         yield Note(_hiding(table, unclear, options["direction"], min(digits, _DIGITS)))
     if len(tested):
         yield Note(" ".join(_method(report, tested)))
+
+
+def _history_parts(report: Report, digits: int) -> Iterator[Part]:
+    """The steps, in their order."""
+    table, options = report.table, report.options
+    every, along = Changes.of(table, options), options["along"]
+    is_step = ~np.equal(table.groups[along], np.array(None))[every.owner]
+    steps, steady = every[is_step], int((~is_step).sum())
+    asked = [f"along {along}"]
+    asked += [f"tolerance {percent(options['tolerance'])}"] if "tolerance" in options else []
+    failures = np.isin(steps.verdict, failing(options["direction"])).sum()
+    title = f"{counted(len(steps), 'step')}, {failures:,} failing" if len(steps) else "No step"
+    yield Heading(title, " · ".join(asked), "bad" if report.drifted else "good")
+    if len(steps):
+        yield replace(_grid(table, options, steps, digits), fold=None)
+        yield Note(
+            f"Each {along} is the first after its step. Old and new are the levels between steps."
+            f" The intervals hold together at {percent(report.level)}."
+        )
+    if steady and len(every) > 1:
+        yield Note(f"No step was found in {steady:,} of the histories.")
+    yield from (Note(f"Note: {each.message}.") for each in report.warnings if each.code in _SHOWN)
 
 
 def _verdict(report: Report, changes: Changes) -> Heading:

@@ -117,6 +117,6 @@ def _distinct(names: Names) -> tuple[Array, Array]:
 def _identity(report: Report) -> tuple[list[str], list[Array]]:
     """The header and the columns that tell results apart."""
     table, groups = report.table, [*report.options.get("group_by", ())]
-    groups += [report.options["by"]] if "by" in report.options else []
+    groups += [report.options[name] for name in ("by", "along") if name in report.options]
     columns = [objects(map(",".join, table.columns)), *(table.groups[name] for name in groups)]
     return ["column", *(f"group[{name}]" for name in groups)], columns

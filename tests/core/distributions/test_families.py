@@ -42,6 +42,7 @@ def inflated(counts, zero):
         logpmf=lambda x: np.log((1 - zero) * counts.pmf(x) + zero * (x == 0)),
         cdf=lambda x: (1 - zero) * counts.cdf(x) + zero,
         sf=lambda x: (1 - zero) * counts.sf(x),
+        mean=lambda: (1 - zero) * counts.mean(),
         ppf=lambda share: np.where(share > zero, counts.ppf((share - zero) / (1 - zero)), 0),
     )
 

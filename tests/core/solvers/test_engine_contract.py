@@ -29,6 +29,7 @@ ORACLES = {
     "gev": ((1, 2, 0.1), lambda location, scale, shape: stats.genextreme(-shape, location, scale)),
     "gpd": ((2, 0.2), lambda scale, shape: stats.genpareto(shape, scale=scale)),
 }
+INFLATED = ("zi-poisson", "zi-negative-binomial")  # which scipy lacks, and statsmodels checks
 GIVEN = {"binomial": {"fix": {"trials": 20.0}}}
 # How each estimate moves with the data: a location shifts, and the rest scale by these powers.
 LOCATION = "location"
@@ -107,10 +108,10 @@ def assert_no_higher_likelihood(core, name, fitted, rows, floor=None):
 
 
 def test_every_family_is_here():
-    assert {*ORACLES, "mixture"} == set(UNIVARIATE)
+    assert {*ORACLES, "mixture", *INFLATED} == set(UNIVARIATE)
 
 
-@pytest.mark.parametrize("name", [each for each in UNIVARIATE if MODELS[each].estimator])
+@pytest.mark.parametrize("name", [each for each in UNIVARIATE if each not in INFLATED])
 def test_the_engine_equals_the_fast_path(core, random, name):
     two_humps = random.normal(size=200) + 5 * (random.random(200) < 0.4)
     x, options = two_humps if name == "mixture" else drawn(name, 1), GIVEN.get(name, {})

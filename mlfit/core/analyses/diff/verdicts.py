@@ -62,13 +62,19 @@ class _Change:
         return np.isin(self.verdict, failing("both"))
 
 
-def changes(pairing: Pairing, question: Question, ordered: bool) -> Fits:
-    """Bonferroni's bound shares out alpha, so that all the intervals hold together."""
+def changes(
+    pairing: Pairing, question: Question, ordered: bool, search: tuple[Array, Array] | None = None
+) -> Fits:
+    """Bonferroni's bound shares out alpha, so that all the intervals hold together.
+
+    Sides that a `search` chose have its p-value, and whether it found that they differ.
+    """
     old, new, size, design = pairing.old, pairing.new, len(pairing.most), pairing.design(ordered)
     lone = (old.rows.n == 1) & (new.rows.n == 1)
     alpha = question.alpha / max((size - lone.sum()) * (1 + len(question.quantiles)), 1)
     tails = [design.quantile(share, alpha) for share in question.quantiles]
     found = [_of_averages(design, question, alpha)]
+    found = [_searched(found[0], *search)] if search else found
     found += [_change(design, each, question.tolerance, alpha) for each in tails]
     parameters, needed = [], {}
     for change, indices in zip(found, indices_of(question.quantiles), strict=True):
@@ -100,6 +106,18 @@ def changes(pairing: Pairing, question: Question, ordered: bool) -> Fits:
     ]
     fits = Fits(np.full(size, None, object), parameters)
     return fits.with_statistics(statistics).flagged(warnings=doubts)
+
+
+def _searched(change: _Change, p_value: Array, differs: Array) -> _Change:
+    """The likeliest of many splits looks clearer than it is, so there 0 stays in the interval."""
+    return replace(
+        change,
+        lower=np.where(differs, change.lower, np.minimum(change.lower, 0)),
+        upper=np.where(differs, change.upper, np.maximum(change.upper, 0)),
+        p_value=p_value,
+        verdict=np.where(differs, change.verdict, "unclear"),
+        runs_needed=np.where(differs, change.runs_needed, np.nan),
+    )
 
 
 def _of_averages(design: Design, question: Question, alpha: float) -> _Change:

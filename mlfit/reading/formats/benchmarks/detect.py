@@ -10,16 +10,27 @@ from itertools import chain
 from typing import Any
 
 from mlfit.errors import InputError, quoted
-from mlfit.reading.formats.benchmarks import google_benchmark, hyperfine, pytest_benchmark
+from mlfit.reading.formats.benchmarks import (
+    criterion,
+    google_benchmark,
+    hyperfine,
+    jmh,
+    pytest_benchmark,
+)
 from mlfit.reading.formats.benchmarks.measurements import Measurements
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import Span, without_last_lines
 
-_JSON_TOOLS = (hyperfine, pytest_benchmark, google_benchmark)
+_JSON_TOOLS = (hyperfine, pytest_benchmark, google_benchmark, jmh, criterion)
 _LIST_OF_RESULTS = re.compile(
     rb'"(?:benchmarks"\s*:\s*\[|results"\s*:\s*\[\s*\{\s*"(?:command|name)")'
     rb'|\A\{\n\s*"(?:machine_info|context|results)"'  # one that is cut above its list
+    rb'|"sampling_mode"\s*:'
+)
+_JMH = re.compile(rb'"primaryMetric"\s*:\s*\{|\A\s*\[\s*\{\s*"jmhVersion"')
+_GO_EVENT = re.compile(
+    rb'\{(?:"(?:Time|ImportPath)": ?"[^"]*", ?)?"Action": ?"(?:start|run|output|build-output)"'
 )
 _SEARCHED_BYTES = 1 << 18
 _SPACE = re.compile(r"\s*")
@@ -44,6 +55,13 @@ def text_export(
 
         if go.is_export(start.decode()):
             return _as_table(go.read(spans, is_whole=options.skip_footer is not None))
+    if b"bench" in start[:_SEARCHED_BYTES] or b"time:   [" in start[:_SEARCHED_BYTES]:
+        from mlfit.reading.formats.benchmarks import cargo
+
+        if cargo.is_export(start[:_SEARCHED_BYTES].decode(errors="ignore")) and (
+            kept := list(spans)
+        ):
+            return _as_table(cargo.read(Span.joined(kept), options.skip_footer is not None))
     if b"name,iterations,real_time," in start[:8192]:
         from mlfit.reading.formats.benchmarks import google_csv
 
@@ -53,12 +71,26 @@ def text_export(
     return None
 
 
+def is_jmh(start: bytes) -> bool:
+    """Of a JSON array, which is otherwise a table of its objects."""
+    return bool(_JMH.search(start, 0, _SEARCHED_BYTES))
+
+
 def json_export(
     taken: list[Span], rest: Iterator[Span], options: ReadOptions, hints: Hints
 ) -> Table | None:
     """One export, or several joined. None for other JSON; `taken` gains what was read to tell."""
     start = taken[0].data
-    if options.input_format == "jsonl" or not _LIST_OF_RESULTS.search(start, 0, _SEARCHED_BYTES):
+    if options.input_format == "jsonl":
+        return None
+    if _GO_EVENT.match(start) and not hints.names_one_of(["Action", "Elapsed", "Package", "Test"]):
+        from mlfit.reading.formats.benchmarks import go, go_events
+
+        taken += rest
+        lines = go_events.printed(without_last_lines(taken, options.skip_footer or 0))
+        if lines and go.is_export(Span.joined(lines).data.decode()):
+            return _as_table(go.read(lines, is_whole=options.skip_footer is not None))
+    if not (_LIST_OF_RESULTS.search(start, 0, _SEARCHED_BYTES) or is_jmh(start)):
         return None
     with suppress(ValueError, RecursionError):  # JSON Lines are told by one line, and stay streamed
         if not _tool_of(json.loads(start[: start.index(b"\n")])):

@@ -24,6 +24,7 @@ class Benchmark(NamedTuple):
     origin: str = ""  # that of the full name which two checkouts of a project share
     settings: tuple[tuple[str, str], ...] = ()  # its parameters, machine and toolchain
     place: int = 1  # among those of one call of the tool that are otherwise alike
+    is_varied: bool = False  # whether its parameters are in its name even where they never differ
 
 
 class Found(NamedTuple):
@@ -53,7 +54,7 @@ def names_of(
         keys = [key for key in _keys(settings.values()) if key != "pkg" and not is_set_apart(key)]
         varying = {key for key in keys if _varies(key, settings)}
         parting |= varying
-        if any(key.startswith(PARAMETER) for key in varying):
+        if found[0].benchmark.is_varied or any(key.startswith(PARAMETER) for key in varying):
             varying |= {key for key in keys if key.startswith(PARAMETER)}
         across |= dict(_between_sides([key for key in keys if key not in varying], settings))
         is_repeated = any(each.benchmark.place > 1 for each in found)

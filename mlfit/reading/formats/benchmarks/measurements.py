@@ -13,6 +13,7 @@ from mlfit.reading.formats.benchmarks.identity import Benchmark
 from mlfit.records import dataclass
 
 NAME, SECONDS, CPU_SECONDS = "benchmark", "seconds", "cpu_seconds"
+FORK = "fork"  # a run within one file
 FAILED, CUT = "benchmark-failed", "export-cut"  # the codes of notices that a gate heeds
 Metrics = Mapping[str, float | str | None]
 _NONE: Metrics = {}
@@ -42,6 +43,10 @@ class Measurements:
     def fail(self, benchmark: Benchmark, labels: Metrics = _NONE) -> None:
         self.add(benchmark, labels)
         self._failed.append(benchmark.name)
+
+    def rename(self, name: str) -> None:
+        """Of an export that holds one benchmark."""
+        self.benchmarks = [Benchmark(name)] * len(self.rows)
 
     def skip(self, name: str) -> None:
         self._skipped.append(name)

@@ -78,7 +78,7 @@ def log_p(name, point, x):
 
 
 def typical_sample(name, random, n=80):
-    return ORACLES[name](*POINTS[name][0]).rvs(n, random_state=random).astype(float)
+    return ORACLES[name](*POINTS[name][0]).rvs(size=n, random_state=random).astype(float)
 
 
 def test_every_family_has_an_oracle():

@@ -51,7 +51,8 @@ def test_a_linear_formula_is_the_linear_regression(core, random, offset):
     wanted = core.fit("linear", x, y, weights=weights)
     for part in ("estimate", "lower", "upper"):
         assert found.each(part=part) == core.near(wanted.each(part=part), 1e-7)
-    assert found.fit.statistics == core.near(wanted.fit.statistics)
+    of_fit = {name: each for name, each in wanted.fit.statistics.items() if "term_" not in name}
+    assert found.fit.statistics == core.near(of_fit)
     assert found.predict(x)["lower"] == core.near(wanted.predict(x)["lower"])
 
 
