@@ -1,6 +1,7 @@
 """Builds the kernel. The rest of the build is in pyproject.toml, which has no conditions."""
 
 import sysconfig
+from glob import glob
 
 from setuptools import Extension, setup
 
@@ -8,8 +9,8 @@ has_stable_abi = not sysconfig.get_config_var("Py_GIL_DISABLED")
 kernel = Extension(
     "mlfit.kernel._compiled",
     ["mlfit/kernel/module.c"],
-    depends=["mlfit/kernel/columns.h", "mlfit/kernel/search.h", "mlfit/kernel/wholes.h"],
-    extra_compile_args=["-O3", "-g0"],
+    depends=sorted(glob("mlfit/kernel/*.h")),
+    extra_compile_args=["-O3", "-g0", "-fno-trapping-math"],
     py_limited_api=has_stable_abi,
     optional=True,
 )

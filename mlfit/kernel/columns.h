@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
     char kind;
-    void *values; /* the caller's: a double for each number, or an int32 code for each label */
+    void *values; /* the caller's: a double for each number, or an int32: a label's code, or a text's end */
     Buffer texts; /* each with a line end: every cell of TEXT, or else each distinct one */
     Buffer odd;   /* the int32 row and code of each cell that is not plainly a number */
     Slot *slots;
@@ -82,20 +82,44 @@ INLINE const char *take_digits(const char *at, uint64_t *whole) {
     return at;
 }
 
+INLINE int leading_digits(uint64_t word) {
+    word ^= EACH_BYTE('0');
+    uint64_t others = ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80);
+    return others ? __builtin_ctzll(others) >> 3 : 8;
+}
+
+/* The same for a long run, eight at a time, with no branch on where it ends among them. */
+INLINE const char *take_many_digits(const char *at, const char *limit, uint64_t *whole) {
+    static const uint64_t SCALES[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    for (int count = 8; count == 8; at += count) {
+        uint64_t word = load(at, limit);
+        count = leading_digits(word);
+        word = (word & EACH_BYTE(15)) << (32 - 4 * count) << (32 - 4 * count);
+        word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+        word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+        *whole = *whole * SCALES[count] + (uint32_t)(word * 10000 + (word >> 32));
+    }
+    return at;
+}
+
 /* whole / 10^places, rounded once, where doubles cannot hold the two. 10^k is 5^k 2^k. */
-static double long_quotient(uint64_t whole, int places) {
-    uint64_t fives = 1;
-    for (uint64_t power = 5, left = (uint64_t)places; left; left >>= 1, power *= power)
-        fives *= left & 1 ? power : 1;
+INLINE double long_quotient(uint64_t whole, int places) {
+    static const uint32_t FIVES[] = {1,     5,      25,      125,     625,      3125,      15625,
+                                     78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125};
+    const int half = places / 2;
+    const uint64_t fives = (uint64_t)FIVES[half] * FIVES[half] * FIVES[places & 1];
     int shift = 63 + __builtin_clzll(whole) - __builtin_clzll(fives); /* leaves 63 or 64 bits */
     __uint128_t scaled = (__uint128_t)whole << shift;
     uint64_t quotient = (uint64_t)(scaled / fives);
     quotient |= quotient * fives != (uint64_t)scaled; /* a remainder breaks what seems a tie */
-    return ldexp((double)quotient, -shift - places);
+    const uint64_t power = (uint64_t)(1024 - shift - places) << 52;
+    double scale;
+    memcpy(&scale, &power, sizeof scale);
+    return (double)(int64_t)(quotient >> 1 | (quotient & 1)) * scale;
 }
 
 /* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it. */
-INLINE const char *read_number(const char *at, int point, double *value) {
+INLINE const char *read_number(const char *at, const char *limit, int point, double *value) {
     /* A branch on the sign would be mispredicted half of the time. */
     static const double SIGNS[] = {1, -1};
     const bool negative = *at == '-';
@@ -106,7 +130,7 @@ INLINE const char *read_number(const char *at, int point, double *value) {
     int64_t digits = at - first;
     if (*at == point) {
         const char *fraction = at + 1;
-        at = take_digits(fraction, &whole);
+        at = take_many_digits(fraction, limit, &whole);
         exponent = fraction - at;
         digits -= exponent;
     }
@@ -207,6 +231,14 @@ INLINE int32_t code_of(Column *column, const char *cell, size_t size, const char
 
 /* Cells */
 
+INLINE bool add_string(Column *column, int32_t row, const char *cell, size_t size,
+                       const char *limit) {
+    int32_t *value = (int32_t *)column->values + row;
+    if (column->kind == LABELS) return (*value = code_of(column, cell, size, limit)) >= 0;
+    *value = (int32_t)(column->texts.size + size);
+    return add_text(column, cell, size);
+}
+
 /* A number that blanks or quotes surround, an empty cell, or one to set aside for Python's rules.
  * With many distinct ones of those, pyarrow is the quicker. */
 static bool add_other(Column *column, int32_t row, const char *cell, const char *end,
@@ -216,7 +248,7 @@ static bool add_other(Column *column, int32_t row, const char *cell, const char 
     while (start < stop && *start == ' ') start++;
     while (start < stop && stop[-1] == ' ') stop--;
     if (start < stop && *start == '+' && start[1] != '-') start++;
-    if (start < stop && read_number(start, column->kind, value) == stop) return true;
+    if (start < stop && read_number(start, limit, column->kind, value) == stop) return true;
     *value = NAN;
     if (cell == end) return true;
     int32_t pair[] = {row, code_of(column, cell, (size_t)(end - cell), limit)};
@@ -256,21 +288,20 @@ INLINE const char *closing_quote(const char *at, const char *limit, bool is_skip
 /* Adds the cell that starts here to its column. Returns the place just after it, or NULL. */
 INLINE const char *add_cell(Column *column, int32_t row, const char *cell, const Chunk chunk) {
     const char kind = column->kind, *end;
-    if (kind == '.' || kind == ',') {
-        end = read_number(cell, kind == chunk.delimiter ? NO_POINT : kind,
+    const bool is_quoted = chunk.has_quotes && *cell == '"';
+    if ((kind == '.' || kind == ',') && is_quoted) {
+        end = read_number(cell + 1, chunk.limit, kind, (double *)column->values + row);
+        if (LIKELY(end && *end == '"')) return end + 1;
+    } else if (kind == '.' || kind == ',') {
+        end = read_number(cell, chunk.limit, kind == chunk.delimiter ? NO_POINT : kind,
                           (double *)column->values + row);
         if (LIKELY(end && (*end == chunk.delimiter || *end == '\n'))) return end;
     }
-    const bool is_quoted = chunk.has_quotes && *cell == '"';
     end = is_quoted ? closing_quote(++cell, chunk.limit, kind == SKIP)
                     : cell_end(cell, chunk.limit, chunk.delimiter);
     if (!end) return NULL;
-    if (kind == LABELS) {
-        int32_t code = code_of(column, cell, (size_t)(end - cell), chunk.limit);
-        if (code < 0) return NULL;
-        ((int32_t *)column->values)[row] = code;
-    } else if (kind == TEXT) {
-        if (!add_text(column, cell, (size_t)(end - cell))) return NULL;
+    if (kind == LABELS || kind == TEXT) {
+        if (!add_string(column, row, cell, (size_t)(end - cell), chunk.limit)) return NULL;
     } else if (kind != SKIP && !add_other(column, row, cell, end, chunk.limit)) {
         return NULL;
     }
@@ -314,5 +345,5 @@ static void release(Column *columns, size_t width) {
 }
 
 static size_t value_size(char kind) {
-    return kind == SKIP || kind == TEXT ? 0 : kind == LABELS ? sizeof(int32_t) : sizeof(double);
+    return kind == SKIP ? 0 : kind == LABELS || kind == TEXT ? sizeof(int32_t) : sizeof(double);
 }

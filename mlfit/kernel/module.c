@@ -18,7 +18,9 @@ PyAPI_FUNC(PyObject *) _Py_BuildValue_SizeT(const char *, ...);
 #endif
 
 #include "columns.h"
+#include "objects.h"
 #include "search.h"
+#include "singles.h"
 #include "wholes.h"
 
 /* A list with a bytearray for each column's values, which `columns` is made to point into. */
@@ -47,7 +49,35 @@ static bool completed(PyObject *list, const Column *columns, Py_ssize_t width) {
     return true;
 }
 
-/* split(data, rows, kinds, delimiter, has_quotes) gives (columns, whether a row is bare), or None. */
+/* (columns, whether a row is bare), or None: of JSON Lines if there are `keys`. */
+static PyObject *parsed(Chunk chunk, int rows, const char *kinds, Py_ssize_t width,
+                        const char *keys, Py_ssize_t key_bytes) {
+    /* Each cell or object takes a byte, so this also bounds the memory by the size of the input. */
+    const Py_ssize_t size = chunk.limit - chunk.data;
+    if (rows <= 0 || !width || (keys ? width > MOST_KEYS || rows > size : rows > size / width))
+        return Py_NewRef(Py_None);
+    Column *columns = calloc((size_t)width, sizeof(Column));
+    if (!columns) return PyErr_NoMemory();
+    PyObject *list = allocated(columns, kinds, width, rows), *result = NULL;
+    if (list) {
+        PyThreadState *state = PyEval_SaveThread();
+        Outcome outcome = GAVE_UP;
+        if (!keys)
+            outcome = scan(chunk, columns, (size_t)width, rows);
+        else if (pick(chunk.data, chunk.limit, keys, keys + key_bytes, columns, (size_t)width, rows))
+            outcome = CLEAN;
+        PyEval_RestoreThread(state);
+        if (outcome == GAVE_UP)
+            result = Py_NewRef(Py_None);
+        else if (completed(list, columns, width))
+            result = Py_BuildValue("OO", list, outcome == HAS_BARE_ROW ? Py_True : Py_False);
+        Py_DECREF(list);
+    }
+    release(columns, (size_t)width);
+    return result;
+}
+
+/* split(data, rows, kinds, delimiter, has_quotes) */
 static PyObject *py_split(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *data, *kinds;
@@ -57,23 +87,33 @@ static PyObject *py_split(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "y#iy#cp", &data, &size, &rows, &kinds, &width, &delimiter,
                           &has_quotes))
         return NULL;
-    /* Each cell takes a byte, so this also bounds the memory by the size of the input. */
-    if (rows <= 0 || !width || rows > size / width) return Py_NewRef(Py_None);
-    Column *columns = calloc((size_t)width, sizeof(Column));
-    if (!columns) return PyErr_NoMemory();
-    PyObject *list = allocated(columns, kinds, width, rows), *result = NULL;
-    if (list) {
-        Chunk chunk = {data, data + size, delimiter, has_quotes};
-        PyThreadState *state = PyEval_SaveThread();
-        Outcome outcome = scan(chunk, columns, (size_t)width, rows);
-        PyEval_RestoreThread(state);
-        if (outcome == GAVE_UP)
-            result = Py_NewRef(Py_None);
-        else if (completed(list, columns, width))
-            result = Py_BuildValue("OO", list, outcome == HAS_BARE_ROW ? Py_True : Py_False);
-        Py_DECREF(list);
-    }
-    release(columns, (size_t)width);
+    return parsed((Chunk){data, data + size, delimiter, has_quotes}, rows, kinds, width, NULL, 0);
+}
+
+/* pick(data, rows, kinds, keys), with a line end after each key. */
+static PyObject *py_pick(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data, *kinds, *keys;
+    Py_ssize_t size, width, key_bytes;
+    int rows;
+    if (!PyArg_ParseTuple(arguments, "y#iy#y#", &data, &size, &rows, &kinds, &width, &keys,
+                          &key_bytes))
+        return NULL;
+    return parsed((Chunk){data, data + size, 0, false}, rows, kinds, width, keys, key_bytes);
+}
+
+/* as_decimals(singles) takes aligned floats, and gives doubles. */
+static PyObject *py_as_decimals(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const float *singles;
+    Py_ssize_t bytes;
+    if (!PyArg_ParseTuple(arguments, "y#", &singles, &bytes)) return NULL;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, bytes / 4 * 8);
+    if (!result) return NULL;
+    double *found = (void *)PyByteArray_AsString(result);
+    PyThreadState *state = PyEval_SaveThread();
+    as_decimals(singles, (size_t)bytes / 4, found);
+    PyEval_RestoreThread(state);
     return result;
 }
 
@@ -104,6 +144,19 @@ static PyObject *py_holds_word(PyObject *module, PyObject *arguments) {
     return PyBool_FromLong(is_held);
 }
 
+/* has_plain_quotes(data, delimiter) */
+static PyObject *py_has_plain_quotes(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *data;
+    Py_ssize_t size;
+    char delimiter;
+    if (!PyArg_ParseTuple(arguments, "y#c", &data, &size, &delimiter)) return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    bool is_plain = has_plain_quotes(data, (size_t)size, delimiter);
+    PyEval_RestoreThread(state);
+    return PyBool_FromLong(is_plain);
+}
+
 /* decimal_units(values, runs) takes aligned doubles: `runs` has each one's count and largest size.
  * It gives doubles too: each run's unit, and then every value in its unit. */
 static PyObject *py_decimal_units(PyObject *module, PyObject *arguments) {
@@ -130,8 +183,11 @@ static PyObject *py_decimal_units(PyObject *module, PyObject *arguments) {
 
 static PyMethodDef functions[] = {
     {"split", py_split, METH_VARARGS, NULL},
+    {"pick", py_pick, METH_VARARGS, NULL},
+    {"as_decimals", py_as_decimals, METH_VARARGS, NULL},
     {"survey", py_survey, METH_VARARGS, NULL},
     {"holds_word", py_holds_word, METH_VARARGS, NULL},
+    {"has_plain_quotes", py_has_plain_quotes, METH_VARARGS, NULL},
     {"decimal_units", py_decimal_units, METH_VARARGS, NULL},
     {0},
 };

@@ -38,3 +38,35 @@ static bool holds_word(const char *data, size_t size, const char *word, size_t l
     }
     return false;
 }
+
+/* A bit for each of up to 64 bytes that is `mark`. */
+INLINE uint64_t places_of(const char *at, size_t size, char mark) {
+    uint64_t found = 0;
+#ifdef __SSE2__
+    if (size == 64) {
+        for (int part = 0; part < 64; part += 16) {
+            __m128i bytes = _mm_loadu_si128((const __m128i *)(at + part));
+            found |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(mark))) << part;
+        }
+        return found;
+    }
+#endif
+    for (size_t place = 0; place < size; place++) found |= (uint64_t)(at[place] == mark) << place;
+    return found;
+}
+
+/* Whether the quotes pair up within lines, with each pair opening a cell or following another. */
+static bool has_plain_quotes(const char *data, size_t size, char delimiter) {
+    uint64_t was_inside = 0, may_open = 1;
+    for (size_t start = 0; start < size; start += 64) {
+        const size_t width = size - start < 64 ? size - start : 64;
+        const uint64_t quotes = places_of(data + start, width, '"');
+        const uint64_t ends = places_of(data + start, width, '\n');
+        const uint64_t marks = quotes | ends | places_of(data + start, width, delimiter);
+        uint64_t inside = quotes ^ was_inside;
+        for (int shift = 1; shift < 64; shift *= 2) inside ^= inside << shift;
+        if (inside & (ends | (quotes & ~(marks << 1 | may_open)))) return false;
+        was_inside = inside >> 63, may_open = marks >> 63;
+    }
+    return !was_inside;
+}

@@ -218,8 +218,9 @@ SUITES = {
             "mlfit fit log.csv -c ms -g 'hour(ts)' --get mean",
             {
                 "polars": polars(
-                    "group_by(pl.col('ts').dt.truncate('1h')).agg(pl.col('ms').mean())",
-                    "'log.csv', try_parse_dates=True",
+                    "group_by(pl.col('ts').str.to_datetime('%Y-%m-%dT%H:%M:%S%.3fZ', cache=False)"
+                    ".dt.truncate('1h')).agg(pl.col('ms').mean())",
+                    "'log.csv'",
                 )
             },
             1.3,

@@ -4,10 +4,13 @@
  */
 
 #include "../../mlfit/kernel/columns.h"
+#include "../../mlfit/kernel/objects.h"
 #include "../../mlfit/kernel/search.h"
+#include "../../mlfit/kernel/singles.h"
 #include "../../mlfit/kernel/wholes.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <strings.h>
 
 /* Copies the cell without its quotes, and returns the place of the separator after it. */
@@ -68,7 +71,8 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
             assert(*at++ == (column == columns + width - 1 ? '\n' : chunk.delimiter));
             if (row > 20 && row < rows - 20) continue; /* finding a text is slow */
             if (column->kind == TEXT)
-                check_text(column, row, cell, size);
+                assert(!memcmp(column->texts.data + ((int32_t *)column->values)[row] - size, cell, size)),
+                    check_text(column, row, cell, size);
             else if (column->kind == LABELS)
                 check_text(column, ((int32_t *)column->values)[row], cell, size);
             else if (column->kind != SKIP)
@@ -78,6 +82,44 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
     assert(at == chunk.limit);
     if (value_size(columns->kind) == sizeof(double)) check_wholes(columns->values, (size_t)rows);
     free(cell);
+}
+
+static void check_quotes(Chunk chunk) {
+    bool is_inside = false, is_plain = true;
+    for (const char *at = chunk.data; at < chunk.limit; at++) {
+        const char last = at > chunk.data ? at[-1] : '\n';
+        if (*at == '"' && !is_inside) is_plain &= last == '"' || last == '\n' || last == chunk.delimiter;
+        is_inside ^= *at == '"';
+        is_plain &= !(is_inside && *at == '\n');
+    }
+    const size_t size = (size_t)(chunk.limit - chunk.data);
+    assert(has_plain_quotes(chunk.data, size, chunk.delimiter) == (is_plain && !is_inside));
+}
+
+/* The first four bytes as a single, against the fewest digits that printf needs for it. */
+static void check_single(const uint8_t *input) {
+    float single;
+    double found;
+    char text[32];
+    memcpy(&single, input, sizeof single);
+    as_decimals(&single, 1, &found);
+    for (int digits = 0; !isnan(found); digits++) {
+        snprintf(text, sizeof text, "%.*e", digits, single);
+        if (strtof(text, NULL) != single) continue;
+        assert(strtod(text, NULL) == found);
+        break;
+    }
+}
+
+/* tests/reading/test_kernel.py holds what this accepts to Python's parser. */
+static void check_objects(Chunk chunk, Column *columns, size_t width, int32_t rows) {
+    static const char NAMES[] = "a\nb.c\nb.c.d\n\n";
+    if (!pick(chunk.data, chunk.limit, NAMES, NAMES + sizeof NAMES - 1, columns, width, rows)) return;
+    for (const Column *column = columns; column < columns + width; column++)
+        for (int32_t row = 0; row < rows && column->kind != '.'; row++) {
+            const int32_t value = ((int32_t *)column->values)[row];
+            assert(column->kind == TEXT ? column->texts.data[value] == '\n' : value < column->distinct);
+        }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
@@ -93,13 +135,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     for (const char *at = chunk.data; chunk.limit - at >= 4 && !is_held; at++)
         is_held = (*at | 32) == 'm' && !strncasecmp(at, "mean", 4);
     assert(holds_word(chunk.data, size - 3, "mean", 4) == is_held);
+    check_quotes(chunk);
+    if (size > 3) check_single(input);
     rows += !!(flags & 16) - (flags & 32 && rows); /* the caller may be wrong about this */
     Column *columns = calloc(width, sizeof *columns);
     for (size_t at = 0; at < width; at++) {
         char kind = (flags & 8 ? ",lt-" : ".lt-")[input[2] >> 2 * at & 3];
         columns[at] = (Column){.kind = kind, .values = malloc(value_size(kind) * (size_t)rows)};
     }
-    if (scan(chunk, columns, width, rows) != GAVE_UP) check(chunk, columns, width, rows);
+    if (flags & 64)
+        check_objects(chunk, columns, width, rows);
+    else if (scan(chunk, columns, width, rows) != GAVE_UP)
+        check(chunk, columns, width, rows);
     for (size_t at = 0; at < width; at++) free(columns[at].values);
     release(columns, width);
     return 0;

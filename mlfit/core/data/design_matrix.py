@@ -103,6 +103,38 @@ class Design:
         return np.concatenate(rows)
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether so few of a row's terms can be other than 0 that `sparse` is the quicker."""
+        used = 1 + sum(map(self._degree_of, self._effects))
+        return self.size > 16 + 2 * used + used**1.5
+
+    def sparse(self, block: Block) -> Any:
+        """`matrix`, as scipy's compressed columns."""
+        from scipy.sparse import csc_array
+
+        cells: list[tuple[Any, Any]] = [(0, 1.0)] * self.intercept
+        start = len(cells)
+        for each in self._effects:
+            if len(each) == 1 and each[0] in self.centres:
+                centred = block.x[each[0]] - self.centres[each[0]]
+                cells += [(start + at, centred ** (at + 1)) for at in range(self.degree)]
+            elif self._size_of(each):
+                term: Any = 0
+                value: Any = 1.0
+                for at in each:
+                    if at in self.levels:
+                        own = places(codes := self.indicated(at, len(each) == 1), block.x[at])
+                        term = term * len(codes) + np.maximum(own, 0)
+                    value = value * (own >= 0 if at in self.levels else block.x[at])
+                cells.append((start + term, value))
+            start += self._size_of(each)
+        terms, values = (np.empty((len(block), len(cells)), kind) for kind in (np.int32, float))
+        for at, (term, value) in enumerate(cells):
+            terms[:, at], values[:, at] = term, value
+        starts = np.arange(0, terms.size + 1, len(cells), np.int32)
+        return csc_array((values.ravel(), terms.ravel(), starts), (self.size, len(block)))
+
+    @property
     def plain_numbers(self) -> set[int]:
         """The places of those that are one term, and in no other."""
         joined = {at for each in self._effects if each[1:] for at in each}

@@ -37,8 +37,13 @@ def distinct(block: Block) -> Block:
 def quantiles_of(rows: Block, shares: Sequence[float] | Array) -> Array:
     """(datasets, shares), interpolated linearly as R and numpy do, from `distinct` rows.
 
+    Rows with no weights need only be in order.
     Where a value weighs less than 1, the lightest value counts as one row.
     """
+    if rows.weights is None:
+        ranks = (rows.n[:, None] - 1) * np.asarray(shares)
+        below, above = _at(rows, np.floor(ranks)), _at(rows, np.ceil(ranks))
+        return np.where(ranks % 1 == 0, below, below + (above - below) * (ranks % 1))
     segments, values = rows.segments, np.append(rows.x[0], np.nan)
     running = np.append(segments.running(rows.row_weights), np.nan)
     one_row = np.minimum(segments.min(rows.row_weights), 1)[:, None]
@@ -80,8 +85,19 @@ def _runs_in(segments: Segments, starts: Array) -> Segments:
 
 def ranked(rows: Block, ranks: Array, side: Side = "left") -> Array:
     """Of each dataset's `distinct` values, the first whose running weight reaches a rank."""
+    if rows.weights is None:
+        return _at(rows, (np.ceil(ranks) - 1 if side == "left" else np.floor(ranks))[:, None])[:, 0]
     places = _places(rows.segments, rows.segments.running(rows.row_weights), ranks[:, None], side)
     return np.append(rows.x[0], np.nan)[places[:, 0]]
+
+
+def _at(rows: Block, places: Array) -> Array:
+    """The values at (datasets, k) places within each dataset, or else at its nearer end."""
+    counts = rows.segments.counts[:, None]
+    found, is_known = np.full(places.shape, np.nan), (counts > 0) & ~np.isnan(places)
+    places = np.clip(places, 0, counts - 1) + rows.segments.starts[:, None]
+    found[is_known] = rows.x[0][places[is_known].astype(np.intp)]
+    return found
 
 
 def _places(segments: Segments, running: Array, ranks: Array, side: Side) -> Array:

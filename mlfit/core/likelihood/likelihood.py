@@ -132,7 +132,9 @@ class Likelihood:
         """Runs of rows, each with its (moving, rows) slopes."""
         around = stencil(frame.shape[-1], True)
         linear = moving[moving < len(self.map.coefficients)]
-        for touched, piece, logs, terms in self.along(datasets, point, frame, moving, around):
+        for touched, piece, logs, terms in self.along(
+            datasets, point, frame, moving, around, False
+        ):
             slopes = around.slopes @ (logs - logs[0])
             if len(linear) and self.map.predictor:
                 scaled = terms[linear] / self.map.predictor.scales[linear, None]
@@ -162,7 +164,7 @@ class Likelihood:
             ):
                 terms, predicted = np.zeros(0), None
                 if predictor:
-                    terms = predictor.terms(piece)
+                    terms = predictor.packed(piece)
                     predicted = points[:, :first] @ terms + steps[:, :1, None] * bool(len(linear))
                 logs = own.terms(piece, own.map.at(scalars, piece, predicted))
                 logs = np.broadcast_to(logs, (*moved.shape[:2], len(piece))) * piece.row_weights
@@ -224,9 +226,9 @@ class Likelihood:
             if c:
                 slope, bends = piece.weighted(around.slopes[0] @ logs), around.bends[0] @ logs
                 bends = bends if piece.weights is None else bends * piece.weights
-                moved = terms if c == len(terms) else terms[linear]
-                products = sums_of_products(
-                    piece.segments, moved, np.vstack([moved * bends[0], bends[1:], slope])
+                moved = terms if c == terms.shape[0] else terms[linear]
+                products = with_terms(
+                    piece.segments, moved, bends[0], np.vstack([bends[1:], slope])
                 )
                 information[touched, :c] -= products[:, :, :-1]
                 gradient[touched, :c] += products[:, :, -1]
@@ -240,7 +242,13 @@ class Likelihood:
         return np.asarray(sum(each.log_density(named) for each in self.priors))
 
     def along(
-        self, datasets: Array, point: Array, frame: Array, moving: Array, around: Stencil
+        self,
+        datasets: Array,
+        point: Array,
+        frame: Array,
+        moving: Array,
+        around: Stencil,
+        packs: bool = True,
     ) -> Iterator[tuple[slice, Block, Array, Array]]:
         """`_around`, at the points of a stencil in the frame."""
         scalar = moving[moving >= len(self.map.coefficients)]
@@ -248,17 +256,21 @@ class Likelihood:
         points = np.tile(point, (len(steps), 1, 1))
         points[:, :, scalar] += steps[:, :, steps.shape[-1] - len(scalar) :]
         shifts = steps[:, :, 0] if len(scalar) < len(moving) else np.zeros((1, 1))
-        return self._around(datasets, point, points, shifts)
+        return self._around(datasets, point, points, shifts, packs)
 
     def _around(
-        self, datasets: Array, point: Array, points: Array, shifts: Array
+        self, datasets: Array, point: Array, points: Array, shifts: Array, packs: bool = True
     ) -> Iterator[tuple[slice, Block, Array, Array]]:
-        """Runs of rows, with their (points, rows) log-likelihoods and the predictor's terms."""
+        """Runs of rows, with their (points, rows) log-likelihoods and the predictor's terms.
+
+        Where it `packs`, those of a lone problem may be sparse.
+        """
         scalars, predictor = self.map.scalar_values(points), self.map.predictor
         scalars |= {name: each[datasets][None] for name, each in self.anchors.items()}
         shifts = np.broadcast_to(shifts, (len(shifts), len(datasets)))
-        width = max(len(points), len(self.map.coefficients) // 4, 4)
         assert isinstance(self.rows, Block)
+        is_sparse = packs and predictor and predictor.sparse and len(datasets) == 1
+        width = max(len(points), 0 if is_sparse else len(self.map.coefficients) // 4, 4)
         for touched, piece in self.rows.pieces_of(datasets, max(_CELLS_IN_PIECE // width, 512)):
 
             def by_row(
@@ -271,8 +283,8 @@ class Likelihood:
 
             terms, predicted = np.zeros(0), None
             if predictor:
-                terms = predictor.terms(piece)
-                coefficients = by_row(point[:, : len(terms)].T)
+                terms = predictor.packed(piece) if is_sparse else predictor.terms(piece)
+                coefficients = by_row(point[:, : terms.shape[0]].T)
                 linear = (
                     coefficients[:, 0] @ terms
                     if len(piece.segments) == 1
@@ -289,6 +301,15 @@ class Likelihood:
                 logs if logs.shape == shape else np.broadcast_to(logs, shape).copy(),
                 terms,
             )
+
+
+def with_terms(segments: Segments, terms: Any, weights: Array, others: Array) -> Array:
+    """`sums_of_products` of a predictor's `packed` terms: with themselves, weighted, and others."""
+    if isinstance(terms, np.ndarray):
+        return sums_of_products(segments, terms, np.vstack([terms * weights, others]))
+    weighted = terms.copy()
+    weighted.data *= weights.repeat(np.diff(terms.indptr))
+    return np.hstack([(weighted @ terms.T).toarray(), terms @ others.T])[None]
 
 
 def sums_of_products(segments: Segments, left: Array, right: Array) -> Array:

@@ -25,6 +25,11 @@ class Predictor:
     scales: Array  # each working term's typical size
     to_plain: Array  # the matrix from the working terms' coefficients to the named ones
     offset: Formula | None = None
+    sparse: Callable[[Block], Any] | None = None  # the same terms, where most are 0
+
+    def packed(self, rows: Block) -> Any:
+        """The terms, sparse if they can be: a batch of datasets takes them in stacks."""
+        return (self.sparse if self.sparse and len(rows.segments) == 1 else self.terms)(rows)
 
 
 @dataclass(frozen=True)

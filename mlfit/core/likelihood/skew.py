@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mlfit.core.data.block import RUN, Block, Segments
 from mlfit.core.distributions.bounded import Bounded
-from mlfit.core.likelihood.likelihood import Likelihood, sums_of_products
+from mlfit.core.likelihood.likelihood import Likelihood, sums_of_products, with_terms
 from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, fitted_at
 from mlfit.core.likelihood.observations import Observations
 from mlfit.core.numerics.arrays import Array, equal_runs
@@ -42,8 +43,8 @@ class Skew:
             bends = self._table[0][which] * piece.row_weights[:, None, None]
             found[touched, c:, c:] += piece.segments.sum(bends[:, bool(c) :, bool(c) :])
             if c:
-                found[touched, :c] += sums_of_products(
-                    piece.segments, terms, np.vstack([terms * bends[:, 0, 0], bends[:, 0, 1:].T])
+                found[touched, :c] += with_terms(
+                    piece.segments, terms, bends[:, 0, 0], bends[:, 0, 1:].T
                 )
         found[:, c:, :c] = found[:, :c, c:].swapaxes(1, 2)
         return found
@@ -56,13 +57,14 @@ class Skew:
             spreads = np.zeros((len(piece), slots, slots))
             spreads[:, bool(c) :, bool(c) :] = piece.segments.spread(inverse[touched, c:, c:])
             if c:
-                moves = piece.segments.times(inverse[touched, :, :c], terms)
-                spreads[:, 0, 0] = np.einsum("ij,ij->j", moves[:c], terms)
-                spreads[:, 0, 1:] = spreads[:, 1:, 0] = moves[c:].T
+                spreads[:, 0, 0], across = _spreads(piece.segments, inverse[touched, :, :c], terms)
+                spreads[:, 0, 1:] = spreads[:, 1:, 0] = across.T
             own = piece.weighted(np.einsum("nrst,nst->nr", self._table[1][which], spreads))
             found[touched, c:] += piece.segments.sum(own[:, bool(c) :])
-            if c:
+            if c and isinstance(terms, np.ndarray):
                 found[touched, :c] += sums_of_products(piece.segments, terms, own[:, :1].T)[:, :, 0]
+            elif c:
+                found[touched, :c] += terms @ own[:, 0]
         return found
 
     @property
@@ -78,15 +80,24 @@ class Skew:
         assert isinstance(self.likelihood.rows, Block)
         return self.likelihood.rows
 
+    @property
+    def _is_sparse(self) -> bool:
+        predictor = self.likelihood.map.predictor
+        is_whole = predictor and len(self._linear) == len(predictor.names)
+        return bool(is_whole and predictor and predictor.sparse and len(self.point) == 1)
+
     def _pieces(self) -> Iterator[tuple[slice, Block, Array, Array]]:
         """Each with its predictor's terms, and its rows' places in the table."""
         predictor, start = self.likelihood.map.predictor, 0
-        width = len(self._moving) + self.frame.shape[-1] ** 3
+        width = (16 if self._is_sparse else len(self._moving)) + self.frame.shape[-1] ** 3
         for touched, piece in self._rows.pieces(
             max(CELLS_IN_PIECE // width, 2 * len(self._linear), 16)
         ):
-            terms = np.zeros(0)
-            if predictor:
+            terms: Any = np.zeros(0)
+            if predictor and self._is_sparse:
+                terms = predictor.packed(piece)
+                terms.data /= predictor.scales[terms.indices]
+            elif predictor:
                 terms = predictor.terms(piece)
                 terms = (
                     terms if len(self._linear) == len(terms) else terms[self._linear]
@@ -103,11 +114,12 @@ class Skew:
         keys += [*rows.x[: len(parameters.inputs)], rows.segments.ids()]
         order = np.lexsort(keys) if len(keys) > 1 else np.arange(len(rows))
         if predictor := parameters.predictor:
-            pieces = rows.pieces(max(CELLS_IN_PIECE // len(parameters.coefficients), 256))
+            width = 16 if self._is_sparse else len(parameters.coefficients)
+            pieces = rows.pieces(max(CELLS_IN_PIECE // width, 256))
             coefficients = self.point[:, None, : len(parameters.coefficients)]
             values = np.hstack(
                 [
-                    piece.segments.times(coefficients[touched], predictor.terms(piece))[0]
+                    piece.segments.times(coefficients[touched], predictor.packed(piece))[0]
                     for touched, piece in pieces
                 ]
             )
@@ -179,6 +191,17 @@ class Skew:
             + np.moveaxis(thirds @ averages, -1, 0) / 2
         )
         return -np.moveaxis(around.bends @ averages, -1, 0), skews
+
+
+def _spreads(segments: Segments, inverse: Array, terms: Any) -> tuple[Array, Array]:
+    """The variance of each row's predictor, and its covariances with the other coordinates."""
+    c = terms.shape[0]
+    if isinstance(terms, np.ndarray):
+        moves = segments.times(inverse, terms)
+        return np.einsum("ij,ij->j", moves[:c], terms), moves[c:]
+    places, values = (each.reshape(terms.shape[1], -1) for each in (terms.indices, terms.data))
+    cells = inverse[0][places[:, :, None], places[:, None]]
+    return np.einsum("ni,nij,nj->n", values, cells, values), inverse[0, c:] @ terms
 
 
 def _binned(values: Array, segments: Segments, count: int) -> Array:

@@ -192,12 +192,12 @@ class Estimator:
 
     def summarise(self, block: Block, schema: Schema) -> Any:
         summary = self.condensed(block, schema)
-        if self.holds_rows:
+        if self.needs_rows or self.reads_rows:
             return Held.of(block, summary)
         is_judged = self.needs_excerpt and self._is_widened
         if is_judged or (self.estimates_noise and block.weights is not None):
-            return Excerpt.of(block, summary, is_judged)
-        return summary
+            summary = Excerpt.of(block, summary, is_judged)
+        return Held.of(block, summary) if self.holds_rows else summary
 
     def restored(self, fits: Sequence[Result], schema: Schema) -> Any:
         """For a kind that is `Restorable`: the summary as `summarise` gave it."""
@@ -225,16 +225,18 @@ class Estimator:
         """With the states of each dataset's shards, whose widening it keeps."""
 
         is_widened = self._is_widened and any("widening" in s for each in shards for s in each)
-        shares = summary.shares if self._takes_precisions else np.ones(summary.size)
+
+        def states(datasets: Array) -> list[Sequence[Mapping[str, Any]]]:
+            return [shards[at] for at in datasets.tolist()]
 
         def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
-            own = [shards[at] for at in datasets.tolist()]
-            found = replace(solve(), shards=own) if is_widened else solve()
-            if not self.spec.asked.quantiles:
-                return found
-            return self._with_sketch(found, Sketch.pooled(own), shares[datasets])
+            return replace(solve(), shards=states(datasets))
 
-        batches = ((each[0], partial(solved, *each)) for each in self.solutions(summary, schema))
+        batches = self.solutions(summary, schema)
+        if is_widened:
+            batches = ((each[0], partial(solved, *each)) for each in batches)
+        if self.spec.asked.quantiles:
+            batches = self._sketched(batches, summary, lambda own: Sketch.pooled(states(own)))
         return self._fits(batches, summary.size, level)
 
     def fit_shards(self, rows: Shards, schema: Schema, level: float | None) -> Fits:
@@ -247,12 +249,19 @@ class Estimator:
         return self._fits(self._with_rows(rows.reduced(summarised, merged), rows, schema), 1, level)
 
     def solutions(self, summary: Any, schema: Schema) -> Iterable[Batch]:
-        if isinstance(summary, Held):
-            rows = summary.gather()
-            return self._with_rows(Excerpt.of(rows, summary.summary, True), rows, schema)
+        held, rows = summary if isinstance(summary, Held) else None, None
+        if held and (self.needs_rows or self.reads_rows):
+            summary = Excerpt.of(rows := held.gather(), held.summary, True)
+        elif held:
+            summary = held.summary
         if isinstance(summary, Excerpt):
-            return self._with_rows(summary, None, schema)
-        return self.batches(summary, None, schema)
+            batches: Iterable[Batch] = self._with_rows(summary, rows, schema)
+        else:
+            batches = self.batches(summary, None, schema)
+        if not (held and self.spec.asked.quantiles):
+            return batches
+        ordered = held.ordered()
+        return self._sketched(batches, summary, lambda own: Sketch.of(ordered.only(own)))
 
     @property
     def _is_widened(self) -> bool:
@@ -287,7 +296,6 @@ class Estimator:
 
     def _with_rows(self, own: Excerpt, rows: AnyRows | None, schema: Schema) -> Iterator[Batch]:
         """Precisions are scaled to add up to the rows, and then every solver counts right."""
-        given = rows if self.spec.asked.quantiles else None
         summary, shares = own.summary, own.shares if self._takes_precisions else np.ones(own.size)
         if np.any(shares != 1):
             summary = summary and summary.scaled(shares)
@@ -297,7 +305,7 @@ class Estimator:
             found = solve()
             totals = found.statistics.keys() & _TOTALS if np.any(shares != 1) else ()
             is_judged = own.held and self.needs_excerpt and self._is_widened
-            whole = replace(
+            return replace(
                 found,
                 log_likelihood=found.log_likelihood / shares[datasets],
                 statistics={
@@ -314,19 +322,27 @@ class Estimator:
                 refit=found.refit or partial(self._refit, found, schema),
                 excerpt=(lambda: own.rows.only(datasets)) if is_judged else None,
             )
-            if not isinstance(given, Block):
-                return whole
-            return self._with_sketch(whole, Sketch.of(given.only(datasets)), shares[datasets])
 
         for datasets, solve in self.batches(summary, rows, schema):
             yield datasets, partial(solved, datasets, solve)
 
-    def _with_sketch(self, found: Solution, sketch: Sketch, shares: Array) -> Solution:
-        """It is saved with its weights as given, and only by a fit that can be merged."""
-        own = replace(sketch, rows=sketch.rows.scaled(shares)) if np.any(shares != 1) else sketch
-        if self.needs_rows or self.reads_rows:
-            return replace(found, sketch=own)
-        return replace(found, sketch=own, state=lambda at: {**found.state(at), **sketch.state(at)})
+    def _sketched(
+        self, batches: Iterable[Batch], summary: Any, sketch_of: Callable[[Array], Sketch]
+    ) -> Iterator[Batch]:
+        """A sketch is saved with its weights as given, and only by a fit that can be merged."""
+        is_scaled = isinstance(summary, Excerpt) and self._takes_precisions
+
+        def solved(datasets: Array, solve: Callable[[], Solution]) -> Solution:
+            found, own = solve(), (sketch := sketch_of(datasets))
+            if is_scaled and np.any(summary.shares != 1):
+                own = replace(sketch, rows=sketch.rows.scaled(summary.shares[datasets]))
+            if self.needs_rows or self.reads_rows:
+                return replace(found, sketch=own)
+            return replace(
+                found, sketch=own, state=lambda at: {**found.state(at), **sketch.state(at)}
+            )
+
+        return ((each[0], partial(solved, *each)) for each in batches)
 
     def _refit(self, whole: Solution, schema: Schema, index: int, resamples: Block) -> Array:
         """A resample that lacks a label has other parameters, and so is left out."""

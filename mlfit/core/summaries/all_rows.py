@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
+from mlfit.core.data.order_statistics import distinct
 from mlfit.core.data.shards import joined
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
@@ -45,3 +46,18 @@ class Held:
             return whole
         ids = [np.repeat(filled, block.segments.counts) for filled, block in self.pieces]
         return whole.take(*Segments.sorting(np.concatenate(ids), self.size))
+
+    def ordered(self) -> Block:
+        """The first column alone, rising within each dataset. Plain rows take only one copy."""
+        if any(block.weights is not None for _, block in self.pieces):
+            rows = self.gather()
+            return distinct(Block(rows.segments, rows.x[:1], (), rows.weights))
+        segments = Segments(self.counts)
+        values, free = np.empty(segments.ends[-1]), segments.starts.copy()
+        for filled, block in self.pieces:
+            own = block.segments
+            values[np.arange(len(block)) + own.spread(free[filled] - own.starts)] = block.x[0]
+            free[filled] += own.counts
+        for start, end in zip(segments.starts.tolist(), segments.ends.tolist(), strict=True):
+            values[start:end].sort()
+        return Block(segments, (values,))

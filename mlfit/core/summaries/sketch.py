@@ -24,14 +24,14 @@ _MOST_UNPACKED = 1 << 23
 
 @dataclass(frozen=True)
 class Sketch:
-    """`rows` are `distinct` values. A dataset with none is one whose sketch is unknown."""
+    """`rows` are in order. A dataset with none is one whose sketch is unknown."""
 
     rows: Block
     bits: Array
 
     @staticmethod
     def of(rows: Block) -> Sketch:
-        return Sketch(distinct(rows), np.full(len(rows.segments), _ALL_BITS))
+        return Sketch(rows, np.full(len(rows.segments), _ALL_BITS))
 
     @staticmethod
     def pooled(shards: Sequence[Sequence[Mapping[str, Any]]]) -> Sketch:

@@ -25,8 +25,8 @@ _NO_ROWS = np.zeros(0, np.int32)
 class Texts:
     """Cells that hold no line end, each followed by one."""
 
-    def __init__(self, data: bytes, size: int) -> None:
-        self.data, self._size = data, size
+    def __init__(self, data: bytes, size: int, ends: Array | None = None) -> None:
+        self.data, self._size, self._ends = data, size, ends
         self._split: dict[Want, Parsed | None] = {}
 
     def __len__(self) -> int:
@@ -39,6 +39,8 @@ class Texts:
         return self._split[want]
 
     def ends(self) -> Array:
+        if self._ends is not None:
+            return self._ends
         return np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n"))
 
 
@@ -85,9 +87,19 @@ def split(
     return {at: _column(want, rows, *found[0][at]) for at, want in wants.items()}, found[1]
 
 
+def picked(data: bytes, rows: int, wants: Mapping[str, Want]) -> dict[str, Parsed] | None:
+    """The kernel's columns for these keys of JSON Lines; None unless plainly clean."""
+    if not (compiled := kernel()) or any("\n" in key for key in wants):
+        return None
+    kinds = "".join(want[0] for want in wants.values()).encode()
+    found = compiled.pick(data, rows, kinds, "".join(f"{key}\n" for key in wants).encode())
+    columns = zip(wants.items(), found[0], strict=True) if found else ()
+    return {key: _column(want, rows, *parts) for (key, want), parts in columns} or None
+
+
 def _column(want: Want, rows: int, values: bytearray, texts: bytes, odd: bytes) -> Parsed:
     if want == "text":
-        return Texts(texts, rows)
+        return Texts(texts, rows, np.frombuffer(values, np.int32))
     distinct = Texts(texts, texts.count(b"\n"))
     if want == "labels":
         return Coded(distinct, np.frombuffer(values, np.int32))
@@ -125,11 +137,17 @@ def as_arrow(column: Texts | Arrow) -> Arrow:
 
 
 def for_each(column: Parsed, work: Callable[[Arrow], Array]) -> Array:
-    """What `work` gives each cell of strings or labels."""
+    """What `work` gives each cell of strings or labels, once it is `trimmed`."""
     if isinstance(column, Texts) or not (isinstance(column, Coded) or arrow.is_dictionary(column)):
-        return work(as_arrow(column))
+        return work(trimmed(column))
     coded = as_coded(column)
-    return work(as_arrow(coded.distinct)).take(coded.indices)
+    return work(trimmed(coded.distinct)).take(coded.indices)
+
+
+def trimmed(column: Texts | Arrow) -> Arrow:
+    if isinstance(column, Texts):  # whose line ends go with the blanks
+        column = arrow.from_bytes(column.data, np.append(0, column.ends() + 1))
+    return arrow.compute().ascii_trim_whitespace(column)
 
 
 def strings(column: Texts | Arrow, most: int | None = None) -> list[str]:

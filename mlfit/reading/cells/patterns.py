@@ -28,13 +28,10 @@ class Pattern:
             self._part = r"\2"
 
     def matches(self, cells: Arrow) -> Array:
-        compute = arrow.compute()
-        trimmed = compute.ascii_trim_whitespace(cells)
-        return arrow.to_mask(compute.match_substring_regex(trimmed, self._text))
+        return arrow.to_mask(arrow.compute().match_substring_regex(cells, self._text))
 
     def parts(self, cells: Arrow) -> Arrow:
         """The first group, or else the match; empty where there is none."""
         compute, matches = arrow.compute(), arrow.from_mask(self.matches(cells))
-        trimmed = compute.ascii_trim_whitespace(cells)
-        found = compute.replace_substring_regex(trimmed, self._whole, self._part)
+        found = compute.replace_substring_regex(cells, self._whole, self._part)
         return compute.if_else(matches, found, arrow.blanks(1)[0])

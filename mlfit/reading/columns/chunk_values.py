@@ -11,7 +11,7 @@ import numpy as np
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import InputError, quoted
-from mlfit.reading.cells.parsed import Coded, as_arrow, as_coded
+from mlfit.reading.cells.parsed import Coded, as_arrow, as_coded, trimmed
 from mlfit.reading.columns.column import (
     AsLabels,
     Bounds,
@@ -127,7 +127,7 @@ class ChunkValues:
 
     def _matches(self, match: Match) -> tuple[list[str], Array]:
         coded = as_coded(self._text(match.column).cells)
-        parts = as_coded(match.pattern.parts(as_arrow(coded.distinct)))
+        parts = as_coded(match.pattern.parts(trimmed(coded.distinct)))
         return parts.texts, parts.indices.take(coded.indices)
 
     def _matched_numbers(self, column: Column) -> Array:

@@ -13,8 +13,9 @@ import pyarrow as pa
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.results.result import Notice
+from mlfit.kernel import kernel
 from mlfit.reading.cells.kinds import normal_label
-from mlfit.reading.cells.parsed import Want
+from mlfit.reading.cells.parsed import Numbers, Parsed, Want
 from mlfit.reading.formats.pandas_types import named_ranges, printed, printing_of
 from mlfit.reading.formats.table import Cells, Chunk, Table
 from mlfit.reading.formats.typed_cells import TIME_REWRITES
@@ -147,13 +148,18 @@ class _TypedChunk:
         return Cells(columns, len(self.rows), self.rows, arrays=arrays)
 
 
-def _as_wanted(pieces: Sequence[Arrow], want: Want) -> Arrow:
+def _as_wanted(pieces: Sequence[Arrow], want: Want) -> Parsed:
     pieces = list(map(_plain, pieces))
     kind = pieces[0].type
     if want in ".," and (kind == pa.float64() or pa.types.is_integer(kind)):
-        floats = _joined([each.cast(pa.float64(), safe=False) for each in pieces])
+        is_double = kind == pa.float64()  # a cast would load pyarrow.compute even so
+        floats = _joined(
+            pieces if is_double else [e.cast(pa.float64(), safe=False) for e in pieces]
+        )
         if not arrow.has_infinity(floats):
             return floats
+    if want in ".," and kind == pa.float32() and (found := _as_decimals(_joined(pieces))):
+        return found
     # Narrow floats and decimals go by way of text, so that 0.1 stays 0.1.
     is_label = want not in ".,"  # which must not show the type or scale that it was stored in
     text = _joined(
@@ -164,6 +170,19 @@ def _as_wanted(pieces: Sequence[Arrow], want: Want) -> Arrow:
     for pattern, replacement in TIME_REWRITES if is_time else rewrites:
         text = arrow.compute().replace_substring_regex(text, pattern, replacement)
     return text
+
+
+def _as_decimals(singles: Arrow) -> Numbers | None:
+    """What their text would be read as. None without the kernel, or where one is infinite."""
+    if not (compiled := kernel()):
+        return None
+    values = np.frombuffer(compiled.as_decimals(arrow.view(singles, np.float32)))
+    if singles.null_count:
+        values[arrow.to_mask(singles.is_null())] = np.nan
+    if len(rest := np.flatnonzero(np.isnan(values))):
+        text = singles.take(arrow.from_numbers(rest)).cast(pa.string())
+        values[rest] = arrow.to_floats(text.cast(pa.float64()))
+    return None if np.isinf(values[rest]).any() else Numbers(values)
 
 
 def _float_text(column: Arrow) -> Arrow:

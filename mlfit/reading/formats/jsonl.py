@@ -13,7 +13,7 @@ from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
 from mlfit.reading.cells.kinds import POINT_NUMBER, normal_label
-from mlfit.reading.cells.parsed import Want
+from mlfit.reading.cells.parsed import Want, picked
 from mlfit.reading.formats.json_columns import read_keys
 from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table
 from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
@@ -97,7 +97,7 @@ class _JsonChunk:
     kinds: Mapping[int, str] = field(default_factory=dict)  # what columns start with, in Arrow
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
-        return self._quickly(wants) or self._carefully(wants)
+        return self._picked(wants) or self._quickly(wants) or self._carefully(wants)
 
     def mentions(self, key: str) -> bool:
         inner = key.rpartition(".")[2]
@@ -124,6 +124,15 @@ class _JsonChunk:
                     ) from None
                 objects[line] = None
         return objects
+
+    def _picked(self, wants: Mapping[int, Want]) -> Cells | None:
+        keys, rows = {self.keys[at]: want for at, want in wants.items()}, self.span.lines
+        if self.guessed or self.options.decimal or any(_name(key) != key for key in keys):
+            return None
+        if not (found := picked(self.span.data, rows, keys)):
+            return None
+        columns = {at: found[self.keys[at]] for at in wants}
+        return Cells(columns, rows, range(self.span.line, self.span.line + rows))
 
     def _quickly(self, wants: Mapping[int, Want]) -> Cells | None:
         data, rows = self.span.data, self.span.lines

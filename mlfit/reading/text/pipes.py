@@ -45,7 +45,7 @@ def decompressed(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
 def inflated(packed: Iterator[bytes], codec: str) -> Iterator[bytes]:
     """Streams end to end, with only zeros between. Python's own readers drop a damaged one."""
     # Each is imported alone, as a Python may be built without the others.
-    library = import_module({"xz": "lzma", "bzip2": "bz2"}.get(codec, "zlib"))
+    library = import_module({"xz": "lzma", "bzip2": "bz2"}.get(codec, "isal.isal_zlib"))
     start: Callable[[], Any] = {
         "xz": lambda: library.LZMADecompressor(library.FORMAT_XZ),
         "bzip2": lambda: library.BZ2Decompressor(),

@@ -14,6 +14,7 @@ from mlfit import limits
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
+from mlfit.kernel import kernel
 from mlfit.reading.text.lines import NEWLINE, Span, too_long
 from mlfit.records import dataclass
 
@@ -140,7 +141,9 @@ def whole_records(spans: Iterable[Span], delimiter: str) -> Iterator[Span]:
     for span in spans:
         if carried:
             span, carried = Span.joined([carried, span]), None
-        edges = quote_edges(span, delimiter)
+        compiled = kernel() if span.has_quotes else None
+        is_plain = compiled and compiled.has_plain_quotes(span.data, delimiter.encode())
+        edges = np.zeros(0, np.intp) if is_plain else quote_edges(span, delimiter)
         _refuse_stray_quotes(span, edges, ord(delimiter))
         _refuse_ditto_marks(span, edges, ord(delimiter))
         if len(edges) % 2 or len(span.data) > limits.RECORD_BYTES:

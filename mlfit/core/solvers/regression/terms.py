@@ -69,6 +69,7 @@ class Terms:
             np.where(scales > 0, scales, 1.0),
             self.design.to_plain,
             self.offset,
+            self.design.sparse if self.design.is_sparse else None,
         )
 
     def least_squares(self, free: Array, target: Callable[[Block], Array]) -> tuple[Array, Flags]:

@@ -112,20 +112,23 @@ class CrossEntropyProblem:
         )
 
     def _sums(self, point: Array, rows: Block) -> tuple[float, Array, Array]:
-        others, p = point.shape
+        (others, p), every = point.shape, np.arange(len(point))
         loss, gradient, hessian = 0.0, np.zeros((others, p)), np.zeros((others, p, others, p))
-        for piece, terms in self._pieces(rows):
+        for piece, terms in self.basis.pieces(rows, point.size):
             targets = piece.weighted(self.classes.targets(piece).T).T
             logs = log_softmax(with_reference(point @ terms))
             shares, totals = np.exp(logs), targets.sum(axis=0)
             loss -= float(np.vdot(targets, logs))
-            for k in range(1, others + 1):
-                # 1 − share, as the sum of the others: it must not cancel where a class is certain.
-                rest = shares[:k].sum(axis=0) + shares[k + 1 :].sum(axis=0)
-                gradient[k - 1] += terms @ (shares[k] * (totals - targets[k]) - targets[k] * rest)
-                for j in range(k, others + 1):
-                    curvature = totals * shares[k] * (rest if j == k else -shares[j])
-                    hessian[k - 1, :, j - 1] += (terms * curvature) @ terms.T
+            # 1 − share, as the sum of the others: it must not cancel where a class is certain.
+            is_most = shares > 0.5
+            rest = np.where(is_most, (shares * ~is_most).sum(axis=0), 1 - shares)[1:]
+            shares, targets = shares[1:], targets[1:]
+            gradient += (shares * (totals - targets) - targets * rest) @ terms.T
+            halves = (shares[:, None] * (terms * np.sqrt(totals))).reshape(others * p, -1)
+            across = (halves @ halves.T).reshape(hessian.shape)
+            own = halves.reshape(others, p, -1) * (rest * np.sqrt(totals))[:, None]
+            across[every, :, every] = -own @ terms.T
+            hessian -= across
         return loss, gradient, hessian
 
     def _effect(self, point: Array, step: Array) -> tuple[float, bool]:
