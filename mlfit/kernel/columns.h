@@ -21,6 +21,11 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+#if defined(__x86_64__) && defined(__GLIBC__) /* a loop of vector code, twice as wide where it can be */
+#define WIDE __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE
+#endif
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define NO_POINT 256 /* equals no byte */
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
@@ -103,7 +108,8 @@ INLINE const char *take_many_digits(const char *at, const char *limit, uint64_t 
 }
 
 /* whole / 10^places, rounded once, where doubles cannot hold the two. 10^k is 5^k 2^k. */
-INLINE double long_quotient(uint64_t whole, int places) {
+__attribute__((noinline)) /* or its registers slow the short numbers by a fifth */
+static double long_quotient(uint64_t whole, int places) {
     static const uint32_t FIVES[] = {1,     5,      25,      125,     625,      3125,      15625,
                                      78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125};
     const int half = places / 2;
@@ -118,7 +124,8 @@ INLINE double long_quotient(uint64_t whole, int places) {
     return (double)(int64_t)(quotient >> 1 | (quotient & 1)) * scale;
 }
 
-/* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it. */
+/* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it.
+ * Given the chunk's `limit` it takes a fraction eight digits at a time, which slows a short one. */
 INLINE const char *read_number(const char *at, const char *limit, int point, double *value) {
     /* A branch on the sign would be mispredicted half of the time. */
     static const double SIGNS[] = {1, -1};
@@ -130,7 +137,7 @@ INLINE const char *read_number(const char *at, const char *limit, int point, dou
     int64_t digits = at - first;
     if (*at == point) {
         const char *fraction = at + 1;
-        at = take_many_digits(fraction, limit, &whole);
+        at = limit ? take_many_digits(fraction, limit, &whole) : take_digits(fraction, &whole);
         exponent = fraction - at;
         digits -= exponent;
     }
@@ -185,7 +192,7 @@ INLINE bool add_text(Column *column, const char *cell, size_t size) {
 }
 
 static bool grow_slots(Column *column) {
-    size_t count = column->slot_count ? 4 * column->slot_count : 16;
+    size_t count = column->slot_count ? (column->distinct < 4096 ? 4 : 2) * column->slot_count : 16;
     Slot *slots = calloc(count, sizeof(Slot));
     if (!slots) return false;
     for (size_t old = 0; old < column->slot_count; old++) {
@@ -210,7 +217,7 @@ INLINE uint64_t mixed(uint64_t word) {
 /* The cell's place among the column's distinct texts, in order of appearance; or -1. */
 INLINE int32_t code_of(Column *column, const char *cell, size_t size, const char *limit) {
     /* A small table is kept emptier, since each collision is a mispredicted branch. */
-    size_t needed = (size_t)column->distinct * (column->distinct < 256 ? 16 : 4);
+    size_t needed = (size_t)column->distinct * (column->distinct < 256 ? 16 : 3);
     if (needed >= column->slot_count && !grow_slots(column)) return -1;
     uint64_t hash = 0;
     size_t done = 0;
@@ -286,16 +293,16 @@ INLINE const char *closing_quote(const char *at, const char *limit, bool is_skip
 }
 
 /* Adds the cell that starts here to its column. Returns the place just after it, or NULL. */
-INLINE const char *add_cell(Column *column, int32_t row, const char *cell, const Chunk chunk) {
+INLINE const char *add_cell(Column *column, int32_t row, const char *cell, const Chunk chunk,
+                            bool is_long) {
     const char kind = column->kind, *end;
     const bool is_quoted = chunk.has_quotes && *cell == '"';
-    if ((kind == '.' || kind == ',') && is_quoted) {
-        end = read_number(cell + 1, chunk.limit, kind, (double *)column->values + row);
-        if (LIKELY(end && *end == '"')) return end + 1;
-    } else if (kind == '.' || kind == ',') {
-        end = read_number(cell, chunk.limit, kind == chunk.delimiter ? NO_POINT : kind,
+    if (kind == '.' || kind == ',') {
+        end = read_number(cell + is_quoted, is_long ? chunk.limit : NULL,
+                          kind == chunk.delimiter && !is_quoted ? NO_POINT : kind,
                           (double *)column->values + row);
-        if (LIKELY(end && (*end == chunk.delimiter || *end == '\n'))) return end;
+        if (LIKELY(end && (is_quoted ? *end == '"' : *end == chunk.delimiter || *end == '\n')))
+            return end + is_quoted;
     }
     end = is_quoted ? closing_quote(++cell, chunk.limit, kind == SKIP)
                     : cell_end(cell, chunk.limit, chunk.delimiter);
@@ -314,6 +321,30 @@ INLINE bool is_bare(const char *at, char delimiter) {
     return *at == '\n';
 }
 
+INLINE Outcome add_rows(const Chunk chunk, Column *columns, size_t width, int32_t rows,
+                        bool is_long) {
+    const char *at = chunk.data;
+    Outcome outcome = CLEAN;
+    for (int32_t row = 0; row < rows; row++) {
+        if (at == chunk.limit) return GAVE_UP;
+        if (is_bare(at, chunk.delimiter)) outcome = HAS_BARE_ROW;
+        for (Column *column = columns, *last = columns + width - 1;; column++) {
+            if (!(at = add_cell(column, row, at, chunk, is_long))) return GAVE_UP;
+            const char separator = *at++;
+            if (separator == '\n' && column == last) break;
+            if (separator == '\n' || column == last || separator != chunk.delimiter) return GAVE_UP;
+        }
+    }
+    return at == chunk.limit ? outcome : GAVE_UP;
+}
+
+/* Whether a fraction near the start has over eight digits. */
+static bool has_long_numbers(const char *at, const char *limit) {
+    for (int left = 512; left-- && limit - at > 2; at++)
+        if (*at == '.' && leading_digits(load(at + 2, limit)) == 8) return true;
+    return false;
+}
+
 /* Fills the columns, if the chunk is exactly `rows` lines of `width` cells. No loop passes a line
  * end, and the chunk's last byte is one: that is what keeps them all within it. */
 static Outcome scan(const Chunk chunk, Column *columns, size_t width, int32_t rows) {
@@ -321,18 +352,11 @@ static Outcome scan(const Chunk chunk, Column *columns, size_t width, int32_t ro
     if (!width || at == limit || limit[-1] != '\n' || limit - at > INT32_MAX) return GAVE_UP;
     if (strchr("0123456789+-eE\"", chunk.delimiter)) return GAVE_UP;
     if (limit - at > 3 && !memcmp(at, "\xEF\xBB\xBF", 3)) return GAVE_UP; /* pyarrow drops this */
-    Outcome outcome = CLEAN;
-    for (int32_t row = 0; row < rows; row++) {
-        if (at == limit) return GAVE_UP;
-        if (is_bare(at, chunk.delimiter)) outcome = HAS_BARE_ROW;
-        for (Column *column = columns, *last = columns + width - 1;; column++) {
-            if (!(at = add_cell(column, row, at, chunk))) return GAVE_UP;
-            const char separator = *at++;
-            if (separator == '\n' && column == last) break;
-            if (separator == '\n' || column == last || separator != chunk.delimiter) return GAVE_UP;
-        }
-    }
-    return at == limit ? outcome : GAVE_UP;
+    /* Constants let the compiler make a loop for each of the common kinds of chunk. */
+    if (chunk.has_quotes) return add_rows(chunk, columns, width, rows, has_long_numbers(at, limit));
+    const Chunk plain = {at, limit, chunk.delimiter, false};
+    return has_long_numbers(at, limit) ? add_rows(plain, columns, width, rows, true)
+                                       : add_rows(plain, columns, width, rows, false);
 }
 
 static void release(Column *columns, size_t width) {

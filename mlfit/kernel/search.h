@@ -5,7 +5,7 @@
 
 /* Counts the line ends, and strikes from `marks` those that occur. Taking the data a cacheful at
  * a time, it is read from memory once, however many marks there are. */
-static size_t survey(const char *data, size_t size, char *marks, size_t *mark_count) {
+WIDE static size_t survey(const char *data, size_t size, char *marks, size_t *mark_count) {
     size_t lines = 0;
     for (size_t start = 0; start < size; start += 8192) {
         const size_t stop = size - start > 8192 ? start + 8192 : size;
@@ -23,7 +23,7 @@ static size_t survey(const char *data, size_t size, char *marks, size_t *mark_co
 }
 
 /* Whether a word of three or more small letters occurs, in any case. */
-static bool holds_word(const char *data, size_t size, const char *word, size_t length) {
+WIDE static bool holds_word(const char *data, size_t size, const char *word, size_t length) {
     if (length < 3 || size < length) return false;
     const char first = word[0], second = word[1], last = word[length - 1];
     for (size_t start = 0, places = size - length + 1; start < places; start += 512) {

@@ -19,9 +19,6 @@ INLINE double as_decimal(float single) {
     return found;
 }
 
-#if defined(__x86_64__) && defined(__GLIBC__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void as_decimals(const float *restrict singles, size_t size, double *restrict found) {
+WIDE static void as_decimals(const float *restrict singles, size_t size, double *restrict found) {
     for (size_t at = 0; at < size; at++) found[at] = as_decimal(singles[at]);
 }

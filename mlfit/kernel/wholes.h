@@ -26,7 +26,7 @@ INLINE bool made_whole(const double *restrict values, size_t size, double unit,
 }
 
 /* The least power of ten that makes the values whole, or 0, which leaves them as they are. */
-static double decimal_unit(const double *values, size_t size, double largest, double *wholes) {
+WIDE static double decimal_unit(const double *values, size_t size, double largest, double *wholes) {
     for (size_t places = 0; size && places <= 22 && largest * POWERS_OF_TEN[places] < 1e15; places++)
         if (made_whole(values, size, POWERS_OF_TEN[places], wholes)) return POWERS_OF_TEN[places];
     memcpy(wholes, values, size * sizeof *values);

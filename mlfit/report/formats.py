@@ -50,7 +50,9 @@ class Style:
     ) -> tuple[Iterable[bytes], list[Notice]]:
         """`values` has a column for each path."""
         if self.format == "table":
-            lines = map("\t".join, zip(*(map(exact, each) for each in values), strict=True))
+            lines = map(
+                "\t".join, zip(*(map(exact, each.tolist()) for each in values), strict=True)
+            )
             return ["\n".join([*lines, ""]).encode()], []
         table = wide_table(report, paths, values)
         if self.format in DELIMITERS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlfit import limits
@@ -29,6 +30,7 @@ from mlfit.reading.columns.column import Column
 
 # With any other option, text is fitted beside the numbers only if it is named, and takes that.
 _FOR_MIXED_COLUMNS = {"fix", "quantiles", "smoothing", "sequence", "components", "derive"}
+_SHAPELESS = {"n", "missing", "mean", "variance", "sd_ml", "sd_sample", "min", "max", "quantile"}
 
 
 @quietly
@@ -54,7 +56,9 @@ def fit(settings: Settings, /, data: Any, **given: Any) -> Report:
         if any(column.is_range for column in source.dataset.select(specs)):
             options["ranges"] = True
             names = names[:1]
-        jobs = _jobs(source, specs, [build(name, options) for name in names])
+        has_shape = settings.intervals or not (settings.stems and settings.stems <= _SHAPELESS)
+        kinds = [replace(build(name, options), has_shape=has_shape) for name in names]
+        jobs = _jobs(source, specs, kinds)
         if not density:
             require_taken(options, dict.fromkeys(job.estimators[0].name for job in jobs))
         outcomes = _without_label_floods(source, scan(source, batched(jobs), settings))

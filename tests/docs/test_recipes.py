@@ -102,6 +102,48 @@ def test_shards_fitted_side_by_side_merge_to_one_fit(shell, cli, recipe, folder)
     ]
     for place, shard in enumerate(shards):
         shard.to_csv(f"logs/{place}.csv", index=False)
-    assert shell(recipe("Fit shards")[0]).status == 0
+    tails = [float(row["quantile[0.99]"]) for row in shell(recipe("Fit shards")[0]).rows]
+    assert tails == pytest.approx([*pd.concat(shards).groupby("host").ms.quantile(0.99)], rel=0.004)
     expected = pd.concat(shards).groupby("host").ms.var().tolist()
     assert cli("show all.json --get variance.unbiased").values == pytest.approx(expected, rel=1e-12)
+
+
+def test_the_commit_that_slowed_a_benchmark(shell, recipe):
+    seconds = np.append(times(1, 1), times(2, 1.3, 10))
+    commits = [f"c{at}" for at in range(40)]
+    pd.DataFrame({"benchmark": "a", "commit": commits, "seconds": seconds}).to_csv("history.csv")
+    ran = shell(recipe("Find the commit")[0])
+    assert (ran.status, "c30" in ran.out) == (1, True)
+
+
+@pytest.mark.parametrize(("slowdown", "status"), [(1, 0), (1.3, 1)])
+def test_the_gates_for_java_and_rust(shell, recipe, folder, slowdown, status):
+    for seed, (side, typical) in enumerate([("old", 100), ("new", 100 * slowdown)]):
+        runs = times(seed, typical, 10)
+        metric = {"scoreUnit": "ops/s", "rawData": [list(1 / times(5, each, 5)) for each in runs]}
+        entry = {"benchmark": "B.m", "mode": "thrpt", "primaryMetric": metric}
+        (folder / f"{side}.json").write_text(json.dumps([entry]))
+        (folder / "runs" / side).mkdir(parents=True)
+        for turn, each in enumerate(runs):
+            line = f"test a ... bench: {each:.2f} ns/iter (+/- 1.00)\n"
+            (folder / f"runs/{side}/{turn}.txt").write_text(line)
+    assert [shell(each).status for each in recipe("Gate Java")] == [status] * 2
+
+
+def test_flaky_tests(shell, recipe, folder):
+    (folder / "reports").mkdir()
+    for at, inner in enumerate(["", "", "", "<failure/>", "<skipped/>"]):
+        text = f'<testsuite><testcase classname="a" name="t">{inner}</testcase></testsuite>'
+        (folder / f"reports/{at}.xml").write_text(text)
+    (row,) = shell(recipe("Find flaky")[0]).rows
+    assert float(row["p[failed].lower"]) < float(row["p[failed]"]) == 0.25
+
+
+def test_the_budget_by_hour(shell, recipe):
+    stamps = pd.date_range("2026-01-01", periods=180, freq="min")
+    rows = pd.DataFrame({"ts": stamps, "path": ["/api/a", "/img"] * 90, "ms": [100, 900] * 90})
+    rows.to_csv("requests.csv", index=False)
+    assert shell(recipe("Hold latency")[0]).status == 0
+    rows.assign(ms=rows["ms"].where(stamps.hour != 1, 700)).to_csv("requests.csv", index=False)
+    ran = shell(recipe("Hold latency")[0])
+    assert (ran.status, "2026-01-01 01:00" in ran.err) == (1, True)

@@ -5,8 +5,10 @@ import random
 import struct
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+import mlfit
 from mlfit.core.numerics.double_double import decimal_units
 from mlfit.kernel import kernel
 from mlfit.reading.cells.parsed import split
@@ -95,6 +97,48 @@ def test_the_output_is_the_same_without_it(cli, monkeypatch, seed):
     quick = cli(f"{line} -j 2", text)
     monkeypatch.setenv("MLFIT_NO_KERNEL", "1")
     assert quick == cli(f"{line} -j 1", text)
+
+
+def any_objects(chance):
+    values = ["1", "-0", "2.50", "1e3", "null", "true", '"a"', '""', '"é b"', '"1,5"', "12345.678"]
+    odd = ['"\\n"', '"\\u00e9"', "[1,{}]", '{"c":4}', '{"c":4,"c":5}', "NaN", "1e999", "01", "1."]
+    odd += ["nul", '"\\x"', "[1,]", '"a\tb"', "+1", "-", "0.123456789012345678901234", "1 2"]
+    kinds = {key: chance.sample(values, chance.choice([1, 1, 3])) for key in ("x", "k", "z")}
+    kinds["x"] = chance.choice([kinds["x"], values[:5]])
+    share, gap = chance.choice([0, 0.003, 0.02]), chance.choice(["", " "])
+
+    def member(key):
+        value = chance.choice(odd if chance.random() < share else kinds.get(key, values[:5]))
+        return f'"{key}":{gap}' + (f'{{"c":{value}}}' if key == "b" else value)
+
+    def line():
+        keys = chance.sample(["x", "k", "z", "b"], chance.choice([4, 4, 3]))
+        keys += [chance.choice(["x", "b", "b.c"])] * (chance.random() < share)
+        return "{" + f",{gap}".join(map(member, keys)) + "}\n"
+
+    return "".join(line() for _ in range(chance.choice([5, 120])))
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_json_lines_are_the_same_without_it(cli, monkeypatch, seed):
+    chance = random.Random(seed)
+    monkeypatch.setattr(lines, "SPAN_BYTES", chance.choice([1500, 1 << 20]))
+    text, options = any_objects(chance), ["-c x", "-c b.c -g k", "-c k", "-c x --where k=a", ""]
+    line = f"fit {chance.choice(options)} {chance.choice(['', '--skip-bad'])} -f json"
+    quick = cli(line, text)
+    monkeypatch.setenv("MLFIT_NO_KERNEL", "1")
+    assert quick == cli(line, text)
+
+
+def test_singles_are_the_same_without_it(monkeypatch):
+    chance = np.random.default_rng(1)
+    x = (chance.normal(size=50_000) * 10.0 ** chance.integers(-7, 9, 50_000)).astype(np.float32)
+    x = np.concatenate([x, np.float32(2) ** np.arange(-20, 30), np.float32([0, 0.1, np.nan])])
+    rows = pa.table({"x": pa.array(x.astype(np.float32), mask=chance.random(len(x)) < 0.01)})
+    model = mlfit.fit([1.0, 2.0, 4.0])
+    quick = mlfit.predict(model, rows.rename_columns(["1"]))["log_density"]
+    monkeypatch.setenv("MLFIT_NO_KERNEL", "1")
+    assert quick.equals(mlfit.predict(model, rows.rename_columns(["1"]))["log_density"])
 
 
 @pytest.mark.parametrize("seed", range(40))

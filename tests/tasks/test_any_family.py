@@ -10,6 +10,7 @@ from pytest import approx
 from scipy import linalg, stats
 
 import mlfit
+from mlfit.core.data.design_matrix import Design
 
 LOG = sm.families.links.Log()
 # Each family in SciPy's terms, from the linear predictor and the other parameters.
@@ -209,3 +210,16 @@ def test_an_offset_in_python_is_a_formula():
     frame = pd.DataFrame({"t": [1.0, 3], "y": [2, 4]})
     with pytest.raises(mlfit.MlfitError, match="offset= takes text"):
         mlfit.regress(frame, target="y", model="poisson", offset=np.log(frame.t))
+
+
+@pytest.mark.parametrize("options", ["-m poisson -x x,g", "-m negative-binomial -x x,g,x:g"])
+def test_sparse_terms_change_nothing(fitted, write, random, monkeypatch, options):
+    x, g = random.normal(size=1200), np.arange(1200) % 30
+    write(x=x, g=[f"g{each}" for each in g], y=random.poisson(random.gamma(9, np.exp(x / 3))))
+    line = f"regress t.csv -y y {options} --interval wald"
+    monkeypatch.setattr(Design, "is_sparse", True)
+    sparse = fitted(line)
+    monkeypatch.setattr(Design, "is_sparse", False)
+    dense = fitted(line)
+    for field in ("estimate", "unbiased", "std_error"):
+        assert column(sparse, field) == approx(column(dense, field), rel=1e-5, abs=1e-7)

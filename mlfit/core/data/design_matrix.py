@@ -106,7 +106,7 @@ class Design:
     def is_sparse(self) -> bool:
         """Whether so few of a row's terms can be other than 0 that `sparse` is the quicker."""
         used = 1 + sum(map(self._degree_of, self._effects))
-        return self.size > 16 + 2 * used + used**1.5
+        return self.size > 16 + used * (2 + math.sqrt(used))
 
     def sparse(self, block: Block) -> Any:
         """`matrix`, as scipy's compressed columns."""
@@ -131,7 +131,7 @@ class Design:
         terms, values = (np.empty((len(block), len(cells)), kind) for kind in (np.int32, float))
         for at, (term, value) in enumerate(cells):
             terms[:, at], values[:, at] = term, value
-        starts = np.arange(0, terms.size + 1, len(cells), np.int32)
+        starts = np.arange(0, terms.size + 1, len(cells), dtype=np.int32)
         return csc_array((values.ravel(), terms.ravel(), starts), (self.size, len(block)))
 
     @property

@@ -58,6 +58,7 @@ class Estimator:
     brief: bool = False  # whether only the estimates are wanted, as of a resample
     corrects: bool = field(default=True, kw_only=True)  # whether a costly bias is wanted
     stems: frozenset[str] | None = field(default=None, kw_only=True)  # of the paths wanted, or all
+    has_shape: bool = field(default=True, kw_only=True)  # whether anything reads higher moments
     pace: Pace = field(default=Pace(), kw_only=True, compare=False)
 
     def __post_init__(self) -> None:

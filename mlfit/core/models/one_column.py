@@ -66,7 +66,7 @@ class OneColumn(Estimator):
             return None
         family = family_named(self.name, self.spec.model.components)
         own: FamilySolver = loaded(f"solvers.{module}.Solver")(family, self.spec, self.brief)
-        return own
+        return own if self.has_shape else replace(own, has_shape=False)
 
     @property
     def family(self) -> Family:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -48,6 +49,7 @@ class FamilySolver:
     family: Family
     spec: Spec
     brief: bool = False  # whether only the estimates are wanted
+    has_shape: bool = field(default=True, kw_only=True)  # whether higher moments are
 
     def suits(self) -> bool:
         """Whether it can solve the spec. What is asked of the fit has no say."""

@@ -41,8 +41,10 @@ class Moments(Batched):
     falls: Array
 
     @staticmethod
-    def of(block: Block, *, brief: bool = False) -> Moments:
-        """Summarise `block.x[0]`. `brief` computes only the range, the mean and `m2`."""
+    def of(block: Block, *, brief: bool = False, has_shape: bool = True) -> Moments:
+        """Of `block.x[0]`. With no shape it has only the range, the mean and `m2`; so has a `brief`
+        one, which also spares their last digits.
+        """
         values, segments, n = block.x[0], block.segments, block.n
         low, high = segments.min(values), segments.max(values)
         largest = np.maximum(-low, high)
@@ -68,7 +70,7 @@ class Moments(Batched):
         m2 = (offset * -s1 + s2) / unit / unit
 
         m3 = m4 = lag = first = last = rises = falls = np.full(len(n), np.nan)
-        if not brief:
+        if has_shape and not brief:
             shift = offset.high
             weighted = block.weighted(squares)
             s3, s4 = segments.dot(weighted, deviations), segments.dot(weighted, squares)

@@ -139,7 +139,9 @@ class _TypedChunk:
     rows: range
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
-        columns = {index: _as_wanted(self.pieces[index], want) for index, want in wants.items()}
+        columns: Any = {
+            index: _as_wanted(self.pieces[index], want) for index, want in wants.items()
+        }
         arrays = {
             index: np.flatnonzero(columns[index].to_pylist()).tolist()
             for index in wants

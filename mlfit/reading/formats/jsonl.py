@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mlfit.reading.text.byte_ranges import ByteRange
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 _MINUS_ZERO = re.compile(rb"-0[\s,}]")
 
 
@@ -37,10 +38,10 @@ class JsonLinesTable(Table):
         data = without_last_lines(spans, options.skip_footer or 0)
         chunks = (_JsonChunk(span, self._keys, options, row_word) for span in with_long_start(data))
         head = list(islice(chunks, 2))
-        if not head or not any(head[0].objects.values()):
+        self._start = head[0].shapes() if head else []
+        if not self._start:
             raise EmptySourceError
-        self._start = [row for row in head[0].objects.values() if row]
-        self._keys += dict.fromkeys(key for row in head[0].objects.values() for key in row or ())
+        self._keys += dict.fromkeys(key for row in self._start for key in row)
         self._goes_on, self._first_line = len(head) > 1, head[0].span.line
         self._awaited: list[str] = []
         super().__init__([_name(key) for key in self._keys], [], self._watched(chain(head, chunks)))
@@ -98,6 +99,16 @@ class _JsonChunk:
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         return self._picked(wants) or self._quickly(wants) or self._carefully(wants)
+
+    def shapes(self) -> list[dict[str, Any]]:
+        """Its objects, but for those that repeat another in all but the digits of their values."""
+        lines = self.span.data.split(b"\n")
+        alike = self.span.data.translate(_DIGITS_ALIKE).split(b"\n")
+        firsts = set(dict(zip(alike[::-1], range(len(lines))[::-1], strict=True)).values())
+        kept = b"\n".join(line if at in firsts else b"" for at, line in enumerate(lines))
+        rows = replace(self, span=replace(self.span, data=kept)).objects.values()
+        has_digits = re.search(r"\d", "".join({key for row in rows for key in row or ()}))
+        return [row for row in (self.objects.values() if has_digits else rows) if row]
 
     def mentions(self, key: str) -> bool:
         inner = key.rpartition(".")[2]

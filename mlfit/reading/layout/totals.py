@@ -49,7 +49,7 @@ def stem_offsets(span: Span) -> Array:
     may_hold = cache(lambda stem: not compiled or compiled.holds_word(span.data, stem.encode()))
     for letter, stems in _STEMS.items():
         for code in (ord(letter), ord(letter.upper())):
-            if not span.holds(code) or not any(map(may_hold, stems)):
+            if not span.holds(code) or not any(may_hold(each.removesuffix("me")) for each in stems):
                 continue
             hits = np.flatnonzero(codes == code)
             for stem in stems:

@@ -26,7 +26,8 @@ def in_utf8(
     `detected` carries what was found from one stretch of a text to the next.
     """
     detected = [] if detected is None else detected
-    reads = iter(lambda: stream.read(size), b"")
+    stretches = getattr(stream, "stretches", None)
+    reads = stretches(size) if stretches else iter(lambda: stream.read(size), b"")
     for data in reads:
         codes = np.frombuffer(data, np.int8)
         if not encoding and codes.min() > 0:

@@ -166,7 +166,8 @@ def whole_lines(pieces: Iterable[bytes], line: int = 1) -> Iterator[Span]:
                 partial += data
                 continue
             cut = data.rindex(b"\n") + 1
-            span = Span.of(b"".join([partial, memoryview(data)[:cut]]), line)
+            is_whole = not partial and cut == len(data)  # which spares a copy
+            span = Span.of(data if is_whole else b"".join([partial, memoryview(data)[:cut]]), line)
             line, partial = line + span.lines, data[cut:]
             if held:
                 yield held

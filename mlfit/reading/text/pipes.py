@@ -82,11 +82,29 @@ class _Pipe(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        pieces, wanted = [], sys.maxsize if size < 0 else size
+        return b"".join(self._pieces(sys.maxsize if size < 0 else size))
+
+    def stretches(self, size: int) -> Iterator[bytes]:
+        """As a regular file's."""
+        left = 0
+        while pieces := self._pieces(wanted := size + left):
+            last = pieces.pop()
+            left = unfinished(last) if sum(map(len, pieces)) + len(last) == wanted else 0
+            self._held = last[len(last) - left :] + self._held
+            yield b"".join([*pieces, last[: len(last) - left]])
+
+    def _pieces(self, wanted: int) -> list[bytes]:
+        pieces = []
         while wanted > 0 and (piece := self._held or self._more(min(wanted, _PIECE_BYTES))):
             pieces.append(piece[:wanted])
             self._held, wanted = piece[wanted:], wanted - len(piece)
-        return b"".join(pieces)
+        return pieces
+
+
+def unfinished(text: bytes) -> int:
+    """The bytes after its last line end; 0 if it has none, or may be UTF-16."""
+    at = text.rfind(b"\n")
+    return len(text) - at - 1 if at >= 0 and b"\0" not in text[max(at - 1, 0) : at + 2] else 0
 
 
 def as_pipe(pieces: Iterator[bytes]) -> IO[bytes]:

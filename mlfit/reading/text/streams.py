@@ -7,11 +7,12 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from typing import IO, Any, cast
 
 from mlfit import arrow_numpy as arrow
 from mlfit.errors import InputError
-from mlfit.reading.text.pipes import in_full_reads
+from mlfit.reading.text.pipes import in_full_reads, unfinished
 from mlfit.reading.text.urls import (
     Url,
     is_url,
@@ -45,6 +46,9 @@ def file_size(source: Any) -> int:
     if isinstance(source, Url):
         return source.size
     return os.path.getsize(source) if is_path(source) and os.path.isfile(source) else 0
+
+
+_LAST_LINE_BYTES = 4096
 
 
 class Files(ExitStack):
@@ -94,6 +98,18 @@ class _Watched:
         if self._size < before:
             raise InputError("the file shrank while it was read; try again once it is written")
         return data
+
+    def stretches(self, size: int) -> Iterator[bytes]:
+        """Reads that stop at the last line end in each `size` bytes, so that spans need no copy."""
+        for end in count(self._file.tell() + size, size):
+            start = self._file.tell()
+            self._file.seek(max(end - _LAST_LINE_BYTES, start))
+            tail = self._file.read(end - self._file.tell())
+            left = unfinished(tail) if self._file.tell() == end else 0
+            self._file.seek(start)
+            if not (data := self.read(end - start - left)):
+                return
+            yield data
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class Solver(FamilySolver):
         return {} if "variance" in self.fix else {"variance": ("n", "n" if self.fix else "(n−1)")}
 
     def summarise(self, block: Block) -> Moments:
-        return Moments.of(block, brief=self.brief)
+        return Moments.of(block, brief=self.brief, has_shape=self.has_shape)
 
     def solve(self, summary: Moments) -> Solution:
         n, about = summary.n, self.fix.get("mean")
