@@ -11,6 +11,7 @@ from scipy import linalg, stats
 
 import mlfit
 from mlfit.core.data.design_matrix import Design
+from mlfit.core.solvers.regression import median
 
 LOG = sm.families.links.Log()
 # Each family in SciPy's terms, from the linear predictor and the other parameters.
@@ -223,3 +224,17 @@ def test_sparse_terms_change_nothing(fitted, write, random, monkeypatch, options
     dense = fitted(line)
     for field in ("estimate", "unbiased", "std_error"):
         assert column(sparse, field) == approx(column(dense, field), rel=1e-5, abs=1e-7)
+
+
+@pytest.mark.parametrize("digits", [0, 6])
+def test_a_median_regression_of_many_rows_is_exact(random, monkeypatch, digits):
+    x = random.lognormal(size=4000).round(digits)
+    terms = np.array([np.ones(4000), x, np.arange(4000) % 997 == 1])
+    y, weights = (x + random.standard_t(2, 4000)).round(digits), random.integers(1, 4, 4000)
+    whole = median.least_absolute(terms, y, weights)
+    monkeypatch.setattr(median, "_FEW_ROWS", 100)
+    sums = [
+        np.abs(y - each @ terms) @ weights
+        for each in (whole, median.least_absolute(terms, y, weights))
+    ]
+    assert sums[1] == approx(sums[0], rel=1e-9)

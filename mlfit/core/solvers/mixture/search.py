@@ -16,6 +16,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.data.order_statistics import binned, quantiles_of
+from mlfit.core.likelihood.likelihood import sums_of_products
 from mlfit.core.numerics.arrays import Array, log_softmax
 from mlfit.core.numerics.optimise import Peak, maximise
 from mlfit.core.numerics.special_functions import LOG_ROOT_TWO_PI
@@ -24,6 +25,7 @@ _RANDOM_STARTS = 6
 _SPREAD_STARTS = 3
 _MANY_STARTS, _MOST_WORK = 40, 100_000
 _EM_STEPS = 20
+_CELLS_IN_PIECE = 1 << 15
 _VALUES_SEARCHED = 3_000  # more are binned until the best start is known
 _SMALLEST_DEVIATION = 1e-11
 _FEWEST_ROWS = 1.5  # a lighter component has settled on one value, or is fading away
@@ -208,21 +210,18 @@ def _finished(z: Block, start: Array) -> Peak:
 def _objective(z: Block, point: Array) -> tuple[Array, Array, Array]:
     """Louis's identity: the complete data's information, less the unknown memberships'."""
     k = (point.shape[1] + 1) // 3
-    pairs = np.triu_indices(3 * k)
-
-    def terms(x: Array, at: Array) -> Array:
-        density, shares, scores = _memberships(x, at)
+    sums, information = np.zeros((len(point), 5 * k + 1)), np.zeros((len(point), 3 * k, 3 * k))
+    for touched, piece in z.pieces(max(_CELLS_IN_PIECE // k, 64)):
+        density, shares, scores = _memberships(piece.x[0], piece.segments.spread(point[touched]).T)
         squares = scores * scores
         slopes = np.concatenate([shares * scores, shares * (squares - 1), shares])
         bends = [shares * scores * (squares - 3), shares * ((squares - 1) ** 2 - 2 * squares)]
-        return np.concatenate([density[None], slopes, *bends, slopes[pairs[0]] * slopes[pairs[1]]])
-
-    sums = z.accumulate(terms, point) / z.n[:, None]
+        sums[touched] += piece.total(np.concatenate([density[None], slopes, *bends]).T)
+        information[touched] += sums_of_products(piece.segments, slopes, slopes * piece.row_weights)
+    sums, information = sums / z.n[:, None], np.triu(information) / z.n[:, None, None]
     by_mean, by_deviation, shares, mixed, bend = np.split(sums[:, 1 : 5 * k + 1], 5, axis=1)
     _, log_deviations, log_weights = (each.T for each in components(point.T))
     weights, own = np.exp(log_weights), np.arange(k)
-    information = np.zeros((len(point), 3 * k, 3 * k))
-    information[:, pairs[0], pairs[1]] = sums[:, 5 * k + 1 :]
     blocks = {
         (0, 0): by_deviation,
         (0, 1): mixed,
