@@ -22,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 # How each file in fixtures/format-1 was made: the command, its sample, and its options.
 SAVED = {
     "gaussian": ("fit", "penguins", "-c body_mass_g -g sex --where 'year>2007' --quantiles 0.5"),
+    "sketch": ("fit", "penguins", "-c body_mass_g -g sex --quantiles 0.5"),
     "gaussian-fixed": ("fit", "morley", "-c Speed -w Expt --fix mean=792.458"),
     "categorical": ("fit", "penguins", "-c island --smoothing 0.5"),
     "multivariate": ("fit", "iris", "-c 1-3 -m multivariate"),
@@ -127,6 +128,8 @@ def test_a_file_of_format_1_opens_whole_and_works_like_a_fresh_fit(cli, root, ki
             numbers(cli(["merge", each, "fresh.json", "-f", "csv"]))
             for each in (path, "fresh.json")
         )
+        if kind == "gaussian":  # saved with no sketch
+            fresh[13::15] = [math.nan] * 3
         assert old == pytest.approx(fresh, rel=1e-9, nan_ok=True)
 
 

@@ -78,8 +78,7 @@ def test_counts_and_seeds_are_never_rounded(cli):
 def test_the_long_table_has_parameters_and_then_statistics(cli):
     ran = cli("fit -c x -g g -f csv", "g,x\na,1\na,3\n")
     assert ran.out.startswith(
-        "model,column,group[g],n,missing,name,estimate,unbiased,correction,std_error,lower,upper,error,"
-        "p_value,target\n"
+        "model,column,group[g],n,missing,name,estimate,unbiased,correction,std_error,lower,upper,error\n"
     )
     assert [row["name"] for row in ran.rows[:3]] == ["mean", "variance", "log_likelihood"]
     assert cli("fit -c x -g g -f tsv", "g,x\na,1\na,3\n").out == ran.out.replace(",", "\t")

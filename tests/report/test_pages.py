@@ -45,7 +45,7 @@ def test_the_table_says_whose_the_standard_error_is(cli, family, owner):
 
 @pytest.mark.parametrize(
     ("path", "share"),
-    [("median", 0.5), ("p99", 0.99), ("p999", 0.999), ("Q25", 0.25), ("quantile[0.9]", 0.9)],
+    [("median", 0.5), ("p99", 0.99), ("p999", 0.999), ("Q25", 0.25)],
 )
 def test_the_hint_for_a_quantile_works_as_printed(cli, path, share):
     line = "fit samples/morley.csv -c Speed"

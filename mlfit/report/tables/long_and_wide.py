@@ -33,12 +33,12 @@ _FIELDS = {
 
 
 def long_table(report: Report) -> Stream:
-    """A row for each parameter, then each statistic. Only the command and -g shape the header."""
+    """A row for each parameter, then each statistic. The command, -g and -y shape the header."""
     if report.command == "diff":
         return _change_table(report)
     fields, table = _FIELDS.get(report.command, _FIT_FIELDS), report.table
     statistic = "estimate" if "estimate" in fields else "value"
-    later = ("p_value", "target") if fields == _FIT_FIELDS else ()
+    later = ("p_value", "target") if fields == _FIT_FIELDS and any(table.targets) else ()
     header, identity = _identity(report)
     messages = objects(each and each.message for each in table.fits.errors)
 
