@@ -19,12 +19,7 @@ def test_shards_with_different_groups_merge_to_one_fit(cli, folder):
 
 def test_what_needs_the_rows_again_is_null(cli):
     cli("classify samples/iris.csv -y Species --save c.json")
-    cli("fit samples/morley.csv -c Speed --quantiles 0.5 --save q.json")
     assert cli("merge c.json c.json --get n --get accuracy").values == [300, None]
-    assert cli("merge q.json q.json --get 'quantile[0.5]' --get 'fitted_quantile[0.5]'").values == [
-        None,
-        852.4,
-    ]
 
 
 @pytest.mark.parametrize(

@@ -120,8 +120,9 @@ def test_the_default_covers_where_the_model_s_own_does_not(cli, random, case):
 def test_a_true_model_is_seldom_widened(cli, random, line, draw, n):
     shape = 400, n
     write(y=draw(random, shape), x=random.lognormal(0, 0.7, shape), z=np.arange(n)[None])
-    results = cli(f"{line} t.csv -g g -f json").results
-    widened = [any(p["widening"] != 1 for p in each["parameters"].values()) for each in results]
+    names = cli(f"{line} t.csv --where g=0 -f json").result["parameters"]
+    asked = " ".join(f"--get '{each}.widening'" for each in names)  # which spares the corrections
+    widened = (np.reshape(cli(f"{line} t.csv -g g {asked}").values, (400, -1)) != 1).any(axis=1)
     assert np.mean(widened) < 0.065
 
 

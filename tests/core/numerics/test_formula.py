@@ -40,7 +40,7 @@ def test_names_come_once_in_order_and_backticks_take_anything():
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"{name}(a*x+b)" for name in FUNCTIONS if name not in ("abs", "lgamma")),
+        *(f"{name}(a*x+b)" for name in FUNCTIONS if name not in ("abs", "floor", "lgamma")),
         *("a/(b+x)-b", "x^a*b", "(a*x)^b", "a^(a*b*x)", "-a*a*b"),
         *("a*tanh(b*x*40)", "a/(1+exp(-b*x*40))"),
     ],
@@ -55,6 +55,7 @@ def test_derivatives_match_a_complex_step(core, text):
 
 def test_derivatives_that_no_complex_step_gives(core):
     at = {"a": -0.7, "x": np.array([0.2, 0.9, 2.0])}
+    assert not Formula.parse("floor(a*x)").evaluate(at, ["a"])[1]["a"].any()
     assert Formula.parse("abs(a*x)").evaluate(at, ["a"])[1]["a"] == core.near(-at["x"])
     slope = Formula.parse("lgamma(x-a)").evaluate(at, ["a"])[1]["a"]
     assert slope == core.near(-special.digamma(at["x"] + 0.7))
