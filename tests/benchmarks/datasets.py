@@ -56,6 +56,24 @@ def write_all(folder, rows):
     write_likelihoods(folder, rows // 10)
     write_formats(folder, clean)
     write_logs(folder, rows)
+    write_steep(folder, clean)
+
+
+def write_steep(folder, clean):
+    random = np.random.default_rng(3)
+    for parts in 4, 40:
+        x = random.normal(size=20_000) + 5 * random.integers(parts, size=20_000)
+        pl.DataFrame({"x": x.round(6)}).write_csv(folder / f"parts{parts}.csv")
+    for count in 20, 200:
+        y, (a, b) = labels(random, count, 100_000), random.normal(size=(2, 100_000)).round(5)
+        a = a + y.str.slice(4).cast(int).to_numpy() / count
+        pl.DataFrame({"y": y, "a": a, "b": b}).write_csv(folder / f"classes{count}.csv")
+    for rows in 100_000, 1_000_000:
+        clean.head(rows).write_csv(folder / f"rows{rows}.csv", float_scientific=False)
+    for count in 199, 1_990:
+        pl.DataFrame({"s": labels(random, count, 1_000_000)}).write_csv(
+            folder / f"chain{count}.csv"
+        )
 
 
 def write_formats(folder, clean):

@@ -260,6 +260,14 @@ SUITES = {
         ),
         *tenfold("columns", f"mlfit fit columns{{}}.csv {GET}", (200, 2_000, 20_000)),
     ],
+    "steep": [
+        *tenfold("parts", "mlfit fit parts{0}.csv -m mixture -k {0} --get aic", (4, 40)),
+        *tenfold(
+            "classes", "mlfit classify classes{}.csv -y y -m softmax --get accuracy", (20, 200)
+        ),
+        *tenfold("rows", "mlfit regress rows{}.csv -y a -x b,c -m laplace", (100_000, 1_000_000)),
+        *tenfold("states", "mlfit fit chain{}.csv -c s -m markov --get aic", (199, 1_990)),
+    ],
     "results": [
         Race(
             "100,000 groups, --get",

@@ -66,7 +66,8 @@ class ChunkValues:
         long_places = self._decoder.long_places & self._values.keys()
         long = {self._decoder.name(place): self._values[place] for place in long_places}
         if (keep := self._keep) is not None:
-            values = {index: each[keep] for index, each in values.items()}
+            places = np.flatnonzero(keep)  # a mask that often changes is slow to index by
+            values = {index: each.take(places) for index, each in values.items()}
             local = {index: each.where(keep) for index, each in local.items()}
             long = {name: each[keep] for name, each in long.items()}
         rows = cells.rows if keep is None else int(keep.sum())
