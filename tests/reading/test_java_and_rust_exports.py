@@ -174,3 +174,8 @@ def test_xml_that_is_refused(cli, monkeypatch, text, words):
     ran = cli("fit", text)
     assert ran.status == 3
     assert words in ran.err
+
+
+def test_a_comment_may_stand_above_a_report_or_a_table(cli):
+    assert cli("fit -c status --get n", "<!-- a -->\n" + REPORT.partition("\n")[2]).values == [7]
+    assert cli("fit -c x --get mean", "<!-- a -->\nx,y\n1,2\n3,4\n").values == [2]

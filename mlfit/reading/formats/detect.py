@@ -39,7 +39,7 @@ _OTHER_JSON_ARRAY = re.compile(
         ]
     )
 )
-_MARKUP = re.compile(rb"\s*<(?i:\?xml|!doctype|!--|(?:html|table|testsuites?)[\s>/])")
+_MARKUP = re.compile(rb"\s*<(?is:\?xml|!doctype|(?:html|table|(?:!--.*<)?testsuites?)[\s>/])")
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 
 
