@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from mlfit.core.analyses.diff.verdicts import Question
 from mlfit.core.data.block import RUN
 from mlfit.core.data.variables import MISSING, Labels
 from mlfit.core.numerics.arrays import Array, objects
-from mlfit.core.results.panels import Panel
 from mlfit.core.results.result import Notice, counts, label_text
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import InputError, listed, quoted, require_option
@@ -26,8 +24,8 @@ from mlfit.pipeline.two_sides import Asked, chosen, one_column, recorded
 
 def steps_along(
     data: Any, along: str, asked: Asked, question: Question, settings: Settings
-) -> tuple[ResultTable, dict[str, Any], list[Notice], Sequence[Panel]]:
-    """With the options that were found, the notices and any picture."""
+) -> tuple[ResultTable, dict[str, Any], list[Notice], Steps, list[str]]:
+    """With the options that were found, the notices, and the steps and titles of a picture."""
     labels = Labels()
     with Input(asked.reading, data, [*asked.columns, along], several=True) as source:
         source.dataset.name_benchmarks([along])
@@ -68,16 +66,7 @@ def steps_along(
     notices = [*source.dataset.notices, *source.notices]
     if lacking := [title(each) for each in empty if missing[each]]:
         notices.append(Notice("no-values", f"there are no values for {listed(lacking)}"))
-    if not settings.panels:
-        return table, options, notices, []
-    from mlfit.plots.history import history_panels
-
-    return (
-        table,
-        options,
-        notices,
-        history_panels(steps, table, list(map(title, datasets)), build.name),
-    )
+    return table, options, notices, steps, list(map(title, datasets))
 
 
 def _first_rows(read: Measurements) -> Array:

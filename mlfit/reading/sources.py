@@ -12,7 +12,6 @@ from typing import Any
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, listed
-from mlfit.reading.formats.benchmarks.criterion import samples_among
 from mlfit.reading.text.streams import blaming, is_open_file, is_path, source_name
 from mlfit.reading.text.urls import Url, find, is_url, without_file_scheme
 from mlfit.records import dataclass
@@ -147,11 +146,19 @@ def _refuse_tables(paths: list[str], exists: Callable[[str], bool]) -> None:
 def _data_files(files: Iterable[str]) -> tuple[list[str], list[str]]:
     """Those that hold data, in order, and the others."""
     found = {_parts(path): path for path in files}  # `**` matches a folder and also what it holds
-    paths = samples_among([found[each] for each in sorted(found)])
+    paths = _criterion_samples([found[each] for each in sorted(found)])
     others = {path for path in paths if re.fullmatch(_NOT_DATA, _parts(path)[-1].lower())}
     if len(others) == len(paths):
         raise InputError("there are no data files here")
     return [path for path in paths if path not in others], sorted(others)
+
+
+def _criterion_samples(paths: list[str]) -> list[str]:
+    """Of the files in criterion's own folder, the latest samples. Elsewhere, all the files."""
+    every, samples = set(paths), [each for each in paths if each.endswith("/sample.json")]
+    if not any(each.removesuffix("sample.json") + "estimates.json" in every for each in samples):
+        return paths
+    return [each for each in samples if each.endswith("/new/sample.json")] or samples
 
 
 def _files_under(path: str, above: tuple[str, ...] = ()) -> Iterator[str]:

@@ -64,9 +64,15 @@ def diff(settings: Settings, /, old: Any, new: Any = None, **given: Any) -> Repo
     if gate.along:
         from mlfit.pipeline.histories import steps_along
 
-        results, options, notices, drawn = steps_along(old, gate.along, asked, question, settings)
+        results, options, notices, steps, titles = steps_along(
+            old, gate.along, asked, question, settings
+        )
         _refuse_cut(notices)
-        options = if_set(**options, **vars(question))
+        options, drawn = if_set(**options, **vars(question)), []
+        if settings.panels:
+            from mlfit.plots.history import history_panels
+
+            drawn = history_panels(steps, results, titles, options["along"])
         return report("diff", 1 - question.alpha, options, notices, results, drawn)
     if gate.by is None:
         sides = of_two_inputs(old, new, asked, settings)

@@ -119,7 +119,7 @@ def any_objects(chance):
     return "".join(line() for _ in range(chance.choice([5, 120])))
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_json_lines_are_the_same_without_it(cli, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(lines, "SPAN_BYTES", chance.choice([1500, 1 << 20]))

@@ -38,12 +38,3 @@ def names_from(paths: Sequence[str]) -> list[str]:
         return "/".join(own[shared : -1 if own[-1] in ("new", "base") else None])
 
     return [name(each) or UNNAMED.name for each in folders]
-
-
-def samples_among(paths: Sequence[str]) -> list[str]:
-    """Of the files in criterion's own folder, the latest samples. Elsewhere, all the files."""
-    every = set(paths)
-    samples = [each for each in paths if each.endswith("/sample.json")]
-    if not any(each.removesuffix("sample.json") + "estimates.json" in every for each in samples):
-        return list(paths)
-    return [each for each in samples if each.endswith("/new/sample.json")] or samples
