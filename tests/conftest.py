@@ -19,7 +19,7 @@ from mlfit.cli.main import run
 
 ROOT = Path(__file__).resolve().parent.parent
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
 

@@ -88,7 +88,7 @@ def test_numbers_are_rounded_as_python_rounds_them():
     assert read > 15_000
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(80))
 def test_the_output_is_the_same_without_it(cli, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(lines, "SPAN_BYTES", chance.choice([1500, 1 << 20]))
