@@ -231,8 +231,8 @@ def test_a_step_in_mere_noise_has_no_interval(cli, random):
 
 
 def test_a_mixture_s_weight_is_covered(cli):
-    line = "simulate -m mixture -p 'mean[2]=2.5' -n 60 --trials 25 --seed 1"
-    assert got(cli, line, "weight[1]", "coverage")[0] >= 0.84
+    line = "simulate -m mixture -p 'mean[2]=2.5' -n 60 --trials 50 --seed 1"
+    assert got(cli, line, "weight[1]", "coverage")[0] >= 0.88
 
 
 def test_the_scale_s_profile_frees_an_infinite_df(cli, random):
