@@ -83,10 +83,10 @@ def from_strings(texts: Sequence[str]) -> Arrow:
     return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 
-def from_bytes(data: bytes, offsets: Array) -> Arrow:
+def from_bytes(data: bytes | memoryview, offsets: Array) -> Arrow:
     """The strings that lie between consecutive `offsets` of UTF-8 `data`."""
     pa = library()
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 

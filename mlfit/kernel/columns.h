@@ -29,6 +29,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define NO_POINT 256 /* equals no byte */
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define SLACK 32
 #define MOST_PROBES 64 /* so that labels made to collide cannot take quadratic time */
 
 enum { SKIP = '-', TEXT = 't', LABELS = 'l' }; /* any other kind is the numbers' decimal mark */
@@ -107,6 +108,13 @@ INLINE const char *take_many_digits(const char *at, const char *limit, uint64_t 
     return at;
 }
 
+INLINE double power_of_two(int exponent) {
+    const uint64_t bits = (uint64_t)(1023 + exponent) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
 /* whole / 10^places, rounded once, where doubles cannot hold the two. 10^k is 5^k 2^k. */
 __attribute__((noinline)) /* or its registers slow the short numbers by a fifth */
 static double long_quotient(uint64_t whole, int places) {
@@ -118,10 +126,23 @@ static double long_quotient(uint64_t whole, int places) {
     __uint128_t scaled = (__uint128_t)whole << shift;
     uint64_t quotient = (uint64_t)(scaled / fives);
     quotient |= quotient * fives != (uint64_t)scaled; /* a remainder breaks what seems a tie */
-    const uint64_t power = (uint64_t)(1024 - shift - places) << 52;
-    double scale;
-    memcpy(&scale, &power, sizeof scale);
-    return (double)(int64_t)(quotient >> 1 | (quotient & 1)) * scale;
+    return (double)(int64_t)(quotient >> 1 | (quotient & 1)) * power_of_two(1 - shift - places);
+}
+
+/* The same from the leading 64 bits of 1 / 5^places, unless what they leave out could matter. */
+INLINE bool quick_quotient(uint64_t whole, int places, double *value) {
+#define INVERSE(five) (uint64_t)((((__uint128_t)1 << (127 - __builtin_clzll(five))) - 1) / five)
+    static const uint64_t INVERSES[] = {
+        INVERSE(1u), INVERSE(5u), INVERSE(25u), INVERSE(125u), INVERSE(625u),
+        INVERSE(3125u), INVERSE(15625u), INVERSE(78125u), INVERSE(390625u),
+        INVERSE(1953125u), INVERSE(9765625u), INVERSE(48828125u), INVERSE(244140625u),
+        INVERSE(1220703125u), INVERSE(6103515625u), INVERSE(30517578125u),
+        INVERSE(152587890625u), INVERSE(762939453125u), INVERSE(3814697265625u),
+        INVERSE(19073486328125u)};
+    const int zeros = __builtin_clzll(whole | 1), bits = 1 + (places * 2378 >> 10); /* of 5^places */
+    const int64_t least = (int64_t)((__uint128_t)(whole << zeros) * INVERSES[places] >> 66);
+    *value = (double)least * power_of_two(3 - zeros - bits - places);
+    return (double)least == (double)(least + 2);
 }
 
 /* Reads the number that starts here, and returns its end; or NULL, unless one rounding gives it.
@@ -141,9 +162,12 @@ INLINE const char *read_number(const char *at, const char *limit, int point, dou
         exponent = fraction - at;
         digits -= exponent;
     }
-    if (LIKELY(digits >= 1 && digits <= 15 && (*at | 0x20) != 'e')) {
-        *value = (double)(int64_t)whole / POWERS_OF_TEN[-exponent] * SIGNS[negative];
-        return at;
+    if (LIKELY(digits >= 1 && digits <= (limit ? 19 : 15) && (*at | 0x20) != 'e')) {
+        if (!limit) *value = (double)(int64_t)whole / POWERS_OF_TEN[-exponent];
+        if (!limit || LIKELY(quick_quotient(whole, (int)-exponent, value))) {
+            *value *= SIGNS[negative];
+            return at;
+        }
     }
     if (!digits) return NULL;
     for (; digits > 19; first++) { /* more would overflow, unless they are leading zeros */
@@ -172,8 +196,8 @@ INLINE const char *read_number(const char *at, const char *limit, int point, dou
 
 /* Room for `size` more bytes, or NULL. */
 INLINE char *extend(Buffer *buffer, size_t size) {
-    if (buffer->size + size > buffer->room) {
-        size_t room = 2 * (buffer->size + size) + 64;
+    if (buffer->size + size + SLACK > buffer->room) {
+        size_t room = 2 * (buffer->size + size + SLACK);
         char *data = realloc(buffer->data, room);
         if (!data) return NULL;
         buffer->data = data;
@@ -183,11 +207,37 @@ INLINE char *extend(Buffer *buffer, size_t size) {
     return buffer->data + buffer->size - size;
 }
 
-INLINE bool add_text(Column *column, const char *cell, size_t size) {
+/* There must be SLACK bytes of room past the copy. A fixed size needs no call and no branch. */
+INLINE void copy_cell(char *to, const char *cell, size_t size, const char *limit) {
+    if (LIKELY(size <= SLACK && limit - cell >= SLACK))
+        memcpy(to, cell, SLACK);
+    else
+        memcpy(to, cell, size);
+}
+
+INLINE bool add_text(Column *column, const char *cell, size_t size, const char *limit) {
     char *copy = extend(&column->texts, size + 1);
     if (!copy) return false;
-    memcpy(copy, cell, size);
+    copy_cell(copy, cell, size, limit);
     copy[size] = '\n';
+    return true;
+}
+
+INLINE bool is_blank(char each) { return each == ' ' || (each >= '\t' && each <= '\r'); }
+
+/* Runs together the `count` texts that have these `ends`, less the blanks around each, as Arrow
+ * holds strings. `to` has room for SLACK bytes more than the texts. */
+static bool trim(const char *texts, size_t size, const int32_t *ends, size_t count, char *to,
+                 int32_t *offsets) {
+    int32_t start = offsets[0] = 0, filled = 0;
+    for (size_t at = 0; at < count; start = ends[at++] + 1) {
+        int32_t end = ends[at];
+        if (end < start || (size_t)end >= size) return false;
+        while (start < end && is_blank(texts[start])) start++;
+        while (start < end && is_blank(texts[end - 1])) end--;
+        copy_cell(to + filled, texts + start, (size_t)(end - start), texts + size);
+        offsets[at + 1] = filled += end - start;
+    }
     return true;
 }
 
@@ -230,7 +280,7 @@ INLINE int32_t code_of(Column *column, const char *cell, size_t size, const char
             return slot->code;
         if (!slot->size) {
             *slot = (Slot){hash, (uint32_t)column->texts.size, (uint32_t)size + 1, column->distinct};
-            return add_text(column, cell, size) ? column->distinct++ : -1;
+            return add_text(column, cell, size, limit) ? column->distinct++ : -1;
         }
     }
     return -1;
@@ -243,7 +293,7 @@ INLINE bool add_string(Column *column, int32_t row, const char *cell, size_t siz
     int32_t *value = (int32_t *)column->values + row;
     if (column->kind == LABELS) return (*value = code_of(column, cell, size, limit)) >= 0;
     *value = (int32_t)(column->texts.size + size);
-    return add_text(column, cell, size);
+    return add_text(column, cell, size, limit);
 }
 
 /* A number that blanks or quotes surround, an empty cell, or one to set aside for Python's rules.

@@ -117,6 +117,25 @@ static PyObject *py_as_decimals(PyObject *module, PyObject *arguments) {
     return result;
 }
 
+/* trim(texts, ends) takes aligned int32s, and gives int32 offsets and the bytes that they cut. */
+static PyObject *py_trim(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *texts;
+    const int32_t *ends;
+    Py_ssize_t size, end_bytes;
+    if (!PyArg_ParseTuple(arguments, "y#y#", &texts, &size, &ends, &end_bytes)) return NULL;
+    PyObject *result = PyByteArray_FromStringAndSize(NULL, end_bytes + 4 + size + SLACK);
+    if (!result) return NULL;
+    char *start = PyByteArray_AsString(result);
+    PyThreadState *state = PyEval_SaveThread();
+    bool is_done = size < INT32_MAX && trim(texts, (size_t)size, ends, (size_t)end_bytes / 4,
+                                            start + end_bytes + 4, (void *)start);
+    PyEval_RestoreThread(state);
+    if (is_done) return result;
+    Py_DECREF(result);
+    return PyErr_Format(PyExc_ValueError, "the ends do not rise within the texts");
+}
+
 /* survey(data, marks) gives the number of line ends, and the marks that the data lacks. */
 static PyObject *py_survey(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -185,6 +204,7 @@ static PyMethodDef functions[] = {
     {"split", py_split, METH_VARARGS, NULL},
     {"pick", py_pick, METH_VARARGS, NULL},
     {"as_decimals", py_as_decimals, METH_VARARGS, NULL},
+    {"trim", py_trim, METH_VARARGS, NULL},
     {"survey", py_survey, METH_VARARGS, NULL},
     {"holds_word", py_holds_word, METH_VARARGS, NULL},
     {"has_plain_quotes", py_has_plain_quotes, METH_VARARGS, NULL},

@@ -10,6 +10,7 @@
 #include "../../mlfit/kernel/wholes.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -61,6 +62,23 @@ static void check_wholes(const double *values, size_t size) {
     free(wholes);
 }
 
+static void check_trim(const Column *column, size_t rows) {
+    const int32_t *ends = column->values;
+    char *to = malloc(column->texts.size + SLACK);
+    int32_t *offsets = malloc((rows + 1) * sizeof *offsets);
+    assert(trim(column->texts.data, column->texts.size, ends, rows, to, offsets));
+    for (size_t row = 0; row < rows; row++) {
+        const char *start = column->texts.data + (row ? ends[row - 1] + 1 : 0);
+        const char *end = column->texts.data + ends[row];
+        while (start < end && isspace((unsigned char)end[-1])) end--;
+        while (start < end && isspace((unsigned char)*start)) start++;
+        assert(offsets[row + 1] - offsets[row] == end - start);
+        assert(!memcmp(to + offsets[row], start, (size_t)(end - start)));
+    }
+    free(to);
+    free(offsets);
+}
+
 static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows) {
     const char *at = chunk.data;
     char *cell = malloc((size_t)(chunk.limit - at) + 1);
@@ -81,6 +99,7 @@ static void check(Chunk chunk, const Column *columns, size_t width, int32_t rows
     }
     assert(at == chunk.limit);
     if (value_size(columns->kind) == sizeof(double)) check_wholes(columns->values, (size_t)rows);
+    if (columns->kind == TEXT) check_trim(columns, (size_t)rows);
     free(cell);
 }
 

@@ -145,9 +145,11 @@ def for_each(column: Parsed, work: Callable[[Arrow], Array]) -> Array:
 
 
 def trimmed(column: Texts | Arrow) -> Arrow:
-    if isinstance(column, Texts):  # whose line ends go with the blanks
-        column = arrow.from_bytes(column.data, np.append(0, column.ends() + 1))
-    return arrow.compute().ascii_trim_whitespace(column)
+    if not (isinstance(column, Texts) and (compiled := kernel())):
+        return arrow.compute().ascii_trim_whitespace(as_arrow(column))
+    both = memoryview(compiled.trim(column.data, np.ascontiguousarray(column.ends(), np.int32)))
+    offsets = np.frombuffer(both, np.int32, len(column) + 1)
+    return arrow.from_bytes(both[offsets.nbytes :], offsets)
 
 
 def strings(column: Texts | Arrow, most: int | None = None) -> list[str]:
