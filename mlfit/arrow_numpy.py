@@ -29,8 +29,10 @@ def compute() -> Any:
     return pyarrow.compute
 
 
-def release_unused() -> None:
+def prepare_for(threads: int) -> None:
+    """Arrow obeys the OMP_NUM_THREADS meant for BLAS, and keeps memory from other threads."""
     if "pyarrow" in sys.modules:
+        library().set_cpu_count(max(library().cpu_count(), threads))
         library().default_memory_pool().release_unused()
 
 

@@ -13,10 +13,11 @@ from mlfit.errors import UsageError, quoted
 from mlfit.pipeline.parsers import finite
 from mlfit.reading.columns.row_filter import ORDERINGS
 from mlfit.records import dataclass
+from mlfit.regex import regex
 from mlfit.report.text import exact
 
 _OPERATORS = ORDERINGS | {"==": operator.eq, "!=": operator.ne}
-_GATE = re.compile(r"(.+?)\s*(<=|>=|==|!=|<|>)\s*([^<>=!\]]+)", re.DOTALL)
+_GATE = regex(r"(.+?)\s*(<=|>=|==|!=|<|>)\s*([^<>=!\]]+)", re.DOTALL)
 
 
 @dataclass(frozen=True)

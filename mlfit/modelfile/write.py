@@ -1,15 +1,15 @@
 """Results to the document's bytes."""
 
-import re
 from collections.abc import Iterator
 
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.modelfile.checksum import MODEL_COMMANDS, block, checksum, defining, encode, spell
+from mlfit.regex import regex
 
 FORMAT_VERSION = 1
 # JSON lets these through, but a terminal would obey them.
-_UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = regex("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def document(report: Report) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.whole_counts import made_whole, remedy_for_fractions
 from mlfit.reading.columns.column import Column, Ranging
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Rows
+from mlfit.reading.source_reader import Rows
 from mlfit.records import dataclass
 
 _SIDES = {FLOOR: 0, CEILING: 1}  # of --truncated

@@ -31,9 +31,10 @@ from mlfit.reading.columns.column import Column
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.label_codes import Dictionary, Groups, group_order
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Dataset, Request
+from mlfit.reading.dataset import Dataset
 from mlfit.reading.formats.benchmarks.measurements import FAILED, NAME, SECONDS
 from mlfit.reading.options import Hints
+from mlfit.reading.source_reader import Request
 from mlfit.reading.text.streams import is_open_file
 
 if TYPE_CHECKING:

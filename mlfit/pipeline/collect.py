@@ -44,18 +44,19 @@ def fitted(source: Input, outcome: Outcome, settings: Settings, which: int = 0) 
     fits = outcome.fits(which, source.reading.level if settings.intervals else None)
     labels = source.groups.labels().repeat(binding.width, axis=0)
     # Rows that are blank or unreadable throughout are counted, but are no failed fit.
-    empty, has_values = part.n == 0, part.n.reshape(-1, binding.width).any(axis=0)
-    blank = empty & ~labels.astype(bool).any(axis=1) & np.resize(has_values, len(empty))
+    empty, groups = part.n == 0, len(part.n) // binding.width
+    has_values = np.tile(part.n.reshape(-1, binding.width).any(axis=0), groups)
+    blank = empty & ~labels.astype(bool).any(axis=1) & has_values
     # Nor need every benchmark have every metric, unless one has failed.
     is_lenient = source.is_by_benchmark and source.all_ran
-    lacking = empty & np.resize(has_values & is_lenient, len(empty))
+    lacking = empty & has_values & is_lenient
     errors = np.where(empty & ~blank & ~lacking, np.array(NO_VALUES), np.array(None))
     errors[list(outcome.errors[which])] = list(outcome.errors[which].values())
     fits = fits.without(empty | errors.astype(bool), errors)
     return ResultTable(
         fits.flagged(warnings=[(blank, _ONLY_MISSING), (lacking, _NOT_MEASURED)]),
         np.full(len(fits), estimator.name, object),
-        np.resize(objects(binding.columns), len(fits)),
+        np.tile(objects(binding.columns), groups),
         objects([binding.schema.targets]).repeat(len(fits)),
         counts(part.n),
         counts(part.missing),

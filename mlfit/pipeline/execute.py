@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, islice
 
@@ -58,4 +60,7 @@ def scan(source: Input, jobs: Sequence[Job], settings: Settings) -> list[Outcome
             raise too_many_held()
         read += rows.size
         settings.progress(read, "rows", source.dataset.share_read())
+    if any(job.holds_rows for job in plan):  # which are now copied, beside what reading has freed
+        with suppress(AttributeError, OSError, TypeError):  # only glibc keeps that, or has this
+            ctypes.CDLL(None).malloc_trim(0)
     return list(map(Outcome, plan, merged, errors))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,8 +10,9 @@ from mlfit.errors import UsageError
 from mlfit.modelfile.read import load
 from mlfit.pipeline.saved_models import Saved
 from mlfit.reading.text.streams import blaming, is_path, source_name
+from mlfit.regex import regex
 
-_MODEL = re.compile(
+_MODEL = regex(
     r'\s*\{\s*("command"\s*:\s*"\w+"\s*,\s*)?"format_version"\s*:\s*[\d.]+\s*,\s*"(command|level)"'
 )
 _MARKS = b"\0\xef\xbb\xbf\xff\xfe"  # of any encoding that JSON may have

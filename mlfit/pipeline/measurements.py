@@ -15,8 +15,8 @@ from mlfit.errors import InputError
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.run_settings import Settings
 from mlfit.reading.columns.column import Column
-from mlfit.reading.dataset import Rows
 from mlfit.reading.formats.benchmarks.measurements import FORK
+from mlfit.reading.source_reader import Rows
 from mlfit.records import dataclass
 
 

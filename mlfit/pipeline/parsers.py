@@ -16,12 +16,13 @@ from mlfit.errors import UsageError, quoted, require_option, suggestion
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.units import checked_units
 from mlfit.reading.columns.row_filter import Condition
+from mlfit.regex import regex
 
 _NAME = r'[^=,\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?'
-_ASSIGNMENT = re.compile(rf"({_NAME})\s*=([^,]*)(?:,|$)")
-_NAMED = re.compile(rf"\s*({_NAME})\s*=(?!=)(.+)", re.DOTALL)
-_PRIOR = re.compile(r"\s*([\w-]+)\s*\((.*)\)\s*", re.DOTALL)
-_BOUNDS = re.compile(r"\s*(`[^`]*`|.*?)\s*\.\.\s*(.*?)\s*", re.DOTALL)
+_ASSIGNMENT = regex(rf"({_NAME})\s*=([^,]*)(?:,|$)")
+_NAMED = regex(rf"\s*({_NAME})\s*=(?!=)(.+)", re.DOTALL)
+_PRIOR = regex(r"\s*([\w-]+)\s*\((.*)\)\s*", re.DOTALL)
+_BOUNDS = regex(r"\s*(`[^`]*`|.*?)\s*\.\.\s*(.*?)\s*", re.DOTALL)
 # What other tools call a model, where the nearest spelling would suggest the wrong one.
 _OTHER_NAMES = {"normal": "gaussian", "norm": "gaussian", "t": "student-t", "logistic": "softmax"}
 _OTHER_NAMES |= {"bernoulli": "binomial", "multinomial": "categorical"}

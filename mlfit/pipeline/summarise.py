@@ -16,7 +16,7 @@ from mlfit.core.numerics.arrays import Array, grown
 from mlfit.core.summaries.all_rows import Held
 from mlfit.core.summaries.row_sample import Reservoir
 from mlfit.pipeline.bind_columns import Binding, Selection, SortedRows
-from mlfit.reading.dataset import Rows
+from mlfit.reading.source_reader import Rows
 from mlfit.records import dataclass
 
 

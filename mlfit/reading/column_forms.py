@@ -6,12 +6,13 @@ import re
 from typing import TYPE_CHECKING
 
 from mlfit.errors import UsageError, quoted
+from mlfit.regex import regex
 
 if TYPE_CHECKING:
     from mlfit.core.numerics.formula import Formula
 
-_SIGNS = re.compile(r"[-+*/^(<>=`:]|\.\.")
-_LABELLING = re.compile(r"(label|minute|hour|day|week|month|match)\s*\((.+)\)", re.DOTALL)
+_SIGNS = regex(r"[-+*/^(<>=`:]|\.\.")
+_LABELLING = regex(r"(label|minute|hour|day|week|month|match)\s*\((.+)\)", re.DOTALL)
 _QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
 
 

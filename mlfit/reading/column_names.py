@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from mlfit.errors import InputError, UsageError, quoted, suggestion
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.column_forms import split_outside
+from mlfit.regex import regex
 
-NUMBERED = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9})?)?", re.ASCII)
+NUMBERED = regex(r"(\d{1,9})(?:\s*-\s*(\d{1,9})?)?", re.ASCII)
 # A sign or a decimal point parts no words.
-_BETWEEN_WORDS = re.compile(r"[_()\[\]]|(?<=[^\W\d])[.-](?=[^\W\d])")
+_BETWEEN_WORDS = regex(r"[_()\[\]]|(?<=[^\W\d])[.-](?=[^\W\d])")
 
 
 def split_names(spec: str, names: Sequence[str]) -> Iterator[str]:

@@ -24,8 +24,9 @@ from mlfit.reading.columns.convert import Decoder
 from mlfit.reading.columns.label_codes import Dictionary
 from mlfit.reading.columns.row_counts import Ledger
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Dataset, Request, Rows, SourceReader, table_of
+from mlfit.reading.dataset import Dataset, table_of
 from mlfit.reading.options import Hints
+from mlfit.reading.source_reader import Request, Rows, SourceReader
 from mlfit.reading.sources import Source
 from mlfit.reading.text.byte_ranges import ByteRange, Seam, Seams
 from mlfit.reading.text.lines import SPAN_BYTES

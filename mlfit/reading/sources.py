@@ -15,9 +15,10 @@ from mlfit.errors import InputError, UsageError, listed
 from mlfit.reading.text.streams import blaming, is_open_file, is_path, source_name
 from mlfit.reading.text.urls import Url, find, is_url, without_file_scheme
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 # Hidden files, Excel's locks, and markers such as Spark's _SUCCESS and _temporary.
-_BOOKKEEPING = re.compile(r"\..*|~\$.*|_[^.=]*|Thumbs\.db|desktop\.ini")
+_BOOKKEEPING = regex(r"\..*|~\$.*|_[^.=]*|Thumbs\.db|desktop\.ini")
 _NOT_DATA = (
     r"_.*|(readme|licen[cs]e|copying|notice|changelog|makefile)(\.txt)?|.*~|.*\."
     r"(md|rst|html?|pdf|docx?|png|jpe?g|gif|svg|py|r|sh|sql|ipynb|ya?ml|toml|crc|md5|sha\d+|bak|tmp)"

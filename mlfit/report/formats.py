@@ -16,7 +16,7 @@ from mlfit.records import dataclass
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.tables.long_and_wide import long_table, rows_of, wide_table
-from mlfit.report.text import exact, rounded
+from mlfit.report.text import each_exact, exact, rounded
 
 if TYPE_CHECKING:
     from mlfit.report.tables.csv import DelimitedWriter
@@ -51,7 +51,7 @@ class Style:
         """`values` has a column for each path."""
         if self.format == "table":
             lines = map(
-                "\t".join, zip(*(map(exact, each.tolist()) for each in values), strict=True)
+                "\t".join, zip(*(each_exact(each.tolist()) for each in values), strict=True)
             )
             return ["\n".join([*lines, ""]).encode()], []
         table = wide_table(report, paths, values)

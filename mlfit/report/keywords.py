@@ -11,6 +11,7 @@ from mlfit.catalogue import INTERVAL_METHODS, MODELS
 from mlfit.core.spec.option import FLAG, declared, flag
 from mlfit.errors import MlfitError
 from mlfit.options import HOLDERS
+from mlfit.regex import regex
 from mlfit.report.secrets import hidden
 
 P = ParamSpec("P")
@@ -28,7 +29,7 @@ _WORDS = "|".join(
 _QUOTED = r"'(?:'\\''|[^'])*'"
 _NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
 # What is quoted is matched first, so that a flag inside a user's text is left alone.
-_FLAG = re.compile(
+_FLAG = regex(
     rf"(?<!\w){_QUOTED}|`[^`]*`"
     rf"|(?<![^\s(])(?P<flag>--[a-z][a-z-]*[a-z]|-[{''.join(_SHORT)}])(?![\w-])"
     rf"(?: (?:(?P<quoted>{_QUOTED})|(?P<number>{_NUMBER})(?![\w.]\S)"

@@ -9,8 +9,9 @@ from itertools import takewhile
 
 from mlfit.errors import quoted
 from mlfit.reading.text.urls import without_secrets
+from mlfit.regex import regex
 
-_SCHEME = re.compile(r"(?<=\w\w):/+")  # pathlib leaves one slash of the two
+_SCHEME = regex(r"(?<=\w\w):/+")  # pathlib leaves one slash of the two
 
 
 def hidden(message: str, arguments: Iterable[object]) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable
 from typing import Any
 
-_CONTROL = re.compile(
+from mlfit.regex import regex
+
+_CONTROL = regex(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _NULL = "NA"
@@ -23,6 +25,12 @@ def exact(value: Any, null: str = _NULL) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return null if value is None else str(value)
+
+
+def each_exact(values: list[Any]) -> Iterable[str]:
+    if set(map(type, values)) != {float}:
+        return map(exact, values)
+    return f"{repr(values)[1:-1]}, ".replace(".0,", ",").split(", ")[:-1]
 
 
 def rounded(value: Any, digits: int) -> str:

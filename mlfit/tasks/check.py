@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -38,9 +37,10 @@ from mlfit.pipeline.summarise import Job
 from mlfit.plots.drift import check_panels
 from mlfit.reading.cells.units import ratio, units_for
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 _NO_NEW_DATA = Notice("no-new-data", "the baseline has this, but the new data has no values for it")
-_TIMING_NAME = re.compile(
+_TIMING_NAME = regex(
     r"(?<![a-z])(seconds?|secs?|[mnuµ]s|millis|nanos|elapsed|duration|latency|(run)?time)(?![a-z])"
 )
 _DIFF_FOR_TIMINGS = Notice(

@@ -25,7 +25,7 @@ from mlfit.pipeline.parsers import texts
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.columns.column import Column
-from mlfit.reading.dataset import Rows
+from mlfit.reading.source_reader import Rows
 
 
 @quietly

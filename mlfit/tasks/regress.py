@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -25,8 +24,9 @@ from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.typed_cells import baselines, point
 from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
+from mlfit.regex import regex
 
-_BARE_PI = re.compile(r"(?<!`)\bpi\b(?!`)")
+_BARE_PI = regex(r"(?<!`)\bpi\b(?!`)")
 _SHADOWED_PI = Notice("shadowed-column", "pi is the constant here; write the column as `pi`")
 
 

@@ -8,8 +8,9 @@ import pytest
 from mlfit.core.data.variables import Labels
 from mlfit.reading.columns.label_codes import Dictionary, Groups
 from mlfit.reading.columns.row_filter import Condition
-from mlfit.reading.dataset import Dataset, Request
+from mlfit.reading.dataset import Dataset
 from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.source_reader import Request
 
 COLUMNS = {"k": ["a", "b", "a"], "x": [1, 2, 3]}
 TEXTS = {

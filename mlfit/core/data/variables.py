@@ -13,10 +13,11 @@ from mlfit.core.data.block import Block, Segments
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import FitError, listed, quoted
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 MISSING = -1  # the code of a missing label
 Cells = Literal["numbers", "labels", "either"]
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = regex(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 class Labels:

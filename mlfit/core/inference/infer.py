@@ -89,9 +89,10 @@ def infer(
         for key, law in solution.parameters.items()
     }
     corrects &= not solution.restricted
-    found = {
+    found = dict.fromkeys(quantities, Estimate(np.full(solution.size, np.nan)))
+    found |= {
         name: Estimate(method.value(name)) if is_penalised else _derived(widening, name, corrects)
-        for name in quantities
+        for name in (quantities if stems is None or "fitted_quantile" in stems else asked.derived)
     }
     parameters |= {name: found.pop(name) for name in asked.derived}
     if solution.restricted:

@@ -142,12 +142,15 @@ class Likelihood:
             yield touched, piece, slopes
 
     def slopes(
-        self, dataset: int, points: Array, frame: Array, moving: Array
+        self, dataset: int, points: Array, frame: Array, moving: Array, is_rough: bool = False
     ) -> tuple[Array, Array]:
-        """Values and (points, moving) slopes, at many points of one dataset in one pass."""
+        """Values and (points, moving) slopes, at many points of one dataset in one pass.
+
+        A rough value is that of a step away, which is needed anyway.
+        """
         first, predictor, slots = len(self.map.coefficients), self.map.predictor, len(frame)
         linear, scalar = moving[moving < first], moving[moving >= first]
-        steps = np.vstack([np.zeros(slots), frame.T, -frame.T])
+        steps = np.vstack([np.zeros(slots), frame.T, -frame.T])[int(is_rough) :]
         moved = np.tile(points, (len(steps), 1, 1))
         moved[:, :, scalar] += steps[:, None, slots - len(scalar) :]
         scalars = {
@@ -167,8 +170,9 @@ class Likelihood:
                     terms = predictor.packed(piece)
                     predicted = points[:, :first] @ terms + steps[:, :1, None] * bool(len(linear))
                 logs = own.terms(piece, own.map.at(scalars, piece, predicted))
-                logs = np.broadcast_to(logs, (*moved.shape[:2], len(piece))) * piece.row_weights
-                slopes = (logs[1 : 1 + slots] - logs[1 + slots :]) / 2
+                logs = np.broadcast_to(logs, (*moved.shape[:2], len(piece)))
+                logs = logs if piece.weights is None else logs * piece.weights
+                slopes = (logs[-2 * slots : -slots] - logs[-slots:]) / 2
                 totals[:, 0] += logs[0].sum(axis=1)
                 totals[:, 1 + len(linear) :] += slopes[bool(len(linear)) :].sum(axis=2).T
                 if predictor and len(linear):

@@ -182,8 +182,13 @@ class Estimator:
         return method_of(self.spec.asked).reads_rows
 
     @property
+    def fits_rows(self) -> bool:
+        """Whether the fit or its intervals take the rows, so that it cannot be merged."""
+        return self.needs_rows or self.reads_rows
+
+    @property
     def holds_rows(self) -> bool:
-        return self.needs_rows or self.reads_rows or bool(self.spec.asked.quantiles)
+        return self.fits_rows or bool(self.spec.asked.quantiles)
 
     @property
     def takes_shards(self) -> bool:
@@ -193,7 +198,7 @@ class Estimator:
 
     def summarise(self, block: Block, schema: Schema) -> Any:
         summary = self.condensed(block, schema)
-        if self.needs_rows or self.reads_rows:
+        if self.fits_rows:
             return Held.of(block, summary)
         is_judged = self.needs_excerpt and self._is_widened
         if is_judged or (self.estimates_noise and block.weights is not None):
@@ -251,7 +256,7 @@ class Estimator:
 
     def solutions(self, summary: Any, schema: Schema) -> Iterable[Batch]:
         held, rows = summary if isinstance(summary, Held) else None, None
-        if held and (self.needs_rows or self.reads_rows):
+        if held and self.fits_rows:
             summary = Excerpt.of(rows := held.gather(), held.summary, True)
         elif held:
             summary = held.summary
@@ -337,7 +342,7 @@ class Estimator:
             found, own = solve(), (sketch := sketch_of(datasets))
             if is_scaled and np.any(summary.shares != 1):
                 own = replace(sketch, rows=sketch.rows.scaled(summary.shares[datasets]))
-            if self.needs_rows or self.reads_rows:
+            if self.fits_rows:
                 return replace(found, sketch=own)
             return replace(
                 found, sketch=own, state=lambda at: {**found.state(at), **sketch.state(at)}

@@ -10,12 +10,13 @@ from typing import TypeAlias
 from mlfit import limits
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 CONSTANTS = {"pi": math.pi}
 COMPARISONS = ("<=", ">=", "==", "!=", "<", ">")
 _CHOICES = ("min", "max")
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r'|(?P<name>[^\W\d][\w.]*(?:\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\])?)|`(?P<column>[^`]+)`'
     r"""|(?P<text>'[^']*'|"[^"]*")|(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>])|(?P<other>\S))"""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice, takewhile
 from typing import NamedTuple, TypeVar
 
 from mlfit.core.numerics.arrays import quietly
@@ -33,6 +33,14 @@ def in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterat
         yield from map(work, chain(first, items))
     else:
         yield from _pooled(work, chain((first.pop(0) for _ in range(2)), items), threads)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, made a few in advance on a thread of their own."""
+    yield from islice(items, 2)
+    yield from chain.from_iterable(
+        takewhile(bool, _pooled(lambda _: list(islice(items, 1)), count(), 1))
+    )
 
 
 def _pooled(work: Callable[[T], R], items: Iterator[T], threads: int) -> Iterator[R]:

@@ -72,6 +72,10 @@ class Entries:
         moved = replace(self, owners=owners)
         if (np.diff(owners, prepend=0) >= 0).all():
             return moved
+        if len(owners) == len(places) and owners.min() >= 0 and np.diff(self.owners).all():
+            order = np.full(owners.max() + 1, -1)  # a cell for each fit needs no sort
+            order[owners] = np.arange(len(owners))
+            return moved[order[order >= 0]]
         order, segments = Segments.sorting(owners + 1, int(owners.max()) + 2)
         return moved[order[segments.counts[0] :]]
 

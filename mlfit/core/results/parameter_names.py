@@ -13,10 +13,11 @@ import numpy as np
 
 from mlfit.core.numerics.arrays import Array
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 RESERVED = ("n", "missing", "model", "log_likelihood", "aic", "bic")  # which every result has
-_NEEDS_QUOTES = re.compile(r'[,\]"]')
-_INDEX = re.compile(r'("(?:[^"\\]|\\.)*"|[^,\]]*)(,|$)', re.DOTALL)
+_NEEDS_QUOTES = regex(r'[,\]"]')
+_INDEX = regex(r'("(?:[^"\\]|\\.)*"|[^,\]]*)(,|$)', re.DOTALL)
 
 
 def indexed(stem: str, *indices: str) -> str:

@@ -16,12 +16,13 @@ from mlfit.core.results.result import ABSENT, Result, flattened
 from mlfit.core.results.table import ResultTable
 from mlfit.errors import UsageError, quoted, suggestion
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
-_PATH = re.compile(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
+_PATH = regex(r"([^.\[]+(?:\[.*\])?)((?:\.\w+)*)", re.DOTALL)
 _INTERVAL_FIELDS = {"lower", "upper", "interval", "coverage", "p_value", "widening"}
 _INTERVAL_FIELDS |= {"ratio_lower", "ratio_upper"}
 _NEWER_FIELDS = {"interval", "widening"}  # null in a model that was saved without them
-_SHARE = re.compile(r"\d*\.?\d+(?:[eE]-?\d+)?")
+_SHARE = regex(r"\d*\.?\d+(?:[eE]-?\d+)?")
 _BY_SHARE = ("quantile", "old", "new", "change", "runs_needed")
 _USUAL_NAMES = {
     **dict.fromkeys(("sd", "std", "stdev", "stddev", "sigma"), "sd_sample"),
@@ -88,6 +89,8 @@ class Path:
     def require_found(self, values: Array, report: Report) -> None:
         """A failed result is taken to have the path, unless a fit of its kind shows otherwise."""
         table, failed = report.table, report.table.fits.failed & ~report.table.fits.fitted
+        if len(values) and not failed[0] and values[0] is not ABSENT:
+            return
         kinds = set() if self.indices else set(table.model[~failed])
         if (values[~failed] == ABSENT).all() and all(
             value is None and model in kinds

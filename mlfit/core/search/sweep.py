@@ -43,7 +43,8 @@ class Sweep:
             return np.zeros(len(names), bool)
         ways = _unit(self._values(names, np.zeros((len(names), len(self.moving))))[1])
         places = 2 * np.vstack([0 * ways[:1], ways, -ways])
-        slopes = self._heights(likelihood.of_rows(np.array([self.dataset]), sample), 0, places)[1]
+        own = likelihood.of_rows(np.array([self.dataset]), sample)
+        slopes = self._heights(own, 0, places, is_rough=True)[1]
         up, down = np.split(slopes[1:] - slopes[0], 2)
         bend = ((down - up) * ways).sum(axis=1) / 4
         is_fair = np.abs(np.log(bend * rows.n[0] / sample.n[0])) < 1
@@ -114,9 +115,11 @@ class Sweep:
     def _points(self, places: Array) -> Array:
         return np.asarray(self.maximum.peak.point[self.dataset] + places @ self._axes[2].T)
 
-    def _heights(self, likelihood: Likelihood, dataset: int, places: Array) -> tuple[Array, Array]:
+    def _heights(
+        self, likelihood: Likelihood, dataset: int, places: Array, is_rough: bool = False
+    ) -> tuple[Array, Array]:
         heights, slopes = likelihood.slopes(
-            dataset, self._points(places), self._axes[0], self.moving
+            dataset, self._points(places), self._axes[0], self.moving, is_rough
         )
         return heights, slopes @ self._axes[1]
 

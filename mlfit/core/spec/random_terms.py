@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mlfit.errors import quoted, require_option
+from mlfit.regex import regex
 
-_PIECE = re.compile(r'`[^`]*`|"[^"]*"|.', re.DOTALL)
+_PIECE = regex(r'`[^`]*`|"[^"]*"|.', re.DOTALL)
 
 
 class Term(NamedTuple):

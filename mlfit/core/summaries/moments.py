@@ -60,8 +60,9 @@ class Moments(Batched):
         origin = np.where(low == high, segments.first(values), origin)
         spare = values if not brief and decimal.any() and (decimal | (n == 0)).all() else None
         deviations = np.subtract(values, segments.spread(origin), out=spare)
-        squares = deviations * deviations
-        s1, s2 = block.total(deviations), block.total(squares)
+        s1, has_shape = block.total(deviations), has_shape and not brief
+        squares = np.square(deviations, out=None if has_shape else deviations)
+        s2 = block.total(squares)
         offset = Wide.of(s1) / divisor
         centre = (offset + origin) / unit
         if not brief and block.weights is None and (binary := ~decimal & (n > 0)).any():
@@ -70,7 +71,7 @@ class Moments(Batched):
         m2 = (offset * -s1 + s2) / unit / unit
 
         m3 = m4 = lag = first = last = rises = falls = np.full(len(n), np.nan)
-        if has_shape and not brief:
+        if has_shape:
             shift = offset.high
             weighted = block.weighted(squares)
             s3, s4 = segments.dot(weighted, deviations), segments.dot(weighted, squares)
@@ -230,8 +231,9 @@ def _exponent(largest: Array) -> Array:
 def _exact_sum(values: Array, segments: Segments, largest: Array) -> Wide:
     """Split values on a grid so coarse that the upper parts add without rounding."""
     grid = segments.spread(np.ldexp(1.0, np.frexp(largest * segments.counts)[1] + 1))
-    upper = (values + grid) - grid
-    return Wide.of(segments.sum(upper)) + segments.sum(values - upper)
+    upper = values + grid
+    upper -= grid
+    return Wide.of(segments.sum(upper)) + segments.sum(np.subtract(values, upper, out=upper))
 
 
 def _neighbour_sum(deviations: Array, segments: Segments) -> Array:

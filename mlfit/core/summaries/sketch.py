@@ -59,7 +59,8 @@ class Sketch:
         needed = np.log2(_STEPS_IN_MIDDLE * (max(-low, high) / (high - low))) if low < high else 99
         bits = int(min(max(np.ceil(needed), _FEWEST_BITS), self.bits[dataset]))
         # Weights are cut to four digits only if that is what makes room.
-        for own, is_whole in (bits, True), (_FEWEST_BITS, True), (_FEWEST_BITS, False):
+        tries = (bits, True), (_FEWEST_BITS, True), (_FEWEST_BITS, False)
+        for own, is_whole in dict.fromkeys(tries):
             if len(text := _packed(rows, own, is_whole)) <= limits.SKETCH_BYTES:
                 return {"sketch": {"bits": own, "buckets": text}}
         return {}

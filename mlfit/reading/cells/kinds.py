@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Literal
 
+from mlfit.regex import regex
+
 Kind = Literal["missing", "number", "units", "date", "junk", "text"]
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "+nan", "null", "none", "<na>"})
@@ -31,8 +33,9 @@ def number_pattern(decimal: str, grouping: str) -> str:
     return f"[-+−]?(?:(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+){exponent}?|{fortran})"
 
 
-POINT_NUMBER = re.compile(number_pattern(".", ", " + PLAIN_GROUPING))
-COMMA_NUMBER = re.compile(number_pattern(",", ". " + PLAIN_GROUPING))
+POINT_NUMBER = regex(number_pattern(".", ", " + PLAIN_GROUPING))
+COMMA_NUMBER = regex(number_pattern(",", ". " + PLAIN_GROUPING))
+POINT_OR_THOUSANDS = regex(r"-?[1-9]\d{0,2}\.\d{3}")
 
 # The figures beside a unit, whether or not their marks make a number. Spaces only part thousands.
 _SPACED = r"[1-9]\d{0,2}(?: \d\d)*(?: \d{3})+(?!\d)"
@@ -41,11 +44,11 @@ CURRENCIES = "$€£¥₹₩₽₺₪"
 # Fewer units than can be read, since `CSC 101` and `2ndfloor` are labels unless --unit says not.
 _SIGN = rf"(?:[A-Z]{{0,2}}[{CURRENCIES}]|(?:USD|EUR|GBP|CHF) )"
 _UNIT = r"(?:\"|°?[^\W\d_]{0,4}| °?[^\W\d_]{1,12})"
-_WITH_UNITS = re.compile(
+_WITH_UNITS = regex(
     rf"(?!\d+(?:st|nd|rd|th|xx|XX)$)(?:[~<>≤≥] ?)?[-(]?(?:{_SIGN} ?)?{AMOUNT}"
     rf"(?:\s?[%‰{CURRENCIES}]|{_UNIT})(?:[/·][^\W\d_]{{1,4}}[23]?)?\)?"
 )
-_NO_NUMBER = re.compile(r"[-+−]?(?:inf|infinity|∞)|#[A-Z/0_]+[!?]|Err:\d+|[-–—?.*/]+|##+", re.I)
+_NO_NUMBER = regex(r"[-+−]?(?:inf|infinity|∞)|#[A-Z/0_]+[!?]|Err:\d+|[-–—?.*/]+|##+", re.I)
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
 _DATE = (
@@ -119,3 +122,8 @@ def normal_label(text: str) -> str:
     if "\r" in text:  # the same line ends as in a text file, whatever the format
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def normal_labels(texts: list[str]) -> list[str]:
+    is_plain = (joined := "".join(texts)).isascii() and "\r" not in joined
+    return list(map(str.strip if is_plain else normal_label, texts))

@@ -11,6 +11,7 @@ import numpy as np
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
 from mlfit.core.numerics.arrays import Array
+from mlfit.regex import regex
 
 NONE = np.iinfo(np.int64).min  # numpy's NaT
 _SECOND = 1_000_000
@@ -34,7 +35,8 @@ _YEAR_LAST = {
     "day": rf"{_DATE}[-/.]{_MONTH}[-/.]{_YEAR}{_CLOCK}",
     "month": rf"{_MONTH}[-/.]{_DATE}[-/.]{_YEAR}{_CLOCK}",
 }
-_TWO_WAYS = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
+_TWO_WAYS = regex(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
+BARE_STAMP = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])([0-5]\d)?"
 _EPOCH = r"^\d{9,19}(?:[.,]\d+)?$|^\d\.\d{9,}e\+?\d+$"
 _EPOCH_SECONDS = 1e8, 1e10  # 1973 to 2286, so that no number fits two units
 

@@ -26,12 +26,13 @@ from mlfit.reading.cells.kinds import (
 from mlfit.reading.cells.parsed import Parsed, Want, as_arrow, as_numbers
 from mlfit.reading.cells.units import ratio, scaled, split_unit
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _CELLS_SEEN = 200
 _OTHER_MARK = {".": ",", ",": "."}
-_SHORT_WHOLE = re.compile(r"[-+−]?\d{1,3}")
-_SPACED = re.compile(r"\d \d")
+_SHORT_WHOLE = regex(r"[-+−]?\d{1,3}")
+_SPACED = regex(r"\d \d")
 
 
 @dataclass(frozen=True)

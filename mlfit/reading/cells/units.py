@@ -20,6 +20,9 @@ _TIMES = {
     "min mins minute minutes": 60 * 10**9,
     "h hr hrs hour hours": 3600 * 10**9,
 }
+TICKS_IN_SECOND = {"ps": 1e12} | {
+    name: 1e9 / size for names, size in _TIMES.items() for name in names.split()
+}
 _SIZES = {"B byte bytes Bytes": 1, "kB": 1000}
 _SIZES |= {f"{prefix}B": 1000**power for power, prefix in enumerate("KMGTPE", 1)}
 _SIZES |= {f"{prefix}iB {prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", 1)}

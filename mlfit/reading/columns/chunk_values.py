@@ -11,7 +11,9 @@ import numpy as np
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.arrays import Array
 from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.number_format import detect_format
 from mlfit.reading.cells.parsed import Coded, as_arrow, as_coded, trimmed
+from mlfit.reading.cells.units import units_for
 from mlfit.reading.columns.column import (
     AsLabels,
     Bounds,
@@ -78,7 +80,7 @@ class ChunkValues:
         place, recipe = self._plan.place(column), column.recipe
         if place not in self._values:
             if recipe is None:
-                values = self._decoder.numbers(self._cells, place, self._keep, self._skipped)
+                values = self._decoder.numbers(self._text(column), self._keep, self._skipped)
             elif isinstance(recipe, End):
                 if recipe.bounds not in self._bounds:
                     self._bounds[recipe.bounds] = self._censored(recipe.bounds)
@@ -132,17 +134,15 @@ class ChunkValues:
         return parts.texts, parts.indices.take(coded.indices)
 
     def _matched_numbers(self, column: Column) -> Array:
-        text, na = self._text(column), self._decoder.options.na
+        text, options = self._text(column), self._decoder.options
+        written = detect_format((), options.decimal, options.thousands, False)
+        written = replace(written, units=tuple(units_for(column.name, options.unit)[0]))
         coded = as_coded(text.cells)
-        values, bad = text.profile.format.read(as_arrow(coded.distinct), na)
-        if len(rows := np.flatnonzero(self._kept(np.isin(coded.indices, bad)))):
-            row, cell = int(rows[0]), coded.texts[coded.indices[rows[0]]]
-            if not self._decoder.options.skip_bad:
-                raise self._fault(row, column, f"{quoted(cell)} is not a number")
-            self._skipped.append(
-                Skipped(column.name, len(rows), self._place(row), cell, False, column.index, rows)
-            )
-        return values.take(coded.indices)
+        text = text._replace(
+            cells=as_arrow(coded.distinct).take(arrow.from_numbers(coded.indices)),
+            profile=replace(text.profile, kind="number", format=written),
+        )
+        return self._decoder.numbers(text, self._keep, self._skipped)
 
     def _calculated(self, column: Column, inputs: Sequence[Column]) -> Array:
         operands = [self._numbers(each) for each in inputs]
@@ -248,16 +248,16 @@ class ChunkValues:
         rest, rows, ends = take_ranges(
             self._cells.columns[place], written, self._decoder.options.na, bounds.ranging.whole
         )
-        cells = replace(self._cells, columns={place: rest})
-        both = np.tile(self._decoder.numbers(cells, place, self._keep, self._skipped), (2, 1))
+        text = self._text(column)._replace(cells=rest)
+        both = np.tile(self._decoder.numbers(text, self._keep, self._skipped), (2, 1))
         both[:, rows] = ends
         return both[0], both[1]
 
     def _bound(self, column: Column, side: int) -> Array:
         """Its numbers, which may be infinite on its own `side`."""
-        if column.recipe or (place := self._plan.place(column)) in self._values:
+        if column.recipe or self._plan.place(column) in self._values:
             return self._numbers(column)
-        values = self._decoder.numbers(self._cells, place, self._keep, self._skipped, inf=True)
+        values = self._decoder.numbers(self._text(column), self._keep, self._skipped, inf=True)
         if (row := self._first(values == (np.inf, -np.inf)[side])) is not None:
             raise self._fault(row, column, f"a bound of {values[row]:+} leaves room for no value")
         return values

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, TypeAlias
 
+from mlfit.reading.cells.patterns import Pattern
 from mlfit.reading.columns.row_filter import Condition
 from mlfit.records import dataclass
 
 if TYPE_CHECKING:
     from mlfit.core.numerics.formula import Formula
-    from mlfit.reading.cells.patterns import Pattern
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,14 @@ from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.results.result import Notice
 from mlfit.errors import quoted
-from mlfit.reading.cells.kinds import BOOLEANS, MISSING_WORDS, Kind, column_kind, tally
+from mlfit.reading.cells.kinds import (
+    BOOLEANS,
+    MISSING_WORDS,
+    POINT_OR_THOUSANDS,
+    Kind,
+    column_kind,
+    tally,
+)
 from mlfit.reading.cells.lookalikes import are_addresses_or_versions
 from mlfit.reading.cells.number_format import PLAIN_NUMBER, NumberFormat, detect_format
 from mlfit.reading.cells.parsed import Parsed, as_arrow, spelt_out, strings
@@ -19,15 +26,14 @@ from mlfit.reading.columns.dress import dress_of, undressed
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 _CELLS_JUDGED = 1_000
 # Cells are judged as Python strings, which is slow for thousands of columns.
 _WIDE_TABLE, _CELLS_JUDGED_IF_WIDE = 1_000, 100
 _FEW_CELLS = 64
-_TOP_ROWS = 128  # leaves room for some missing cells
-_PLAIN = re.compile(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
-_HUNDREDS = re.compile(r"-?[1-9]\d\d")
-_POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_PLAIN = regex(r"(?:-?\d+(?:\.\d+)?\n)+", re.ASCII)
+_HUNDREDS = regex(r"-?[1-9]\d\d")
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Profile:
 
 
 def profile_column(column: Parsed, options: ReadOptions, table: Table, index: int) -> Profile:
-    most = _CELLS_JUDGED_IF_WIDE if len(table.names) > _WIDE_TABLE else _CELLS_JUDGED
+    most = _cells_judged(table)
     cells, data = strings(column, most), spelt_out(column)
     if not (plain := not options.na and _are_plain(cells)):
         cells = _first_values(column, options, most)
@@ -111,24 +117,23 @@ def profile_column(column: Parsed, options: ReadOptions, table: Table, index: in
 
 
 def profiles_from_top(indices: list[int], options: ReadOptions, table: Table) -> dict[int, Profile]:
-    """The columns of a wide table that its top rows settle, which spares parsing the rest twice.
+    """The columns that the top rows settle, which spares parsing the rest twice.
 
     Rows further down matter only if they hold a comma, or the column's first point.
     """
-    top = table.top(_TOP_ROWS) if len(table.names) > _WIDE_TABLE else None
-    if top is None:
-        return {}
-    columns = top.cells(dict.fromkeys(indices, "text")).columns
+    most = _cells_judged(table)
     profiles = {
-        index: profile_column(columns[index], options, table, index)
-        for index in indices
-        if b"." in (data := spelt_out(columns[index])) and b"," not in data
+        index: profile_column(column, options, table, index)
+        for index, column in table.top(indices, most + most // 4).items()  # some may be missing
+        if b"." in (data := spelt_out(column)) and b"," not in data
     }
     return {
-        index: profile
-        for index, profile in profiles.items()
-        if "." in profile.sample and len(profile.cells) == _CELLS_JUDGED_IF_WIDE
+        at: each for at, each in profiles.items() if "." in each.sample and len(each.cells) == most
     }
+
+
+def _cells_judged(table: Table) -> int:
+    return _CELLS_JUDGED_IF_WIDE if len(table.names) > _WIDE_TABLE else _CELLS_JUDGED
 
 
 def _beside_decimal_commas(own: NumberFormat, cells: list[str]) -> NumberFormat:
@@ -144,9 +149,7 @@ def _with_doubt_about_points(written: NumberFormat, cells: list[str], reason: st
     """A warning, if every point in the column could as well mark thousands."""
     points = (cell for cell in cells if "." in cell)
     first = next(points, "")
-    if written.decimal != "." or not all(
-        map(_POINT_OR_THOUSANDS.fullmatch, chain([first], points))
-    ):
+    if written.decimal != "." or not all(map(POINT_OR_THOUSANDS.fullmatch, chain([first], points))):
         return written
     message = (
         f"{quoted(first)} was read as a fraction, though {reason}; "

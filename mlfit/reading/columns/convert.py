@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,9 +19,10 @@ from mlfit.reading.cells.range_cells import INFINITE, is_range
 from mlfit.reading.column_names import find_column
 from mlfit.reading.columns.bad_cells import diagnosis, is_in_another_unit
 from mlfit.reading.columns.column_types import Profile, profile_column, profiles_from_top
+from mlfit.reading.columns.equality import Equality
 from mlfit.reading.columns.label_codes import TYPED, LocalLabels
 from mlfit.reading.columns.lost_digits import has_inexact_wholes
-from mlfit.reading.columns.row_filter import ORDERINGS, Condition, Equality
+from mlfit.reading.columns.row_filter import ORDERINGS, Condition
 from mlfit.reading.formats.table import Cells, Lines, Table
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
@@ -212,7 +214,7 @@ class Decoder:
             if condition.reads_text:
                 holds = self.on_text(condition, self.text(cells, index), judged, skipped) == 1
             elif condition.orders:
-                values = self.numbers(cells, index, judged, skipped)
+                values = self.numbers(self.text(cells, index), judged, skipped)
                 holds = condition.on_numbers(
                     values, cells.columns[index], self.profiles[index].format
                 )
@@ -222,9 +224,9 @@ class Decoder:
         return keep
 
     def numbers(
-        self, cells: Cells, at: int, keep: Array | None, skipped: list[Skipped], inf: bool = False
+        self, text: Text, keep: Array | None, skipped: list[Skipped], inf: bool = False
     ) -> Array:
-        column, written, na = cells.columns[at], self.profiles[at].format, self.options.na
+        column, written, na = text.cells, text.profile.format, self.options.na
         values, bad = written.read(column, na)
         bad = bad if keep is None else bad[keep[bad]]
         if inf and len(bad):  # a bound may be infinite
@@ -232,16 +234,16 @@ class Decoder:
             ends = np.array([INFINITE.get(each.strip().lower(), np.nan) for each in coded.texts])
             values[bad], bad = ends[coded.indices], bad[np.isnan(ends)[coded.indices]]
         if len(bad):
-            skipped.append(self._skipped(cells, at, bad))
+            skipped.append(self._skipped(text, bad))
         for each in na:
             if sentinel := written.value(each) or NumberFormat().value(each):
                 values = np.where(values == float(sentinel), np.nan, values)
         return values
 
-    def _skipped(self, cells: Cells, index: int, bad: Array) -> Skipped:
+    def _skipped(self, column: Text, bad: Array) -> Skipped:
         """Raises, unless --skip-bad covers them. It does not cover cells that --unit would read."""
-        profile, name = self.profiles[index], self.name(index)
-        coded = cells_at(cells.columns[index], bad)
+        cells, name, index, where, profile = column
+        coded = cells_at(cells, bad)
         distinct, firsts = coded.texts, np.sort(np.unique(coded.indices, return_index=True)[1])
         texts = {int(bad[at]): distinct[coded.indices[at]].strip() for at in firsts}
         ranges = [row for row, text in texts.items() if is_range(text)]
@@ -250,7 +252,7 @@ class Decoder:
         if not faults and profile.format.unit_inferred:
             faults = [row for row in texts if is_in_another_unit(texts[row], profile.format)]
         row = faults[0] if faults else int(bad[0])
-        place, text = Place(self.table.row_word, cells.lines)(row), texts[row]
+        place, text = where(row), texts[row]
         if faults:
             fault = diagnosis(text, profile, name, self.options.ranges)
             raise InputError(f"{place}, column {quoted(name)}: {quoted(text)} {fault}")
@@ -276,8 +278,14 @@ class Decoder:
 
     def moments(self, text: Text, keep: Array | None, skipped: list[Skipped]) -> Array:
         """In microseconds, or else NaT. Raises for a cell that is no time, unless --skip-bad."""
-        from mlfit.reading.cells.moments import NONE, fault, moments
+        from mlfit.reading.cells.moments import BARE_STAMP, NONE, fault, moments
 
+        shown = text.profile.cells
+        if len(shown) > 1 and all(re.fullmatch(BARE_STAMP, each) for each in shown):
+            raise InputError(
+                f"column {quoted(text.name)}: {quoted(shown[0])} could be read two ways, as a date"
+                " and hour or as an epoch time; write 2024-12-31T23:59"
+            )
         first = text.profile.first_part
         times = for_each(text.cells, lambda each: moments(each, first))
         bad = np.flatnonzero(times == NONE if keep is None else (times == NONE) & keep)
@@ -289,7 +297,8 @@ class Decoder:
             place, cause = text.place(int(bad[0])), fault(cell, first)
             if not self.options.skip_bad or "two ways" in cause:
                 raise InputError(f"{place}, column {quoted(text.name)}: {quoted(cell)} {cause}")
-            skipped.append(Skipped(text.name, len(bad), place, cell, False, text.key, bad))
+            if all(each.place != text.key for each in skipped):  # by another use of the column
+                skipped.append(Skipped(text.name, len(bad), place, cell, False, text.key, bad))
         return times
 
     def labels(self, cells: Cells, index: int) -> LocalLabels:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
@@ -20,16 +19,17 @@ from mlfit.reading.cells.kinds import (
     MISSING_WORDS,
     column_kind,
     is_missing_number,
-    normal_label,
+    normal_labels,
     tally,
 )
 from mlfit.reading.cells.label_values import Spellings, typed_value
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 _LABELS_JUDGED = 1_000
 _UNSEEN = -2
 TYPED = "typed numbers in "  # opens an origin
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_INVISIBLE = regex("[\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Dictionary:
             )
 
     def _add(self, texts: list[str]) -> Array:
-        labels, blank = list(map(normal_label, texts)), {"", *self._na}
+        labels, blank = normal_labels(texts), {"", *self._na}
         is_missing = (
             partial(is_missing_number, na=self._na) if self._numeric else blank.__contains__
         )
@@ -204,12 +204,12 @@ class Groups:
 
 def group_order(groups: Array) -> Array:
     """The indices that sort (groups, columns) of labels by each in turn, with no label last."""
+    if groups.shape[1] == 1 and all(column := groups[:, 0].tolist()):
+        return np.array(label_order(column), np.intp)
     ranks = [np.arange(len(groups))]
     for column in groups.T[::-1].tolist():
         labels = [label for label in dict.fromkeys(column) if label is not None]
         order = label_order(labels)
-        if groups.shape == (len(labels), 1):
-            return np.array(order, np.intp)
         rank = dict(zip(map(labels.__getitem__, order), count(), strict=False))
         ranks.append(np.array([rank.get(label, len(rank)) for label in column], np.intp))
     return np.asarray(np.lexsort(ranks))

@@ -21,7 +21,7 @@ from mlfit.reading.columns.column import (
 )
 from mlfit.reading.columns.column_types import Profile
 from mlfit.reading.columns.convert import Decoder
-from mlfit.reading.columns.row_filter import Equality
+from mlfit.reading.columns.equality import Equality
 
 
 def profile_of(column: Column, plain: Mapping[int, Profile]) -> Profile:
@@ -49,8 +49,8 @@ class Plan:
         numbers: Iterable[Column],
         labels: Iterable[Column],
         text: bool,
-        filters: Sequence[Column] = (),
-        lenient: Sequence[Column] = (),
+        filters: Sequence[Column],
+        lenient: Sequence[Column],
     ) -> None:
         self.decoder, self._places = decoder, places
         self.numbers, self.labels, self.filters = list(numbers), list(labels), filters

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,18 +15,19 @@ from mlfit.core.results.result import Notice
 from mlfit.kernel import kernel
 from mlfit.reading.cells.kinds import normal_label
 from mlfit.reading.cells.parsed import Numbers, Parsed, Want
+from mlfit.reading.cells.units import TICKS_IN_SECOND
 from mlfit.reading.formats.pandas_types import named_ranges, printed, printing_of
 from mlfit.reading.formats.table import Cells, Chunk, Table
-from mlfit.reading.formats.typed_cells import TIME_REWRITES
+from mlfit.reading.formats.typed_cells import TIME_REWRITES, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
-CHUNK_ROWS = 1 << 16
+CHUNK_ROWS = 1 << 18  # of up to four columns, and down to a quarter as many of more
 TYPED_NUMBERS = {b"mlfit": b"typed numbers"}  # the metadata of a text field made of mixed types
 _DECIMAL_REWRITES = ((r"(\.\d*[1-9])0+($|E)|\.0+($|E)", r"\1\2\3"), ("^0E.*", "0"), ("E", "e"))
-_TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NO_LINES = Notice("no-lines", "this is no text file, so no rows were skipped at either end")
-_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_PANDAS_INDEX = regex(r"__index_level_\d+__")
 
 
 class ColumnarTable(Table):
@@ -42,7 +42,7 @@ class ColumnarTable(Table):
     def __init__(
         self, schema: Any, batches: Callable[[list[int]], Iterable[Any]], options: ReadOptions
     ) -> None:
-        self._batches = batches
+        self._batches, self._chunk_rows = batches, 4 * CHUNK_ROWS // min(max(len(schema), 4), 16)
         self._leaves = sorted(_leaves(schema), key=lambda leaf: leaf.is_spare)
         for name, index in named_ranges(schema):
             if len(index) == self._row_count():  # or it is left over from another table
@@ -73,11 +73,25 @@ class ColumnarTable(Table):
     def head(self, columns: Collection[int]) -> Chunk | None:
         return next(self.chunks(columns), None)
 
-    def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
+    def top(self, columns: Collection[int], rows: int) -> Mapping[int, Parsed]:
+        """Of floats alone, which Python spells in less time than pyarrow.compute takes to load."""
+        kinds = {pa.float32(): np.float32, pa.float64(): np.float64}
+        floats = [at for at in columns if self._leaves[at].field.type in kinds]
+        head = next(self.chunks(floats), None) if floats else None
+        firsts = {at: each[0][:rows] for at, each in head.pieces.items()} if head else {}
+        return {
+            at: arrow.from_strings(
+                [spelt(cell, ".") for cell in arrow.view(each, kinds[each.type])]
+            )
+            for at, each in firsts.items()
+            if not each.null_count
+        }
+
+    def chunks(self, columns: Collection[int]) -> Iterator[_TypedChunk]:
         leaves = {index: self._leaves[index] for index in columns}
         fields = sorted({leaf.path[0] for leaf in leaves.values()})
         row = self.first_row
-        for batches in _evenly(self._batches(fields)):
+        for batches in _evenly(self._batches(fields), self._chunk_rows):
             stored = [dict(zip(fields, batch.columns, strict=True)) for batch in batches]
             rows = range(row, row + sum(batch.num_rows for batch in batches))
             yield _TypedChunk({i: leaf.pieces(stored, rows) for i, leaf in leaves.items()}, rows)
@@ -118,9 +132,9 @@ def _leaves(fields: Iterable[Any], prefix: str = "", path: tuple[int, ...] = ())
             yield _Leaf(name, field, (*path, place))
 
 
-def _evenly(batches: Iterable[Any]) -> Iterator[list[Any]]:
+def _evenly(batches: Iterable[Any], rows: int) -> Iterator[list[Any]]:
     """Slices that add up to full chunks, so that how the rows were stored changes nothing."""
-    slices, room = [], CHUNK_ROWS
+    slices, room = [], rows
     for batch in batches:
         while batch.num_rows:
             taken = min(room, batch.num_rows)
@@ -128,7 +142,7 @@ def _evenly(batches: Iterable[Any]) -> Iterator[list[Any]]:
             batch, room = batch.slice(taken), room - taken
             if not room:
                 yield slices
-                slices, room = [], CHUNK_ROWS
+                slices, room = [], rows
     if slices:
         yield slices
 
@@ -205,7 +219,7 @@ def _plain(column: Arrow) -> Arrow:
         column = values.take(column.indices)
     if pa.types.is_duration(column.type):
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return arrow.compute().divide(ticks, _TICKS_IN_SECOND[column.type.unit])
+        return arrow.compute().divide(ticks, TICKS_IN_SECOND[column.type.unit])
     return column
 
 

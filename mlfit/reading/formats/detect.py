@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -21,13 +20,14 @@ from mlfit.reading.text.decoding import NotTextError, in_utf8
 from mlfit.reading.text.lines import SPAN_BYTES, Span, line_spans, text_spans, with_plain_line_ends
 from mlfit.reading.text.pipes import decompressed, in_full_reads
 from mlfit.reading.text.streams import Files, is_open_file, is_path, seekable
+from mlfit.regex import regex
 
 _STRING = rb'"(?:[^"\\]|\\.)*"'
 _OBJECT_START = rb"\{\s*(?:%s\s*:|\})" % _STRING
-_JSON_OBJECT = re.compile(rb"\s*" + _OBJECT_START)
-_ARRAY_OF_OBJECTS = re.compile(rb"\s*\[\s*(?:%s|\]\s*\Z)" % _OBJECT_START)
+_JSON_OBJECT = regex(rb"\s*" + _OBJECT_START)
+_ARRAY_OF_OBJECTS = regex(rb"\s*\[\s*(?:%s|\]\s*\Z)" % _OBJECT_START)
 _NUMBERS = rb"[-+\d.eE,\s]+"
-_OTHER_JSON_ARRAY = re.compile(
+_OTHER_JSON_ARRAY = regex(
     rb"\s*\[(?:%s)"
     % b"|".join(
         [
@@ -39,7 +39,7 @@ _OTHER_JSON_ARRAY = re.compile(
         ]
     )
 )
-_MARKUP = re.compile(rb"\s*<(?is:\?xml|!doctype|(?:html|table|(?:!--.*<)?testsuites?)[\s>/])")
+_MARKUP = regex(rb"\s*<(?is:\?xml|!doctype|(?:html|table|(?:!--.*<)?testsuites?)[\s>/])")
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 
 

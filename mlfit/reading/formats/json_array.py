@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import codecs
 import json
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from mlfit import limits
 from mlfit.errors import InputError, quoted
 from mlfit.reading.text.lines import SPAN_BYTES
+from mlfit.regex import regex
 
-_SPACE = re.compile(r"\s*")
+_SPACE = regex(r"\s*")
 _MARKS_AFTER = {"start": "[", "[": "]", "element": ",]", ",": "", "]": ""}
 
 

@@ -12,21 +12,20 @@ from typing import TYPE_CHECKING, Any, cast
 from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError, quoted, suggestion
-from mlfit.reading.cells.kinds import POINT_NUMBER, normal_label
+from mlfit.reading.cells.kinds import POINT_NUMBER, POINT_OR_THOUSANDS, normal_label
 from mlfit.reading.cells.parsed import Want, picked
-from mlfit.reading.formats.json_columns import read_keys
 from mlfit.reading.formats.table import Cells, Chunk, EmptySourceError, Table
 from mlfit.reading.formats.typed_cells import Numeral, are_typed_numbers, marked_numbers, spelt
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span, with_long_start, without_last_lines
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 if TYPE_CHECKING:
     from mlfit.reading.text.byte_ranges import ByteRange
 
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
-_MINUS_ZERO = re.compile(rb"-0[\s,}]")
+_MINUS_ZERO = regex(rb"-0[\s,}]")
 
 
 class JsonLinesTable(Table):
@@ -158,6 +157,8 @@ class _JsonChunk:
             return None
         if "int64" in kinds.values() and _MINUS_ZERO.search(data):  # which would lose its sign
             return None
+        from mlfit.reading.formats.json_columns import read_keys
+
         found = read_keys(data, rows, kinds)
         if found is None or any(map(arrow.has_infinity, found.values())):
             return None
@@ -184,7 +185,7 @@ class _JsonChunk:
         if mark == "." and is_guessed:
             # The text above may have shown points to mark thousands, which 1.2340 cannot do.
             cells = [
-                cell + "0" if type(cell) is Numeral and _LIKE_THOUSANDS.fullmatch(cell) else cell
+                cell + "0" if type(cell) is Numeral and POINT_OR_THOUSANDS.fullmatch(cell) else cell
                 for cell in cells
             ]
         return [

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from pyarrow.parquet import ParquetFile
 
-from mlfit.reading.formats.columnar import CHUNK_ROWS, ColumnarTable
+from mlfit.reading.formats.columnar import ColumnarTable
 from mlfit.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -41,11 +41,10 @@ class ParquetTable(ColumnarTable):
         return int(self._file.metadata.num_rows)
 
     def _read(self, columns: list[int]) -> Iterator[Any]:
-        file, stored = self._file, self._file.schema_arrow.names
+        file, stored, rows = self._file, self._file.schema_arrow.names, self._chunk_rows
         if not self._groups:
             return iter(())
         if len(set(stored)) < len(stored):  # a repeated name cannot be asked for
-            return (batch.select(columns) for batch in file.iter_batches(CHUNK_ROWS, self._groups))
+            return (batch.select(columns) for batch in file.iter_batches(rows, self._groups))
         names = [stored[index] for index in columns]
-        read = file.iter_batches(CHUNK_ROWS, self._groups, names, use_threads=False)
-        return (batch.select(names) for batch in read)
+        return (batch.select(names) for batch in file.iter_batches(rows, self._groups, names))

@@ -5,7 +5,6 @@ A chunk decides alone, on the thread that parses it, from its own rows and its n
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,9 +26,10 @@ from mlfit.reading.layout.window import Window
 from mlfit.reading.options import ReadOptions
 from mlfit.reading.text.lines import Span
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 # A lone cell under a blank line, as a title is.
-_BELOW_BLANK = re.compile(rb'\n[,;|\t "]*\n[^\n\d,;|\t][^\n,;|\t]*[,;|\t "]*\n')
+_BELOW_BLANK = regex(rb'\n[,;|\t "]*\n[^\n\d,;|\t][^\n,;|\t]*[,;|\t "]*\n')
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from mlfit import limits
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
-from mlfit.reading.cells.parsed import Parsed
-from mlfit.reading.cells.parsed import Want as Want
+from mlfit.reading.cells.parsed import Parsed, Want
 from mlfit.reading.column_names import Names
 from mlfit.records import dataclass
 
@@ -74,9 +73,9 @@ class Table:
         """The first chunk, which `chunks` gives again."""
         return self._first[0] if self._first else None
 
-    def top(self, rows: int) -> Chunk | None:
-        """The first rows of `head`, if it is plain that no cell below them holds a comma."""
-        return None
+    def top(self, columns: Collection[int], rows: int) -> Mapping[int, Parsed]:
+        """The first cells as text, where it is plain that none below them in `head` has a comma."""
+        return {}
 
     def has_typed_numbers(self, column: int) -> bool:
         """Whether the format says which cells are numbers. As text they have a decimal point."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mlfit import arrow_numpy as arrow
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError
-from mlfit.reading.cells.parsed import Want
+from mlfit.reading.cells.parsed import Parsed, Want
 from mlfit.reading.formats.screening import ScreenedChunk
 from mlfit.reading.formats.table import Cells, Chunk, Table
 from mlfit.reading.layout.detect import SAMPLE_LINES, Layout, detect_layout
@@ -54,22 +54,22 @@ class DelimitedTable(Table):
         self._first, self._rest = [], _chunks(spans, layout, self._options, self.notices, part)
         return True
 
-    def top(self, rows: int) -> Chunk | None:
+    def top(self, columns: Collection[int], rows: int) -> Mapping[int, Parsed]:
         head = self.head(())
         if (
             not isinstance(head, ScreenedChunk)
             or head.layout.dialect.gap
             or head.span.lines <= rows
         ):
-            return None
-        data, end = head.span.data, 0
-        for _ in range(rows):
-            end = data.index(b"\n", end) + 1
+            return {}
+        data, end = head.span.data, head.span.offset_of(rows)
         hiding = [b'"'] if head.layout.dialect.delimiter == "," else [b'"', b","]
         if any(data.find(mark, end) >= 0 for mark in hiding):
-            return None
+            return {}
         top, rest = Span(data[:end], head.span.line, rows), head.span.line + rows
-        return replace(head, span=top, after=_start_of(data[end : end + _AFTER_BYTES], rest))
+        chunk = replace(head, span=top, after=_start_of(data[end : end + _AFTER_BYTES], rest))
+        found = chunk.cells(dict.fromkeys(columns, "text")).columns
+        return {at: found[at] for at in columns}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from mlfit.reading.cells.kinds import POINT_NUMBER, is_number
 from mlfit.reading.options import ReadOptions
+from mlfit.regex import regex
 
 # Rewrites of a time in ISO form, for both `re` and RE2: the fraction's zeros go, then midnight.
 TIME_REWRITES = (
@@ -31,7 +32,7 @@ class Numeral(str):
 
 
 _NUMBERS = (Numeral, int, np.integer, *_FRACTIONS)
-_MARK = re.compile("[,. ]")
+_MARK = regex("[,. ]")
 
 
 def spelt(cell: Any, decimal: str) -> str:

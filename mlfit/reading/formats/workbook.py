@@ -8,7 +8,6 @@ with its value, and it warns of or fails on styles that have no bearing on any v
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Iterator
 from datetime import time, timedelta
 from typing import IO, Any
@@ -26,9 +25,10 @@ from openpyxl.xml.functions import iterparse
 from mlfit import limits
 from mlfit.errors import InputError
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
-_RECALCULATES = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-_STRICT = re.compile(rb"purl\.oclc\.org/ooxml/(\w+)")
+_RECALCULATES = regex(rb'fullCalcOnLoad="(?:1|true)"')
+_STRICT = regex(rb"purl\.oclc\.org/ooxml/(\w+)")
 # The East Asian and Thai dates and times, which openpyxl does not list. Only their kind matters.
 _LOCAL_FORMATS = dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "d") | {79: "[h]"}
 _LAST_ROW = 1 << 24  # well past Excel's own

@@ -15,10 +15,11 @@ from mlfit.reading.layout.space_aligned import aligned_grid, counted_grid
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 DELIMITERS = "\t;|,"  # the rarer inside cells, the earlier
-_THOUSANDS_ONLY = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_EVEN_GROUPS = re.compile(r"[1-9]\d\d(?: [1-9]\d\d)+")  # likelier columns than numbers all as long
+_THOUSANDS_ONLY = regex(r"-?[1-9]\d{0,2},\d{3}")
+_EVEN_GROUPS = regex(r"[1-9]\d\d(?: [1-9]\d\d)+")  # likelier columns than numbers all as long
 
 
 def choose_grid(sample: Span, options: ReadOptions, hints: Hints) -> Grid:

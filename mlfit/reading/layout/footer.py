@@ -15,10 +15,11 @@ from mlfit.reading.layout.totals import AVERAGE, TOTAL, TOTAL_OF, Totals, is_fil
 from mlfit.reading.layout.window import Window
 from mlfit.reading.text.lines import TAIL_LINES, Span, with_trimmed_end
 from mlfit.reading.text.records import Records, Row
+from mlfit.regex import regex
 
 _TAIL_CELLS = 20_000
-_STATISTIC = re.compile(r"(?:median|std ?dev|sd|min|max|count)\.?:?", re.I)
-_NOTE = re.compile(
+_STATISTIC = regex(r"(?:median|std ?dev|sd|min|max|count)\.?:?", re.I)
+_NOTE = regex(
     r"[#*†©].*[^\W\d].*|\(\d+ rows?(?: affected)?\)|\d+ (?:rows?|records?)\b.*"
     r"|(?:sources?|notes?|quelle|copyright|generated|exported|created|printed|end of)\b.*[ :].*",
     re.I | re.S,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from itertools import pairwise, takewhile
 
@@ -14,9 +13,10 @@ from mlfit.reading.layout.subheads import subheads
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.records import Row
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
-_YEAR = re.compile(r"(?:18|19|20|21)\d\d")
-_LS_TOTAL = re.compile(r"total [\d.,]+[KMGT]?")  # the first line of `ls -l`
+_YEAR = regex(r"(?:18|19|20|21)\d\d")
+_LS_TOTAL = regex(r"total [\d.,]+[KMGT]?")  # the first line of `ls -l`
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ from mlfit.reading.cells.kinds import cell_kind, is_number
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.window import Window, literal
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 _MOST_TITLES = 8
 _TITLED = "is the title of another table, unless --skip-footer 0 joins them"
 # What a tool prints between the rounds or pages of one table.
-_GOES_ON = re.compile(r"\d:\d\d|^\(|^==> |\bcont(?:inued|'?d|\.)|\bpage \d", re.I)
+_GOES_ON = regex(r"\d:\d\d|^\(|^==> |\bcont(?:inued|'?d|\.)|\bpage \d", re.I)
 
 
 def repeated_headers(window: Window, layout: Layout, joins: bool) -> dict[int, list[int]]:

@@ -9,9 +9,10 @@ from mlfit.reading.layout.sample import Grid
 from mlfit.reading.options import Hints
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 # `#fff` and `#N/A` may be cells, so a comment needs a space, a second # or a ! after its #.
-_LINE = re.compile(
+_LINE = regex(
     rb"""[ \t]*\n
     | [ \t]*(?P<comment>\#(?:[ \#!][^\n]*)?)\n
     | (?:"\#|//)[ ][^\n]*\n
@@ -20,10 +21,8 @@ _LINE = re.compile(
     | "?sep=(?P<delimiter>[ -~\t])"?[,;\t]*\n""",
     re.I | re.X,
 )
-_LAST_COMMENT = re.compile(rb"^[ \t]*[#%/]+ *([^\s#%/][^\n]*)\n[\s#%=-]*\Z", re.M)
-_PROSE = re.compile(
-    r"^[A-Z][a-z]+(?: [a-z]+)+$|[:=,]|\.$|\b(?i:the|of|by|for|from|and|data|results)\b"
-)
+_LAST_COMMENT = regex(rb"^[ \t]*[#%/]+ *([^\s#%/][^\n]*)\n[\s#%=-]*\Z", re.M)
+_PROSE = regex(r"^[A-Z][a-z]+(?: [a-z]+)+$|[:=,]|\.$|\b(?i:the|of|by|for|from|and|data|results)\b")
 _SEARCHED_BYTES = 1 << 16
 
 

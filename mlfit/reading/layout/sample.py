@@ -16,13 +16,14 @@ from mlfit.reading.cells.range_cells import split_range
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import MOST_CUTS, Records, Row
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 # Aligned text splits at every space, or only at wide gaps.
 WORDS = r"[ \t]+"
 GAPS = r"[ \t]{2,}|\t"
 _CELLS_JUDGED = 30
-_PERIOD = re.compile(r"(?:1[89]|20)\d\d(?:-?[01]\d(?:[0-3]\d)?|[- ]?[QMWST]\d\d?| [A-Z]{3})?")
+_PERIOD = regex(r"(?:1[89]|20)\d\d(?:-?[01]\d(?:[0-3]\d)?|[- ]?[QMWST]\d\d?| [A-Z]{3})?")
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ from mlfit.reading.layout.sample import GAPS, WORDS, Dialect, Grid, usual_width
 from mlfit.reading.options import Hints
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 # GNU `uniq -c` pads its counts to seven places, and BSD's to four.
-_COUNT = re.compile(r"(?=(?:[ \d]{4}|[ \d]{7})(?: |$)) +\d+(?: |$)|\d{7,} (?=\D)", re.ASCII)
+_COUNT = regex(r"(?=(?:[ \d]{4}|[ \d]{7})(?: |$)) +\d+(?: |$)|\d{7,} (?=\D)", re.ASCII)
 _WORDS_JUDGED = 100
-_QUOTED_WORD = re.compile(rb'(?:^| )"[^"\n]*"(?: |$)', re.M)
+_QUOTED_WORD = regex(rb'(?:^| )"[^"\n]*"(?: |$)', re.M)
 
 
 def counted_grid(sample: Span, na: tuple[str, ...], hints: Hints) -> Grid | None:

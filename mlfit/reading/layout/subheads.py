@@ -12,16 +12,15 @@ from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.layout.sample import Grid
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 _MOST_ROWS = 12
 _FAR = 10  # times the range of the values below
 # The first cell of such a row: one that is plain anywhere, and one that is plain above times.
-_PLAIN = re.compile(r"(?:unit[ _])?multiplier:?|series[ _](?:id|code|number):?", re.I)
-_TELLING = re.compile(
-    r".*(?:\b(?:codes?|id|units?|widths?|scale|factor|decimals|multiplier)|:)", re.I
-)
-_ROUND = re.compile(r"0\d+|1[0,.]*|0[.,]0*1|1[eE][-+]?\d+")
-_WIDTH = re.compile(r"\d+[sdn]")
+_PLAIN = regex(r"(?:unit[ _])?multiplier:?|series[ _](?:id|code|number):?", re.I)
+_TELLING = regex(r".*(?:\b(?:codes?|id|units?|widths?|scale|factor|decimals|multiplier)|:)", re.I)
+_ROUND = regex(r"0\d+|1[0,.]*|0[.,]0*1|1[eE][-+]?\d+")
+_WIDTH = regex(r"\d+[sdn]")
 
 
 def subheads(

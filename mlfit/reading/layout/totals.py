@@ -14,28 +14,31 @@ from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.kernel import kernel
 from mlfit.reading.cells.kinds import COMMA_NUMBER, POINT_NUMBER, cell_kind
+from mlfit.reading.cells.number_format import NumberFormat
 from mlfit.reading.column_names import folded
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.layout.window import Window, literal
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Row
+from mlfit.regex import regex
 
 Verdict = Literal["summary", "data", "unknown"]
 
-TOTAL = re.compile(
+TOTAL = regex(
     r"(?:(?:grand|sub|overall)[- ]?)?"
     r"(?:totals?|totaal|totale|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt)"
     r"(?: (?:général|general|result|\(.*\)))?:?",
     re.I,
 )
-TOTAL_OF = re.compile(r"(?:sub-?)?totals?[ ,:].*|.* (?:sub-?)?totals?:?", re.I)
-AVERAGE = re.compile(r"(?:mean|average|avg)\.?:?", re.I)
-_AVERAGE_OF = re.compile(r"(?:mean|average|avg)[ ,:].*|.* (?:mean|average|avg):?", re.I)
+TOTAL_OF = regex(r"(?:sub-?)?totals?[ ,:].*|.* (?:sub-?)?totals?:?", re.I)
+AVERAGE = regex(r"(?:mean|average|avg)\.?:?", re.I)
+_AVERAGE_OF = regex(r"(?:mean|average|avg)[ ,:].*|.* (?:mean|average|avg):?", re.I)
 _LABELS = (TOTAL, TOTAL_OF, AVERAGE, _AVERAGE_OF)
 # Each such label holds one of these stems, which is found by its rarest letter.
 _STEMS = {"o": ("tota",), "m": ("sum", "summe", "mean", "samt"), "v": ("avera", "avg")}
 _WHOLE_WORDS = ("sum", "summe", "mean")  # unlike "summer" and "meant"
-_DRESS = re.compile(r"^[$€£¥₹] ?| ?[^\d.,]+$")
+_DRESS = regex(r"^[$€£¥₹] ?| ?[^\d.,]+$")
+_READINGS = NumberFormat(".", ", "), NumberFormat(",", ". ")
 _ROWS_JUDGED = 12  # of one label, which share their verdict
 _ROWS_SAMPLED = 200
 _NEAR_ROWS = 1_000
@@ -255,12 +258,8 @@ class Totals:
     def _digits(self, row: Row, place: int) -> str:
         """A cell's number in Python's spelling, or "" if it has none."""
         cell = _DRESS.sub("", row.cell(place))
-        readings = [(POINT_NUMBER, "."), (COMMA_NUMBER, ",")]
-        for pattern, mark in readings[:: -1 if place in self._with_decimal_commas else 1]:
-            if pattern.fullmatch(cell):
-                plain = re.sub("[dD]", "e", cell.replace("−", "-"))
-                return re.sub(rf"[^-+\deE{mark}]", "", plain).replace(mark, ".")
-        return ""
+        first, second = _READINGS[:: -1 if place in self._with_decimal_commas else 1]
+        return first.value(cell) or second.value(cell) or ""
 
 
 def _is_bare(label: str) -> bool:

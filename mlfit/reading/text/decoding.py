@@ -8,10 +8,12 @@ from typing import IO
 
 import numpy as np
 
+from mlfit.regex import regex
+
 _DETECTED = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SEEN_BYTES = 1024  # on either side of the first byte that is not ASCII
 # Windows-1252 decodes UTF-8 too, with é as Ã©, which would make two labels of one.
-_MISREAD = re.compile("(?<=[a-z])[ÂÃÅ][\xa0-\xbfŒ-˜–-™]|[ÂÃÅ][\xa1-\xbfŒ-˜–-™][^\\W\\d]|â€")
+_MISREAD = regex("(?<=[a-z])[ÂÃÅ][\xa0-\xbfŒ-˜–-™]|[ÂÃÅ][\xa1-\xbfŒ-˜–-™][^\\W\\d]|â€")
 
 
 class NotTextError(Exception):

@@ -66,13 +66,22 @@ class Span:
     def line_at(self, offset: int) -> int:
         return self.line + self.data.count(b"\n", 0, offset)
 
+    def offset_of(self, lines: int) -> int:
+        """Where so many lines end. It is mostly near one end, so the search starts from there."""
+        at, is_early = 0, 2 * lines < self.lines
+        for _ in range(lines if is_early else self.lines - lines):
+            at = (
+                self.data.index(b"\n", at) if is_early else self.data.rindex(b"\n", 0, at - 1)
+            ) + 1
+        return at if at or is_early else len(self.data)
+
     def split(self, line: int) -> tuple[Span, Span]:
         """The lines before `line`, and the rest."""
         if (before := line - self.line) <= 0:
             return Span(b"", self.line, 0), self
         if before >= self.lines:
             return self, Span(b"", self.line + self.lines, 0)
-        cut = int(self.line_ends()[before - 1]) + 1
+        cut = self.offset_of(before)
         return (
             Span(self.data[:cut], self.line, before),
             Span(self.data[cut:], line, self.lines - before),

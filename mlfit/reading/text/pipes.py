@@ -11,10 +11,11 @@ from importlib import import_module
 from typing import IO, Any, cast
 
 from mlfit import arrow_numpy as arrow
+from mlfit.core.numerics.threads import ahead
 from mlfit.errors import InputError
 
 _MAGIC_BYTES = 4096
-_PACKED_BYTES, _PIECE_BYTES = 1 << 16, 4 << 20
+_PACKED_BYTES, _PIECE_BYTES = 1 << 20, 4 << 20
 _MOST_WRAPPERS = 4
 
 
@@ -29,11 +30,11 @@ def decompressed(stream: IO[bytes]) -> tuple[IO[bytes], bytes]:
         packed = iter(partial(stream.read, _PACKED_BYTES), b"")
         if magic.startswith(b"\x1f\x8b"):
             is_bgzip = magic[3:4] == b"\4" and magic[12:16] == b"BC\2\0"
-            stream = as_pipe(inflated(packed, "bgzip" if is_bgzip else "gzip"))
+            stream = as_pipe(ahead(inflated(packed, "bgzip" if is_bgzip else "gzip")))
         elif magic.startswith(b"BZh") and magic[4:10] in (b"1AY&SY", b"\x17rE8P\x90"):
-            stream = as_pipe(inflated(packed, "bzip2"))
+            stream = as_pipe(ahead(inflated(packed, "bzip2")))
         elif magic.startswith(b"\xfd7zXZ\0"):
-            stream = as_pipe(inflated(packed, "xz"))
+            stream = as_pipe(ahead(inflated(packed, "xz")))
         elif magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
             pa = arrow.library()
             stream = in_full_reads(pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd"))

@@ -5,7 +5,6 @@ A quote opens a quoted cell only at the start of a cell, so `5" nail` is ordinar
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -17,11 +16,12 @@ from mlfit.errors import InputError
 from mlfit.kernel import kernel
 from mlfit.reading.text.lines import NEWLINE, Span, too_long
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 QUOTE = ord('"')
 MOST_CUTS = limits.COLUMNS + 100  # enough to see that a row is past the limit
 # A line of a drawn table's frame, or the fence around a table pasted from Markdown.
-RULE = re.compile(r"(?=[-=+|: \t]+$).*?[-=]{3}.*|```")
+RULE = regex(r"(?=[-=+|: \t]+$).*?[-=]{3}.*|```")
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
 from mlfit.errors import InputError
+from mlfit.regex import regex
 
-_URL = re.compile(r"(?:\w+::)*[a-z][a-z\d+.-]+://", re.IGNORECASE)
-_WEB = re.compile(r"https?://", re.IGNORECASE)
+_URL = regex(r"(?:\w+::)*[a-z][a-z\d+.-]+://", re.IGNORECASE)
+_WEB = regex(r"https?://", re.IGNORECASE)
 # The second form is for a password that holds a / or a ?, unescaped.
-_LOGIN = re.compile(r"(?<=://)(?:[^/?]*@(?![^/?]*@)|[^/:\[]*:(?!:|\d*(?:/|\Z)).*@)")
-_PARAMETERS = re.compile(r"\?[^/]*=.*")  # elsewhere than on the web, ? is a pattern's wildcard
+_LOGIN = regex(r"(?<=://)(?:[^/?]*@(?![^/?]*@)|[^/:\[]*:(?!:|\d*(?:/|\Z)).*@)")
+_PARAMETERS = regex(r"\?[^/]*=.*")  # elsewhere than on the web, ? is a pattern's wildcard
 COLUMNAR = (b"PAR1", b"ARROW1")
 CHANGED = "the file changed while it was read; try again once it is written"
 _BUFFER_BYTES = 4 << 20

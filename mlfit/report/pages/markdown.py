@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
 from mlfit.errors import counted
 from mlfit.records import dataclass
+from mlfit.regex import regex
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part, paragraphs
 from mlfit.report.text import clipped
 
 # An underscore inside a word, and brackets that no link follows, are already plain text.
-_MARKUP = re.compile(
-    r"[\\`*|<>&~$@#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//|\w+:)|(?<=www)\."
-)
+_MARKUP = regex(r"[\\`*|<>&~$@#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//|\w+:)|(?<=www)\.")
 _POSTABLE_BYTES = 59_000  # a comment on GitHub holds 65,536 characters
 _ROW_CAPS = (1500, 1000, 700, 500, 350, 250, 170, 120, 80, 50, 30, 20, 10, 5, 2, 1, 0)
 

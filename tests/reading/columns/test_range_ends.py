@@ -8,8 +8,9 @@ from numpy import inf, nan
 
 from mlfit.errors import InputError, UsageError
 from mlfit.reading.columns.column import Ranging
-from mlfit.reading.dataset import Dataset, Request
+from mlfit.reading.dataset import Dataset
 from mlfit.reading.options import Hints, ReadOptions
+from mlfit.reading.source_reader import Request
 
 
 @pytest.fixture

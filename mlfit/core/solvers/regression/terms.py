@@ -18,19 +18,13 @@ from mlfit.core.likelihood.parameter_map import Predictor
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
-from mlfit.core.numerics.linear_algebra import (
-    dependences,
-    first_dependent,
-    inverse,
-    stacked,
-    triangular,
-)
+from mlfit.core.numerics.linear_algebra import dependences, first_dependent, inverse, stacked
 from mlfit.core.results.fits import Flags
 from mlfit.core.results.notices import SAME_NAME, TOO_LARGE
 from mlfit.core.results.parameter_names import coefficient_names
 from mlfit.core.results.result import Notice
 from mlfit.core.spec.spec import ModelSpec
-from mlfit.core.summaries.qr_factor import require_few_terms
+from mlfit.core.summaries.qr_factor import extend, require_few_terms
 from mlfit.errors import InputError, quoted
 from mlfit.records import dataclass
 
@@ -116,12 +110,7 @@ class Terms:
         """Each dataset's triangular factor of the `free` terms and then the target."""
         r = np.zeros((len(rows.segments), len(free) + 1, len(free) + 1))
         for touched, piece in rows.pieces(max(self._piece_rows, 4 * len(free))):
-            columns = np.vstack([self.design.matrix(piece)[free], target(piece)]) * np.sqrt(
-                piece.row_weights
-            )
-            for datasets, stack in piece.segments.stacks(columns):
-                own = touched.start + datasets
-                r[own] = triangular(np.concatenate([r[own], stack.swapaxes(1, 2)], axis=1))
+            extend(r[touched], piece, np.vstack([self.design.matrix(piece)[free], target(piece)]))
         return r
 
     def labels_where(self, holds: Callable[[Block], Array], what: str, prior: str) -> Flags:

@@ -5,19 +5,25 @@ from __future__ import annotations
 import re
 
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, quoted
+from mlfit.reading.cells.units import TICKS_IN_SECOND
 from mlfit.reading.formats.benchmarks.identity import Benchmark
-from mlfit.reading.formats.benchmarks.measurements import CUT, FAILED, SECONDS, Measurements
+from mlfit.reading.formats.benchmarks.measurements import (
+    CUT,
+    FAILED,
+    SECONDS,
+    Measurements,
+    damaged,
+)
 from mlfit.reading.text.lines import Span
+from mlfit.regex import regex
 
-_TICKS_IN_SECOND = {"ps": 1e12, "ns": 1e9, "µs": 1e6, "μs": 1e6, "us": 1e6, "ms": 1e3, "s": 1.0}
-_TIME = rf"(\d[\d,]*(?:\.\d+)?) ({'|'.join(_TICKS_IN_SECOND)})"
-_ESCAPE = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
-_STARTED = re.compile(r"test (.*?\S) +\.\.\.(?: |$)")
-_LIBTEST = re.compile(rf"bench: +{_TIME}/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?$")
-_CRITERION = re.compile(rf"time:   \[{_TIME} {_TIME} {_TIME}\]$")
-_TARGET = re.compile(r" +Running (?:.*\()?\S*?([\w-]+)-[\da-f]{16}\b")
-_SIGN = re.compile(r"^test .* \.\.\. bench:|^(?:\S.{22} | {24})time:   \[\d", re.MULTILINE)
+_TIME = r"(\d[\d,]*(?:\.\d+)?) ([pnµμum]?s)"
+_ESCAPE = regex(r"\x1b(?:\[[\d;]*[A-Za-z]|\(B)")
+_STARTED = regex(r"test (.*?\S) +\.\.\.(?: |$)")
+_LIBTEST = regex(rf"bench: +{_TIME}/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?$")
+_CRITERION = regex(rf"time:   \[{_TIME} {_TIME} {_TIME}\]$")
+_TARGET = regex(r" +Running (?:.*\()?\S*?([\w-]+)-[\da-f]{16}\b")
+_SIGN = regex(r"^test .* \.\.\. bench:|^(?:\S.{22} | {24})time:   \[\d", re.MULTILINE)
 
 
 def is_export(text: str) -> bool:
@@ -44,7 +50,7 @@ def read(text: Span, is_whole: bool) -> Measurements:
             found.add(named(name), {SECONDS: _seconds(result[3], result[4])})
             awaited = ""
         elif re.search(r"^bench:|time:   \[(?![^\]]*%)(?![-+−])", line):
-            raise InputError(f"line {number}: this result is cut short or damaged: {quoted(line)}")
+            raise damaged(number, line)
         elif awaited and line.startswith(("FAILED", "ignored", "ok")):
             if line.startswith("FAILED"):
                 found.fail(named(awaited))
@@ -70,4 +76,4 @@ def read(text: Span, is_whole: bool) -> Measurements:
 
 
 def _seconds(digits: str, unit: str) -> float:
-    return float(digits.replace(",", "")) / _TICKS_IN_SECOND[unit]
+    return float(digits.replace(",", "")) / TICKS_IN_SECOND[unit]

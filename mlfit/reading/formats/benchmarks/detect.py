@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -21,19 +20,20 @@ from mlfit.reading.formats.benchmarks.measurements import Measurements
 from mlfit.reading.formats.table import Table
 from mlfit.reading.options import Hints, ReadOptions
 from mlfit.reading.text.lines import Span, without_last_lines
+from mlfit.regex import regex
 
 _JSON_TOOLS = (hyperfine, pytest_benchmark, google_benchmark, jmh, criterion)
-_LIST_OF_RESULTS = re.compile(
+_LIST_OF_RESULTS = regex(
     rb'"(?:benchmarks"\s*:\s*\[|results"\s*:\s*\[\s*\{\s*"(?:command|name)")'
     rb'|\A\{\n\s*"(?:machine_info|context|results)"'  # one that is cut above its list
     rb'|"sampling_mode"\s*:'
 )
-_JMH = re.compile(rb'"primaryMetric"\s*:\s*\{|\A\s*\[\s*\{\s*"jmhVersion"')
-_GO_EVENT = re.compile(
+_JMH = regex(rb'"primaryMetric"\s*:\s*\{|\A\s*\[\s*\{\s*"jmhVersion"')
+_GO_EVENT = regex(
     rb'\{(?:"(?:Time|ImportPath)": ?"[^"]*", ?)?"Action": ?"(?:start|run|output|build-output)"'
 )
 _SEARCHED_BYTES = 1 << 18
-_SPACE = re.compile(r"\s*")
+_SPACE = regex(r"\s*")
 _WRONG_SHAPE = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 
 

@@ -14,29 +14,36 @@ from mlfit import limits
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, quoted
 from mlfit.reading.formats.benchmarks.identity import Benchmark
-from mlfit.reading.formats.benchmarks.measurements import CUT, FAILED, SECONDS, Measurements
+from mlfit.reading.formats.benchmarks.measurements import (
+    CUT,
+    FAILED,
+    SECONDS,
+    Measurements,
+    damaged,
+)
 from mlfit.reading.text.lines import Span
 from mlfit.records import dataclass
+from mlfit.regex import regex
 
 _NAME = r"Benchmark(?![a-z])\S*"
 _VALUE = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
 _VALUES = rf"((?:[^\S\n]+{_VALUE}[^\S\n]+(?![\d.]+(?!\S))\S+)+)[^\S\n]*$"
-_RESULT = re.compile(rf"({_NAME})[^\S\n]+(\d+){_VALUES}", re.MULTILINE)
-_OUTPUT_BEFORE_NAME = re.compile(rf"^(?!Benchmark)\S[^\t]*?(?={_NAME} *\t)")
-_STARTED = re.compile(rf"({_NAME}) *\t")
+_RESULT = regex(rf"({_NAME})[^\S\n]+(\d+){_VALUES}", re.MULTILINE)
+_OUTPUT_BEFORE_NAME = regex(rf"^(?!Benchmark)\S[^\t]*?(?={_NAME} *\t)")
+_STARTED = regex(rf"({_NAME}) *\t")
 _PADDED_COUNT = r"(?<!\d)(\d+)(?<=[ \d]{8})"  # as go test prints it, and others seldom do
-_LATE_RESULT = re.compile(rf"{_PADDED_COUNT}(?=\t){_VALUES}")
-_NO_METRICS = re.compile(rf"{_NAME} *\t *{_PADDED_COUNT}")
-_DAMAGED = re.compile(rf"{_NAME}(?: *\t *\d+\t| +\d+(?:\s+[-+.\d]|$)|\s+\S*\d\S*\s.*/op\b)")
-_NEGATIVE_TIME = re.compile(r"\s-\S+\s+(?:ns|sec)/op")
-_VERDICT = re.compile(rf"(?:^|^{_NAME} *\t.*?)--- (FAIL|SKIP): ({_NAME})", re.MULTILINE)
-_SETTING = re.compile(r"([^\W\dA-Z_][^\sA-Z:]*):(?:[ \t]+(.*)|$)")
-_PREAMBLE = re.compile(
+_LATE_RESULT = regex(rf"{_PADDED_COUNT}(?=\t){_VALUES}")
+_NO_METRICS = regex(rf"{_NAME} *\t *{_PADDED_COUNT}")
+_DAMAGED = regex(rf"{_NAME}(?: *\t *\d+\t| +\d+(?:\s+[-+.\d]|$)|\s+\S*\d\S*\s.*/op\b)")
+_NEGATIVE_TIME = regex(r"\s-\S+\s+(?:ns|sec)/op")
+_VERDICT = regex(rf"(?:^|^{_NAME} *\t.*?)--- (FAIL|SKIP): ({_NAME})", re.MULTILINE)
+_SETTING = regex(r"([^\W\dA-Z_][^\sA-Z:]*):(?:[ \t]+(.*)|$)")
+_PREAMBLE = regex(
     r"(?:[ \t]*\n|(?:Unit\s.*|Benchmark\S*)\n|[^\W\dA-Z_][^\sA-Z:]*:(?:[ \t].*)?\n)*\s*"
 )
-_END = re.compile(r"^(?:PASS|FAIL|ok[ \t].*|FAIL\t.*)$", re.MULTILINE)
-_PACKAGE = re.compile(r"^(?:goos: \w+|pkg: \S+)$", re.MULTILINE)
-_NEVER_RAN = re.compile(r"^FAIL\t\S+(?: \[\w+ failed\]|\t[\d.]+s)$", re.MULTILINE)
+_END = regex(r"^(?:PASS|FAIL|ok[ \t].*|FAIL\t.*)$", re.MULTILINE)
+_PACKAGE = regex(r"^(?:goos: \w+|pkg: \S+)$", re.MULTILINE)
+_NEVER_RAN = regex(r"^FAIL\t\S+(?: \[\w+ failed\]|\t[\d.]+s)$", re.MULTILINE)
 _TICKS_IN_SECOND = {"ns/op": 1e9, "sec/op": 1.0}
 _USUAL_UNITS = (*_TICKS_IN_SECOND, "MB/s", "B/op", "allocs/op")
 
@@ -59,7 +66,7 @@ def read(spans: Iterable[Span], is_whole: bool) -> Measurements:
         for number, line in enumerate(span.data.decode().split("\n")[:-1], span.line):
             lines.take(number, _OUTPUT_BEFORE_NAME.sub("", line))
     if lines.awaited or lines.ends_within_result(line):
-        raise _damaged(number, line)
+        raise damaged(number, line)
     if not is_whole:
         lines.close(number)
     return lines.measurements()
@@ -83,7 +90,7 @@ class _Lines:
         self.awaited = started[1] if started else self.awaited
         late = self.awaited and _LATE_RESULT.search(line)
         if (result or late) and _NEGATIVE_TIME.search(line):
-            raise _damaged(number, line)
+            raise damaged(number, line)
         if result:
             self._add(result[1], (result[2] + result[3]).split())
             self.is_padded = bool(late)
@@ -94,7 +101,7 @@ class _Lines:
         elif self.awaited and (bare := _NO_METRICS.fullmatch(line)):
             self._add(self.awaited, [bare[1]])
         elif _DAMAGED.match(line):
-            raise _damaged(number, line)
+            raise damaged(number, line)
         elif setting := _SETTING.fullmatch(line):
             self._set(number, setting[1], (setting[2] or "").strip())
         elif _END.match(line):
@@ -162,7 +169,3 @@ class _Lines:
             self.settings.pop(key, None)
         if len(self.settings) > limits.SETTINGS:
             raise InputError(f"line {number}: past the limit of {limits.SETTINGS} settings")
-
-
-def _damaged(number: int, line: str) -> InputError:
-    return InputError(f"line {number}: this result is cut short or damaged: {quoted(line)}")

@@ -9,6 +9,7 @@ from typing import Any
 
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, listed, quoted
+from mlfit.reading.cells.units import TICKS_IN_SECOND
 from mlfit.reading.formats.benchmarks.identity import Benchmark
 from mlfit.reading.formats.benchmarks.measurements import (
     CPU_SECONDS,
@@ -18,13 +19,13 @@ from mlfit.reading.formats.benchmarks.measurements import (
     known,
     numbers_in,
 )
+from mlfit.regex import regex
 
 AS_WRITTEN = "\0columns"  # the key under which an entry of the CSV has its own cells
-_TICKS_IN_SECOND = {"ns": 1e9, "us": 1e6, "ms": 1e3, "s": 1.0}
 _TIMES = {SECONDS: "real_time", CPU_SECONDS: "cpu_time"}
 _NO_COUNTERS = {"family_index", "per_family_instance_index", "repetitions", "repetition_index"}
 _NO_COUNTERS |= {"threads", "iterations", *_TIMES.values()}
-_SUMMARY_SUFFIX = re.compile(r"_(mean|median|stddev|cv|BigO|RMS)$")
+_SUMMARY_SUFFIX = regex(r"_(mean|median|stddev|cv|BigO|RMS)$")
 
 
 def is_export(document: dict[str, Any]) -> bool:
@@ -99,10 +100,10 @@ def _add(found: Measurements, benchmark: Benchmark, entry: dict[str, Any]) -> No
         found.fail(benchmark)
     elif entry.get("skipped") is True:
         found.skip(benchmark.name)
-    elif (unit := entry.get("time_unit", "ns")) not in _TICKS_IN_SECOND:
+    elif (unit := entry.get("time_unit", "ns")) not in TICKS_IN_SECOND:
         raise ValueError(f"the time_unit {quoted(str(unit))} is unknown")
     else:
-        own = {ours: amount(entry[key]) / _TICKS_IN_SECOND[unit] for ours, key in _TIMES.items()}
+        own = {ours: amount(entry[key]) / TICKS_IN_SECOND[unit] for ours, key in _TIMES.items()}
         own |= numbers_in({"iterations": entry.get("iterations")})
         counters = {key: entry[key] for key in entry if key not in _NO_COUNTERS}
         found.add(benchmark, own | entry.get(AS_WRITTEN, {}), numbers_in(counters))

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mlfit.errors import InputError
 from mlfit.reading.formats.benchmarks.google_benchmark import AS_WRITTEN
 from mlfit.reading.text.lines import Span
+from mlfit.regex import regex
 
 _HEADER = "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,"
 _FIXED = [*_HEADER.split(",")[:-1], "error_occurred", "error_message"]
-_START = re.compile(rb"(?:\d{4}-\d\d-\d\d.*\n(?:.*\n){0,50}?)?" + _HEADER.encode())
-_CONTEXT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*")  # above a header in --benchmark_out
+_START = regex(rb"(?:\d{4}-\d\d-\d\d.*\n(?:.*\n){0,50}?)?" + _HEADER.encode())
+_CONTEXT = regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*")  # above a header in --benchmark_out
 
 
 def is_export(start: bytes) -> bool:

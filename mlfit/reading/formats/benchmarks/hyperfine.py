@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,10 +18,11 @@ from mlfit.reading.formats.benchmarks.measurements import (
     amount,
 )
 from mlfit.reading.options import Hints, ReadOptions
+from mlfit.regex import regex
 
 MEMORY = "memory_usage_byte"
-_SUMMARY_CSV = re.compile(rb"command,mean,stddev,median,user,system,min,max(,parameter_[^,\n]*)*\n")
-_SCREEN = re.compile(rb"Benchmark #?1: .*\n  Time \((mean|abs) ")
+_SUMMARY_CSV = regex(rb"command,mean,stddev,median,user,system,min,max(,parameter_[^,\n]*)*\n")
+_SCREEN = regex(rb"Benchmark #?1: .*\n  Time \((mean|abs) ")
 _USE_JSON = "hyperfine --export-json FILE keeps every run's time"
 _ZEROS = Notice(
     "zero-times",

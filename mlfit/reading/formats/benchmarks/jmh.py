@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from mlfit.reading.cells.units import TICKS_IN_SECOND
 from mlfit.reading.formats.benchmarks.identity import PARAMETER, Benchmark
 from mlfit.reading.formats.benchmarks.measurements import (
     FORK,
@@ -16,7 +17,7 @@ from mlfit.reading.formats.benchmarks.measurements import (
     numbers_in,
 )
 
-_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "hr": 3_600, "day": 86_400}
+_TICKS = TICKS_IN_SECOND | {"day": 1 / 86_400}
 
 
 def is_export(document: Any) -> bool:
@@ -68,10 +69,8 @@ def _by_place(scores: Sequence[Any], primary: dict[str, Any]) -> list[tuple[tupl
 def _seconds(score: Any, unit: str) -> float | None:
     """None for an iteration in which nothing finished."""
     above, _, below = unit.partition("/")
-    if not ((above == "ops" and below in _SECONDS_IN) or (below == "op" and above in _SECONDS_IN)):
+    if not ((above == "ops" and below in _TICKS) or (below == "op" and above in _TICKS)):
         raise ValueError(f"{unit!r} is no unit of time or throughput")
     if score in ("NaN", "+INF") or (above == "ops" and score == 0):
         return None
-    return (
-        _SECONDS_IN[above] * amount(score) if below == "op" else _SECONDS_IN[below] / amount(score)
-    )
+    return amount(score) / _TICKS[above] if below == "op" else 1 / (amount(score) * _TICKS[below])

@@ -8,7 +8,7 @@ from dataclasses import field
 from typing import Any
 
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, counted, listed
+from mlfit.errors import InputError, counted, listed, quoted
 from mlfit.reading.formats.benchmarks.identity import Benchmark
 from mlfit.records import dataclass
 
@@ -84,3 +84,7 @@ def known(**settings: object) -> tuple[tuple[str, str], ...]:
 
 def _each_once(names: Iterable[str]) -> str:
     return listed(list(dict.fromkeys(names)))
+
+
+def damaged(number: int, line: str) -> InputError:
+    return InputError(f"line {number}: this result is cut short or damaged: {quoted(line)}")
