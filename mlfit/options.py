@@ -181,7 +181,12 @@ class Running(Options):
 
 
 class Rows(Options):
-    group_by: Sequence[str] = usual(TEXTS, "-g COLS", _READS, "A result for each group of rows.")
+    group_by: Sequence[str] = usual(
+        TEXTS,
+        "-g COLS",
+        _READS,
+        "A result for each group, such as each label or each 'hour(time)'.",
+    )
     weights: str | None = row(
         ONE,
         "-w COL",
@@ -192,7 +197,7 @@ class Rows(Options):
         Kind("conditions", (), True),
         "COL=VALUE",
         _SUMS,
-        "Keep only these rows; also !=, <, <=, >, >=. Repeatable.",
+        "Keep only these rows; also !=, <, <=, >, >=, ~REGEX and !~REGEX. Repeatable.",
     )
 
 
@@ -235,7 +240,10 @@ class Output(Options):
         **dict.fromkeys(("predict", "sample"), "csv, tsv. [default: csv]"),
     )
     get: Sequence[str] = usual(
-        TEXTS, "PATH", _REPORTS, "Print just this value, such as variance.unbiased. Repeatable."
+        TEXTS,
+        "PATH",
+        _REPORTS,
+        "Print just this value, such as variance.unbiased or 'quantile[0.99]'. Repeatable.",
     )
     save: str | None = usual(ANYTHING, "FILE", _REPORTS, "Also write the JSON document.")
     plot: str | None = usual(

@@ -16,6 +16,7 @@ CALLS = [
     (lambda: _compiled.pick(b"[]\n", 1, b".", b"a\n"), None),
     (lambda: _compiled.has_plain_quotes(b'"a"\n', b","), True),
     (lambda: _compiled.as_decimals(struct.pack("f", 0.1)), struct.pack("d", 0.1)),
+    (lambda: _compiled.trim(b" a\n", struct.pack("i", 2))[:9], struct.pack("2i", 0, 1) + b"a"),
     (lambda: _compiled.holds_word(b"total\n", b"total"), True),
     (
         lambda: _compiled.decimal_units(struct.pack("d", 3), struct.pack("2d", 1, 3)),

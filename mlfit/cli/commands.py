@@ -23,7 +23,8 @@ COMMANDS = {
         """
         mlfit fit samples/penguins.csv -c body_mass_g -g species
         seq 10 | mlfit fit --get variance.unbiased
-        mlfit fit samples/ethanol.csv -c NOx -m weibull --censored 'NOx>=3.5'
+        mlfit fit samples/fans.csv -c hours -m weibull --censored status=0
+        mlfit fit samples/morley.csv -c Speed --random Expt
         mlfit fit samples/morley.csv -c Speed --require 'mean.upper<900'
         """,
     ),
@@ -47,6 +48,8 @@ COMMANDS = {
         """
         mlfit regress samples/ethanol.csv -y NOx -x E --degree 4
         mlfit regress samples/penguins.csv -y body_mass_g -x species,sex -m gamma
+        mlfit regress samples/doctors.csv -y deaths -x smoke -m poisson \\
+          --offset 'log(years)'
         mlfit regress samples/ethanol.csv -y NOx --formula 'a*E^b' --start a=2,b=1
         """,
     ),
@@ -55,7 +58,7 @@ COMMANDS = {
         "Fit the probability of each class.",
         """
         mlfit classify samples/iris.csv -y Species -m lda --folds 5
-        mlfit classify samples/penguins.csv -y sex -x body_mass_g,species -m softmax
+        mlfit classify samples/penguins.csv -y sex -x body_mass_g -m softmax
         """,
     ),
     "loss": (
@@ -66,19 +69,22 @@ COMMANDS = {
         """,
         """
         printf 'y,f\\n1,1.5\\n3,2\\n' | mlfit loss squared -y y --predicted f
-        printf 'y,cat,dog\\ncat,.9,.1\\n' | mlfit loss cross-entropy -y y --predicted cat,dog
+        printf 'y,cat,dog\\ncat,.9,.1\\n' |
+          mlfit loss cross-entropy -y y --predicted cat,dog
         """,
     ),
     "diff": (
         "[FILE]...",
-        """Measure the change from OLD to NEW, or between the labels of --by.
+        """Measure the change from OLD to NEW.
 
-        Give two FILEs, each of which may be a folder or a quoted pattern of runs. Runs that both
-        sides have are paired. Exits 1 on a change that is clearly beyond the tolerance.
+        Give two FILEs, each of which may be a folder or a quoted pattern of runs; or one, with --by
+        or --along. Runs that both sides have are paired. Exits 1 on a change that is clearly beyond
+        the tolerance.
         """,
         """
         mlfit diff samples/penguins.csv -c body_mass_g --by species --direction down
-        printf '%s\\n' 20.1 19.8 20.3 > old.txt; printf '%s\\n' 20.2 19.9 20.0 > new.txt
+        printf '%s\\n' 20.1 19.8 20.3 > old.txt
+        printf '%s\\n' 20.2 19.9 20.0 > new.txt
         mlfit diff old.txt new.txt --tolerance 5% -f markdown
         """,
     ),
@@ -107,7 +113,8 @@ COMMANDS = {
         The result is what one fit over their rows, in this order, gives.
         """,
         """
-        seq 1 50 | mlfit fit --save a.json; seq 51 99 | mlfit fit --save b.json
+        seq 1 50 | mlfit fit --save a.json
+        seq 51 99 | mlfit fit --save b.json
         mlfit merge a.json b.json --save all.json
         """,
     ),

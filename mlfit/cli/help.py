@@ -1,4 +1,4 @@
-"""Help with its options in groups, and examples at the end."""
+"""Help with its examples first, and its options in groups."""
 
 from __future__ import annotations
 
@@ -26,10 +26,13 @@ class Examples(click.Command):
         with writing_to("the output"):  # of --help and --version
             return super().parse_args(ctx, args)
 
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_usage(ctx, formatter)
         with formatter.section("Examples"):
             for line in inspect.cleandoc(self.epilog or "").splitlines():
                 formatter.write(f"  {line}\n")
+        self.format_help_text(ctx, formatter)
+        self.format_options(ctx, formatter)
 
 
 class Command(Examples):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mlfit.cli.bearing import beside_the_point
 from mlfit.cli.console import has_colour, is_terminal, say, to_stderr, to_stdout
 from mlfit.cli.file_checks import refuse_overwriting
 from mlfit.cli.plotting import drawn, require_drawable
@@ -27,10 +28,10 @@ from mlfit.pipeline.arguments import checked, without
 from mlfit.pipeline.look_up import look_up
 from mlfit.pipeline.run_settings import Settings
 from mlfit.report.atomic_files import Staging
-from mlfit.report.formats import DELIMITERS, Style
+from mlfit.report.formats import DELIMITERS, Style, bare
 from mlfit.report.pages.terminal import Terminal
 
-_MOST_MESSAGES = 20
+_MOST_MESSAGES, _MOST_REQUIRED = 20, 4
 
 
 class Delivery(Output):
@@ -47,8 +48,12 @@ class Delivery(Output):
         task: Callable[[Settings], Report],
         reads: Sequence[str],
         replaceable: Sequence[str] = (),
+        is_gate: bool = False,
     ) -> int:
-        """`reads` may not be overwritten, and `replaceable` only by --save."""
+        """`reads` may not be overwritten, and `replaceable` only by --save.
+
+        A few paths of --require are printed alone, unless the task `is_gate`, with its own verdict.
+        """
         paths, gates = list(map(Path.parse, self.get)), list(map(Gate.parse, self.require))
         asked = [*paths, *(gate.path for gate in gates)]
         self._refuse_overwriting(reads, replaceable)
@@ -57,6 +62,9 @@ class Delivery(Output):
             raise UsageError(
                 "--view says what --plot draws; add --plot FILE, or --plot - for the terminal"
             )
+        is_bare = bool(paths) and not self.format
+        if not (paths or self.format or self.plot or is_gate) and len(set(asked)) <= _MOST_REQUIRED:
+            paths = list(dict.fromkeys(asked))
         everything = not paths or bool(self.save or self.plot)
         intervals = everything or any(path.needs_intervals for path in asked)
         with self._progress() as bar:
@@ -80,7 +88,8 @@ class Delivery(Output):
         failures += [f"--fail-on {name}" for name in report.failed_data_gates]
         if paths:
             columns = [nulled(found[path][0]) for path in paths]
-            text, notices = style.values(report, [path.text for path in paths], columns)
+            names = [path.text for path in paths]
+            text, notices = (bare(columns), []) if is_bare else style.values(report, names, columns)
         else:
             text, notices = style.whole(report)
         picture = b""
@@ -97,8 +106,16 @@ class Delivery(Output):
                 text = [*text, picture]
             elif self.plot == "-":
                 to_stderr(picture.decode())
+        values = {path: each for path, (each, _) in found.items()}
+        hidden = beside_the_point(report, values) if paths else set()
+        shows_all = style.format in ("json", *DELIMITERS) or is_bare
         warnings = [
-            *report.warnings,
+            *(
+                each
+                for each in report.warnings
+                if self._is_too_strict([each])
+                or (each.code not in hidden and (shows_all or not each.is_aside))
+            ),
             *(each for _, unseen in found.values() for each in unseen),
             *notices,
         ]

@@ -59,7 +59,9 @@ def run(name: str, given: dict[str, Any]) -> int:
         return delivery.stream(
             task(*leading, data), reads, Reading.of({"jobs": given["jobs"]}).threads
         )
-    return delivery.report(task(*leading, data or None), reads)
+    return delivery.report(
+        task(*leading, data or None), reads, is_gate=name in ("check", "compare")
+    )
 
 
 def _diff(
@@ -80,5 +82,7 @@ def _diff(
         raise UsageError(f"diff takes OLD and NEW, not {counted(len(files), 'file')}. {remedy}")
     compared = task(*data) if by is None else task(data)
     if any(Gate.parse(text).path.stem in ("change", "new") for text in delivery.require):
-        return delivery.report(compared, data)
-    return delivery.report(lambda settings: failing_untested(compared(settings)), data)
+        return delivery.report(compared, data, is_gate=True)
+    return delivery.report(
+        lambda settings: failing_untested(compared(settings)), data, is_gate=True
+    )

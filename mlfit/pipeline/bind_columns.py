@@ -71,7 +71,8 @@ class Binding:
         }
         for role in found.keys() & _SIDES.keys():
             found[role] = source.dataset.ends(found[role], Ranging(side=_SIDES[role]))[0]
-        _require_own_names(source, estimator, x)
+        if cells is None:
+            _require_own_names(source, estimator, x)
         # A regression that only predicts has no column of counts.
         modelled, remedy = y or ([] if estimator.is_conditional else x), ""
         if is_whole := bool(family and family.support.discrete and modelled):
@@ -257,7 +258,7 @@ def _require_own_names(source: Input, estimator: Estimator, x: Sequence[Column])
         variable == "x" or variable.casefold() == x[0].name.casefold(),
         f"--density has {quoted(variable)}, which is neither x, the column's name nor in --start",
     )
-    for name in model.start if model.let else ():
+    for name in model.start if model.let or model.formula else ():
         if name in source.dataset.header:
             raise UsageError(
                 f"--start: {quoted(name)} is a column's name; call the parameter something else"

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from mlfit.core.models.estimator import Estimator
-from mlfit.errors import UsageError, quoted, require_option
+from mlfit.core.results.result import Notice
+from mlfit.errors import UsageError, quoted, require_option, typed_as
 from mlfit.options import Subject
 from mlfit.pipeline.arguments import Reading
 from mlfit.pipeline.bind_columns import Binding, asked_columns, other_uses
@@ -44,6 +45,7 @@ def chosen_inputs(
         return [] if is_optional else source.other_columns(
             used, estimator.inputs, together=True
         ), []
+    source.notices += _sums_among(source, source.dataset.select(inputs))
     effects = [each for spec in inputs for each in source.dataset.factors(spec)]
     for at, factors in enumerate(effects):
         if factors[1:] and (
@@ -53,6 +55,20 @@ def chosen_inputs(
     x = list(dict.fromkeys(chain.from_iterable(effects)))
     places = [list(each) for each in dict.fromkeys(tuple(map(x.index, each)) for each in effects)]
     return x, places if any(each[1:] for each in places) else []
+
+
+def _sums_among(source: Input, inputs: Sequence[Column]) -> Iterator[Notice]:
+    """In R's formulas, a plus lists the inputs."""
+    for column in inputs:
+        terms = [each.strip() for each in column.name.split("+")]
+        if (
+            column.recipe
+            and terms[1:]
+            and all(each.strip("`") in source.dataset.header for each in terms)
+        ):
+            one, apart = typed_as(column.name), typed_as(",".join(terms))
+            message = f"-x {one} is one input, their sum; -x {apart} gives each a coefficient"
+            yield Notice("summed-inputs", message, is_note=True)
 
 
 def target_job(

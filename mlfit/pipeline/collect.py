@@ -114,14 +114,14 @@ def report(
 
 def abridged(notices: Iterable[Notice]) -> list[Notice]:
     """A thousand groups must not give a thousand lines."""
-    seen: Counter[tuple[str, bool]] = Counter()
+    seen: Counter[tuple[str, bool, bool]] = Counter()
     kept = []
     for notice in dict.fromkeys(notices):
-        seen[notice.code, notice.is_note] += 1
-        if seen[notice.code, notice.is_note] <= _MOST_OF_A_KIND:
+        seen[kind := (notice.code, notice.is_note, notice.is_aside)] += 1
+        if seen[kind] <= _MOST_OF_A_KIND:
             kept.append(notice)
     return kept + [
-        Notice(code, f"and {times - _MOST_OF_A_KIND:,} more of the kind '{code}'", is_note=is_note)
-        for (code, is_note), times in seen.items()
+        Notice(code, f"and {times - _MOST_OF_A_KIND:,} more of the kind '{code}'", None, *marks)
+        for (code, *marks), times in seen.items()
         if times > _MOST_OF_A_KIND
     ]

@@ -15,7 +15,7 @@ from mlfit.core.results.report import Report
 from mlfit.core.results.result import Notice, Result
 from mlfit.core.spec.option import flag
 from mlfit.errors import InputError, listed
-from mlfit.modelfile.checksum import ROW_OPTIONS
+from mlfit.pipeline.arguments import without
 from mlfit.pipeline.collect import report
 from mlfit.pipeline.saved_models import Saved
 
@@ -47,9 +47,7 @@ def ranked(models: Sequence[Saved]) -> Report:
         )
     rankings = [_ranking(models, [each[key] for each in fits], notices) for key in fits[0]]
     winners = [each[0].state["options"] for each in rankings]
-    options = {
-        name: value for name, value in first.report.options.items() if name in ROW_OPTIONS
-    } | winners[0]
+    options = first.row_options | winners[0]
     options["winners"] = "alike" if all(each == winners[0] for each in winners) else "unlike"
     return report(
         "compare",
@@ -98,15 +96,7 @@ def _ranking(
     models: Sequence[Saved], results: Sequence[Result], notices: list[Notice]
 ) -> list[Result]:
     candidates = [
-        Candidate(
-            result.model,
-            result,
-            {
-                name: value
-                for name, value in model.report.options.items()
-                if name not in (*ROW_OPTIONS, "winners")
-            },
-        )
+        Candidate(result, without(model.model_options, "winners"))
         for model, result in zip(models, results, strict=True)
     ]
     if len(measures := sorted({each.measure for each in candidates})) > 1:

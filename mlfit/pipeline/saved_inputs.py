@@ -12,7 +12,6 @@ from mlfit import limits
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.variables import Schema
 from mlfit.core.results.result import Notice, Result
-from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.execute import scan
 from mlfit.pipeline.parsers import whole
@@ -25,7 +24,7 @@ def inputs_of(
     saved: Saved, data: Any, given: Mapping[str, Any], settings: Settings, notices: list[Notice]
 ) -> Iterator[tuple[Result, Schema, Block]]:
     """Each fit with its group's rows, a weighted one as often as it counts."""
-    (member,), reading = saved.members, saved.reading({**given, "dask": None}, list(ROW_OPTIONS))
+    (member,), reading = saved.members, saved.reading({**given, "dask": None})
     with saved.open(reading, data, targets=False) as source:
         applied = Applied(saved, member, source, targets=False)
         job = Job(applied.binding, [], keeps_rows=True)

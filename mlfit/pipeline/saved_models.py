@@ -30,7 +30,7 @@ from mlfit.errors import (
 )
 from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.modelfile.read import load, require_model
-from mlfit.pipeline.arguments import Reading, checked, require_taken
+from mlfit.pipeline.arguments import Reading, checked, require_taken, without
 from mlfit.pipeline.bind_columns import Binding
 from mlfit.pipeline.choose_columns import Input
 from mlfit.pipeline.parsers import texts
@@ -181,9 +181,11 @@ class Saved:
 
     @property
     def model_options(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in self.report.options.items() if name not in ROW_OPTIONS
-        }
+        return without(self.report.options, *ROW_OPTIONS)
+
+    @property
+    def row_options(self) -> dict[str, Any]:
+        return without(self.report.options, *self.model_options)
 
     @lazy
     def members(self) -> list[Member]:
@@ -237,7 +239,7 @@ class Saved:
             options.pop("ranges", None)
         return replace(own, report=replace(own.report, options=options))
 
-    def reading(self, given: Mapping[str, Any], reused: Sequence[str]) -> Reading:
+    def reading(self, given: Mapping[str, Any], reused: Sequence[str] = ROW_OPTIONS) -> Reading:
         """The `reused` options come from the model unless given again. An empty one means none."""
         options = dict(given)
         for name in reused:

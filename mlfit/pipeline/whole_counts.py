@@ -35,7 +35,7 @@ def remedy_for_fractions(
         return ""
     is_share = family.name == "binomial"
     kind, base = ("a share", "trials") if is_share else ("a rate", "exposure")
-    size = _in_formula(weights) if weights else base.upper()
+    size = in_formula(weights) if weights else base.upper()
     if is_share:
         option = f"--let {typed_as(f'trials={size}')}"
     elif is_regression:
@@ -43,13 +43,13 @@ def remedy_for_fractions(
     else:
         given = typed_as(f"{family.response.parameter}=per_unit*{size}")
         option = f"--let {given} --start per_unit=1"
-    counts = f"{'-y' if is_regression else '-c'} {typed_as(f'{_in_formula(column)}*{size}')}"
+    counts = f"{'-y' if is_regression else '-c'} {typed_as(f'{in_formula(column)}*{size}')}"
     if weights:
         return f". If it is {kind}, and -w its {base}, drop -w and give {counts} {option}"
     return f". For {kind}, give {counts} {option}"
 
 
-def _in_formula(column: Column) -> str:
+def in_formula(column: Column) -> str:
     if column.recipe:
         return f"({column.name})"
     return column.name if column.name.isidentifier() and column.name != "pi" else f"`{column.name}`"

@@ -175,9 +175,9 @@ def beyond(rows: Block, edges: Array) -> str:
     return f"{outside:,} far values lie outside the axis" if outside else ""
 
 
-def padded_grid(values: Array, points: int, margin: float = 0.04) -> Array:
+def padded_grid(values: Array, points: int) -> Array:
     low, high = values.min(), values.max()
-    reach = max(0.5, abs(low) * 1e-6) if is_one_value(low, high) else (high - low) * margin
+    reach = max(0.5, abs(low) * 1e-6) if is_one_value(low, high) else (high - low) * 0.04
     return np.linspace(low - reach, high + reach, points)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.inference.prediction import confidence_band
+from mlfit.core.models.model import MEAN_ENDS
 from mlfit.core.models.noisy_function import NoisyFunction
 from mlfit.core.models.regressed import Regressed
 from mlfit.core.numerics.arrays import Array
@@ -156,7 +156,7 @@ def _strands(subject: Subject, rows: Block) -> tuple[int | None, list[_Strand]]:
         labels = variables[at].dictionary
         groups = {
             f"{variables[at].name}={labels.names[code]}": rows.x[at] == code
-            for code in labels.present(rows.x[at]).tolist()
+            for code in variables[at].present(rows.x[at]).tolist()
         }
     if len(groups) > _MOST_CURVES:
         return None, []
@@ -194,21 +194,17 @@ def _curve(
     band = "prediction"
     if isinstance(model, Regressed) and is_curve and _is_of_counts(model):
         # The quantiles of counts are coarse steps, and for one trial they span everything.
-        centre = centre / _trials(model, strand.along)
-        (lower, upper), band = _confidence_band(model, strand.along, level), "confidence"
+        means = np.array([predictions[name] for name in (names[0], *MEAN_ENDS)])
+        (centre, lower, upper), band = (
+            (means / _trials(model, strand.along))[:, order],
+            "confidence",
+        )
     elif isinstance(model, Regressed) and not is_curve and model.formulation.formulas:
         lower = upper = np.full(len(centre), np.nan)  # rows with one fitted value differ in spread
     if not np.isfinite(lower).any():
         return Series("line", strand.x[order], centre, "fit")
     label = f"fit, with its {100 * level:g}% {band} band"
     return Series("line", strand.x[order], centre, label, 0, lower, upper)
-
-
-def _confidence_band(model: Regressed, along: Block, level: float) -> Array:
-    response, errors = model.formulation.family.response, model.errors(along)
-    assert response
-    errors = np.where(errors > 0, errors * model.doubt.scale**0.5, np.nan)
-    return confidence_band(model.at(along)[response.parameter], errors, response.domain, level)
 
 
 def _is_of_counts(model: NoisyFunction | Regressed) -> bool:

@@ -16,7 +16,7 @@ from mlfit.records import dataclass
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.terminal import Terminal
 from mlfit.report.tables.long_and_wide import long_table, rows_of, wide_table
-from mlfit.report.text import each_exact, exact, rounded
+from mlfit.report.text import each_exact, writer_of
 
 if TYPE_CHECKING:
     from mlfit.report.tables.csv import DelimitedWriter
@@ -49,11 +49,6 @@ class Style:
         self, report: Report, paths: Sequence[str], values: Sequence[Array]
     ) -> tuple[Iterable[bytes], list[Notice]]:
         """`values` has a column for each path."""
-        if self.format == "table":
-            lines = map(
-                "\t".join, zip(*(each_exact(each.tolist()) for each in values), strict=True)
-            )
-            return ["\n".join([*lines, ""]).encode()], []
         table = wide_table(report, paths, values)
         if self.format in DELIMITERS:
             return self._delimited(table)
@@ -63,14 +58,8 @@ class Style:
                 json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows
             )
             return [safe_json("[\n  " + ",\n  ".join(objects) + "\n]\n")], []
-        counts = [name in ("n", "missing") or name.endswith(".count") for name in header]
-        cells = [
-            [
-                exact(value) if count else rounded(value, self.digits)
-                for value, count in zip(row, counts, strict=True)
-            ]
-            for row in rows
-        ]
+        writers = [writer_of(name, self.digits) for name in header]
+        cells = [[write(each) for write, each in zip(writers, row, strict=True)] for row in rows]
         grid = Grid(header, cells, len(header) - len(paths)).without_empty_columns()
         return self._set(report, [grid]), []
 
@@ -88,6 +77,12 @@ class Style:
         if self.format == "markdown" and report.command in ("diff", "check"):
             return [markdown.postable(parts).encode()]
         return [(html if self.format == "html" else markdown).render(parts).encode()]
+
+
+def bare(values: Sequence[Array]) -> list[bytes]:
+    """For a script: a line for each result, with its values in full and nothing else."""
+    lines = map("\t".join, zip(*(each_exact(each.tolist()) for each in values), strict=True))
+    return ["\n".join([*lines, ""]).encode()]
 
 
 def _parts(report: Report, digits: int) -> Iterable[Part]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from mlfit.regex import regex
@@ -11,6 +12,7 @@ _CONTROL = regex(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _NULL = "NA"
+_LEAST_CHANCE = 1e-300
 
 
 def shown(text: str) -> str:
@@ -39,6 +41,20 @@ def rounded(value: Any, digits: int) -> str:
         return exact(value)
     text = f"{value:.{digits}g}"
     return f"{value:.0f}" if "e+" in text and abs(value) < 1e15 else text
+
+
+def chance(p_value: Any, digits: int) -> str:
+    """A bound where a double has run out of digits."""
+    is_lost = isinstance(p_value, float) and p_value < _LEAST_CHANCE
+    return f"<{_LEAST_CHANCE:g}" if is_lost else rounded(p_value, digits)
+
+
+def writer_of(path: str, digits: int) -> Callable[[Any], str]:
+    """For the values at a path, in a table for people."""
+    if path in ("n", "missing") or path.endswith(".count"):
+        return exact
+    is_chance = path.endswith("p_value") or path.startswith("term_p_value[")
+    return partial(chance if is_chance else rounded, digits=digits)
 
 
 def percent(share: float) -> str:

@@ -24,7 +24,6 @@ from mlfit.core.results.result import Notice, Result
 from mlfit.core.spec.option import declared, flag
 from mlfit.core.spec.spec import SEEN_OPTIONS
 from mlfit.errors import InputError, UsageError, quoted, require_option, suggestion
-from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.options import Gate
 from mlfit.pipeline.arguments import Reading, if_set, values, without
 from mlfit.pipeline.collect import fitted, report
@@ -85,7 +84,7 @@ def check(settings: Settings, /, model: ModelSource, data: Any = None, **given: 
                 )
     names = gate.only
     _require_parameters(names, saved)
-    reading = saved.reading(given, list(ROW_OPTIONS))
+    reading = saved.reading(given)
     fitting = replace(settings, intervals=settings.panels, panels=False, corrections=True)
     new = _refitted(saved, reading, data, fitting) if other is None else _loaded(saved, other)
     unseen = _unseen_labels(names, new)
@@ -219,7 +218,7 @@ def _loaded(saved: Saved, other: Saved) -> _NewFits:
         )
         for each in theirs.values()
     ]
-    options = {name: value for name, value in other.report.options.items() if name in ROW_OPTIONS}
+    options = other.row_options
     return _NewFits(pairs, options, notices)
 
 

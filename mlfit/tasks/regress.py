@@ -22,6 +22,7 @@ from mlfit.pipeline.execute import scan
 from mlfit.pipeline.parsers import choice
 from mlfit.pipeline.run_settings import Settings
 from mlfit.pipeline.typed_cells import baselines, point
+from mlfit.pipeline.whole_counts import in_formula
 from mlfit.plots import panels_of
 from mlfit.reading.columns.column import Column
 from mlfit.regex import regex
@@ -72,8 +73,7 @@ def _estimator(options: Mapping[str, Any]) -> Regression:
 def _require_successes(source: Input, target: Column) -> None:
     profile = source.profile(target)
     if profile.kind == "text" and len(labels := sorted(set(profile.cells))) == 2:
-        name = target.name if target.name.isidentifier() else f"`{target.name}`"
-        success = typed_as(f'{name}=="{labels[1]}"')
+        success = typed_as(f'{in_formula(target)}=="{labels[1]}"')
         raise InputError(
             f"{source.dataset.source}: column {quoted(target.name)} holds labels, not counts. "
             f"-y {success} counts one as a success, as does classify -m softmax"
@@ -81,11 +81,6 @@ def _require_successes(source: Input, target: Column) -> None:
 
 
 def _formula_inputs(source: Input, estimator: Regression) -> list[Column]:
-    for parameter in estimator.spec.model.start:
-        require_option(
-            parameter not in source.dataset.header,
-            f"--start: {quoted(parameter)} is a column's name; call the parameter something else",
-        )
     if "pi" in source.dataset.header and _BARE_PI.search(estimator.spec.model.formula or ""):
         source.notices.append(_SHADOWED_PI)
     return [extra_column(source, name, True) for name in estimator.formulation.inputs]

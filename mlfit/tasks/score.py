@@ -25,7 +25,6 @@ from mlfit.core.spec.spec import Spec
 from mlfit.core.summaries.base import Sums
 from mlfit.core.summaries.label_counts import Counts
 from mlfit.errors import FitError, counted, listed
-from mlfit.modelfile.checksum import ROW_OPTIONS
 from mlfit.pipeline.apply_models import Applied
 from mlfit.pipeline.collect import fitted, report_on
 from mlfit.pipeline.execute import scan
@@ -42,7 +41,7 @@ _NEW_GROUP = FitError("new-group", "the model has no such group")
 def score(settings: Settings, /, model: ModelSource, data: Any, **given: Any) -> Report:
     """The negative log-likelihood of new data under a saved model, with its error or accuracy."""
     saved = Saved.load(model, given).seen_as(given, ("run", "interval"))
-    with saved.open(saved.reading(given, list(ROW_OPTIONS)), data) as source:
+    with saved.open(saved.reading(given), data) as source:
         scorers = [
             _Scorer("score", _NO_SPEC, applied=Applied(saved, member, source, targets=True))
             for member in saved.members
@@ -137,10 +136,10 @@ class _Scorer(Estimator):
         new = np.setdiff1d(seen.field(1)[seen.segments.span(group)], model.classes.codes)
         if not len(new):
             return result
-        labels = self.applied.binding.schema.y[0].dictionary
+        target = self.applied.binding.schema.y[0]
         message = (
             f"the model never saw the class{'es' * (len(new) > 1)} "
-            f"{listed(labels.named(labels.present(new)))}, so it gets those rows wrong. "
+            f"{listed(target.dictionary.named(target.present(new)))}, so it gets those rows wrong. "
             f"Its classes are {listed(model.classes.names)}"
         )
         return replace(result, warnings=[Notice("new-class", message), *result.warnings])

@@ -20,7 +20,7 @@ from mlfit.core.models.protocols import OnInputs, Simulated, Truth
 from mlfit.core.models.registry import build
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.report import Report
-from mlfit.core.results.result import Notice, Result
+from mlfit.core.results.result import Notice, Result, rows_behind
 from mlfit.core.results.row_stream import Stream, StreamColumn
 from mlfit.core.spec.option import declared
 from mlfit.core.spec.spec import SEEN_OPTIONS, Spec
@@ -184,7 +184,7 @@ def _of_family(
             estimator.truth(true) if saved is None else _saved_truth(saved, origin, estimator, true)
         )
         own = (
-            [whole(max(round(origin.n), 1), "the model's n", 1, limits.DATASET_SIZE)]
+            [whole(max(round(rows_behind(origin)), 1), "the model's n", 1, limits.DATASET_SIZE)]
             if origin.n and not chosen
             else []
         )

@@ -102,7 +102,7 @@ def test_the_options_that_defined_the_fit_are_recorded_by_name(cli):
 
 
 def test_many_warnings_of_one_kind_are_abridged(cli):
-    ran = cli("fit -c x -g g --get n", "g,x\n" + "".join(f"{at},1\n" for at in range(50)))
+    ran = cli("fit -c x -g g --get mean.upper", "g,x\n" + "".join(f"{at},1\n" for at in range(50)))
     assert len(ran.err.splitlines()) == 6
     assert "45 more" in ran.err
 

@@ -8,9 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.core.data.block import Block
+from mlfit.core.data.order_statistics import distinct
 from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.threads import in_order
 
 
 def distances(
@@ -77,3 +79,33 @@ def akaike_weights(aics: Array) -> tuple[Array, Array]:
     """Each AIC's lag behind the best, and its share of the evidence, along the first axis."""
     deltas = aics - aics.min(axis=0)
     return deltas, np.exp(-deltas / 2) / np.exp(-deltas / 2).sum(axis=0)
+
+
+def measured(
+    models: Sequence[tuple[Family, Array, Values]], threads: int, rows: Block, datasets: Array
+) -> Array:
+    """For each dataset, whether any value is no count, its grid, and each family's distances.
+
+    The last of those is the one to test, which allows for the grid.
+    """
+    shares = np.where(rows.has_fractions, rows.segments.counts / rows.n, 1.0)
+    rows = distinct(rows)
+    steps = grid_steps(rows)
+
+    def gaps_of(model: tuple[Family, Array, Values]) -> Array:
+        family, is_fitted, at = model
+        found, gaps = np.flatnonzero(is_fitted[datasets]), np.full((3, len(datasets)), np.nan)
+        gaps[:2, found] = distances(
+            rows.only(found), family, {k: at[k][datasets[found]] for k in at}
+        )
+        gaps[2] = gaps[1]
+        if len(found := found[steps[found] > 0]) and not family.support.discrete:
+            own = {k: at[k][datasets[found]] for k in at}
+            gaps[2, found] = distances(rows.only(found), family, own, steps[found])[1]
+        gaps[2] *= shares
+        return gaps
+
+    other = rows.segments.max((rows.x[0] < 0) | (rows.x[0] != np.floor(rows.x[0])))
+    return np.vstack(
+        [other, rows.segments.first(rows.x[0]), steps, *in_order(gaps_of, models, threads)]
+    ).T

@@ -10,12 +10,12 @@ import numpy as np
 from mlfit.catalogue import FOR_NUMBERS, MODELS
 from mlfit.core.distributions.registry import family_named
 from mlfit.core.inference.allowances import Allowance
-from mlfit.core.inference.term_tests import joint_p_value
+from mlfit.core.inference.term_tests import joint_p_value, ratio_p_value
+from mlfit.core.numerics.critical_values import t_of
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import from_upper_rows
 from mlfit.core.results.parameter_names import split_name
 from mlfit.core.results.result import Result, as_float, number, rows_behind
-from mlfit.core.search.profile import t_of
 from mlfit.core.spec.spec import Spec
 from mlfit.records import dataclass
 
@@ -31,15 +31,14 @@ _SPECIAL_CASES = {
 
 @dataclass(frozen=True)
 class Candidate:
-    model: str
     fit: Result
     options: Mapping[str, Any]
 
     @property
     def kind(self) -> str:
         """Its family, where it has one."""
-        is_regression = MODELS[self.model].command == "regress"
-        return FOR_NUMBERS if is_regression else self.model
+        is_regression = MODELS[self.fit.model].command == "regress"
+        return FOR_NUMBERS if is_regression else self.fit.model
 
     @property
     def measure(self) -> str:
@@ -126,24 +125,17 @@ class Candidate:
         return found | {"lr_p_value": number(joint_p_value(squares, df, count, own))}
 
     def _dependent_p_value(self, statistic: float, count: int, dropped: Sequence[str]) -> float:
-        """Coefficients alone get the test behind their intervals, which allows for few labels.
-
-        A variance cannot fall below 0, so half the time one of them adds nothing (Stram and Lee).
-        """
-        from scipy.special import chdtrc, fdtrc
-
-        if any(name.startswith("variance[") for name in dropped):
-            fewer = chdtrc(count - 1, statistic) if count > 1 else float(statistic < 1e-6)
-            return float(chdtrc(count, statistic) + fewer) / 2
+        """Coefficients alone get the test behind their intervals, which allows for few labels."""
         if any(map(_is_shared, dropped)) or not dropped:
-            return float(chdtrc(count, statistic))
+            is_on_edge = any(name.startswith("variance[") for name in dropped)
+            return ratio_p_value(statistic, count, is_on_edge)
         places, state = [list(self.fit.parameters).index(name) for name in dropped], self.fit.state
         squares, df = statistic, min(as_float(state["df"][at]) for at in places)
         if "covariance" in state:
             covariance = from_upper_rows(state["covariance"], True)[np.ix_(places, places)]
             values = np.array([self.fit.parameters[name]["unbiased"] for name in dropped], float)
             squares = values @ np.linalg.solve(covariance, values)
-        return float(fdtrc(count, df, squares / count))
+        return float(joint_p_value(squares, df, count, Allowance.none((1,))))
 
     def _is_new(self, name: str, smaller: Candidate) -> bool:
         """A plain fit has an intercept, under another name."""

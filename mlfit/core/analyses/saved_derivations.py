@@ -35,6 +35,7 @@ def with_derived(
     size, covariance = len(values), estimator.covariance(result)
     if covariance is None or len(covariance) != size:
         covariance = np.full((size, size), np.nan)
+    is_known = not np.isnan(covariance).all()
     errors, constants, distribution = (
         np.sqrt(np.diag(covariance)),
         {},
@@ -71,11 +72,12 @@ def with_derived(
         constants=constants,
         distribution=distribution,
         restricted=restricted,
+        shards=() if estimator.reads_rows else [[result.state]],
     )
     found = infer(solution, Spec.of({"derive": texts}), level, _Saved)
     derived = {
         name: {field: numbers(each)[0] for field, each in found.parameters[name].fields().items()}
         for name in texts
     }
-    state = {**result.state, **found.state(0)} if "covariance" in result.state else result.state
+    state = {**result.state, **found.state(0)} if is_known else result.state
     return replace(result, parameters={**result.parameters, **derived}, state=state)

@@ -60,8 +60,9 @@ class Experiment:
 
     def blocks(self) -> Iterator[Block]:
         size = self._batch_size
-        starts = range(0, self.trials, size)
-        return (self.datasets(start // size, min(size, self.trials - start)) for start in starts)
+        return (
+            self.datasets(start // size, min(size, self.trials - start)) for start in self.starts
+        )
 
     @property
     def starts(self) -> range:

@@ -65,11 +65,6 @@ class Labels:
             ranks = np.where(all_numbers, by_value[codes], ranks)
         return np.lexsort((ranks, segments.ids()))
 
-    def present(self, column: Array) -> Array:
-        """The codes that occur in `column`, in the sorted order of their labels."""
-        codes = np.flatnonzero(np.bincount(column))
-        return codes[self.order(codes)]
-
 
 @dataclass(frozen=True)
 class Variable:

@@ -52,15 +52,15 @@ class Bounded:
 
     def density(self, x: Array) -> Array:
         inside = self.family.support.holds(x) & (x >= self.floor) & (x <= self.ceiling)
-        logs = self.family.log_density(x, self.at) - _log_between(*self._ends)
+        logs = self.family.log_density(x, self.at) - log_between(*self._ends)
         return np.nan_to_num(np.where(inside, np.exp(logs), 0.0))
 
     def log_tails(self, x: Array) -> tuple[Array, Array]:
         if self.is_whole and not np.isinf(x).any():
             return self.family.log_tails(x, self.at)
         (start, end), own = self._ends, self._tails(np.clip(x, self._below_floor, self.ceiling))
-        whole = _log_between(start, end)
-        return _log_between(start, own) - whole, _log_between(own, end) - whole
+        whole = log_between(start, end)
+        return log_between(start, own) - whole, log_between(own, end) - whole
 
     def quantile(self, share: Array) -> Array:
         if self.is_whole:
@@ -164,7 +164,7 @@ class Bounded:
         )
 
 
-def _log_between(start: tuple[Array, Array], end: tuple[Array, Array]) -> Array:
+def log_between(start: tuple[Array, Array], end: tuple[Array, Array]) -> Array:
     """From the log tails at two values, by way of the nearer tail."""
     is_low = end[0] < start[1]
     tail = np.where(is_low, end[0], start[1])

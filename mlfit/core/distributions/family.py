@@ -11,6 +11,7 @@ import numpy as np
 
 from mlfit.core.data.block import Block
 from mlfit.core.numerics.arrays import Array
+from mlfit.errors import require_option
 from mlfit.records import dataclass
 
 # Parameters by name. Each is a float, or an array that broadcasts against the values.
@@ -106,6 +107,13 @@ class Parameter:
 
     def allows(self, value: Any) -> Array:
         return np.asarray(self.domain.holds(value) | np.isin(value, self.limits))
+
+    def require_true(self, value: float) -> None:
+        """For a value to simulate from."""
+        wording = self.domain.wording.removeprefix("numbers ")
+        require_option(
+            bool(self.allows(value)), f"the true {self.name} must be {wording}, not {value:g}"
+        )
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from mlfit.core.inference.laws import Covariance, Law, Mean, Share, Variance
 from mlfit.core.inference.profile_curve import DEPTH, POINTS_A_SIDE, ProfileCurve
 from mlfit.core.inference.solution import Solution
 from mlfit.core.numerics.arrays import Array
-from mlfit.core.numerics.critical_values import t_critical
-from mlfit.core.search.profile import fall_of
+from mlfit.core.numerics.critical_values import fall_of, t_critical
 
 
 def closed_law(solution: Solution, dataset: int, name: str) -> Law | None:

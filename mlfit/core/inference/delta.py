@@ -56,15 +56,7 @@ class Delta:
         if not cancelled.any() or (root := self.root()) is None:
             return error
         ways, step = np.nan_to_num(root / column_norms(root)[:, None, :]).T, 1e-2
-        up, down = (
-            self._at(
-                {
-                    name: self.values[name] + move * way * own
-                    for (name, own), way in zip(self.errors.items(), ways, strict=True)
-                }
-            )
-            for move in (step, -step)
-        )
+        up, down = self._both_ways(self.errors, ways, step)
         return np.where(cancelled, np.linalg.norm(up - down, axis=0) / (2 * step), error)
 
     @lazy
@@ -81,20 +73,17 @@ class Delta:
             )
             ways = axes * np.sqrt(np.maximum(values, 0))[:, None]
         here = self._at({})
-        up, down = (
-            self._at(
-                {
-                    name: self.values[name] + move * way * own
-                    for (name, own), way in zip(
-                        errors.items(), ways.transpose(1, 2, 0), strict=True
-                    )
-                }
-            )
-            for move in (step, -step)
-        )
+        up, down = self._both_ways(errors, ways.transpose(1, 2, 0), step)
         bends = np.broadcast_to(up + down - 2 * here, (len(errors), self.size))
         is_rounding = np.abs(bends) < 1e-13 * (np.abs(up) + np.abs(down)) + 1e-9 * np.abs(up - down)
         return np.asarray(np.where(is_rounding, 0, bends).sum(axis=0) / (2 * step * step))
+
+    def _both_ways(self, errors: Mapping[str, Array], ways: Array, step: float) -> list[Array]:
+        moves = {name: way * own for (name, own), way in zip(errors.items(), ways, strict=True)}
+        return [
+            self._at({name: self.values[name] + each * move for name, move in moves.items()})
+            for each in (step, -step)
+        ]
 
     def _at(self, moved: Values) -> Array:
         return (self.quantity.smoothed or self.quantity.function)({**self.values, **moved})

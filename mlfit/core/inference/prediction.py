@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.distributions.bounded import Bounded
-from mlfit.core.distributions.family import Support
 from mlfit.core.inference.allowances import LEAST_WIDENING, Allowance
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.critical_values import normal_critical, t_critical
@@ -90,11 +89,18 @@ def mean_interval(
     """Both ends, from its `errors` on the scale where the `ends` of its range are out of reach."""
     (low, high), factor = ends, Allowance(doubt.scale, doubt.df).factor(level, df)
     reach = _SIDES * errors * t_critical(df, level) * np.where(factor < LEAST_WIDENING, 1, factor)
-    above, below = (mean - low) * np.exp(reach), (high - mean) * np.exp(-reach)
-    both = low + (high - low) * above / (above + high - mean)
-    found = [both, low + above, high - below]
-    ends = [np.isfinite(high - low), low > -np.inf, high < np.inf]
-    return np.asarray(np.select(ends, found, mean + reach))
+    return _unstretched(_stretched(mean, low, high) + reach, low, high)
+
+
+def joint_errors(
+    own: Array, moves: Array, among: Array, across: Array, n: float, df: float
+) -> Array:
+    """Of a mean that a standard error of its response moves by `own`, and of others by `moves`.
+
+    Those have correlations `among` them, and `across` with each row's response.
+    """
+    variance = own**2 + (moves * (among @ moves + 2 * across * own)).sum(axis=0)
+    return np.asarray(np.sqrt(variance * (n / df if df < np.inf else 1)))
 
 
 def effect_interval(effects: Array, errors: Array, level: float) -> Array:
@@ -122,24 +128,12 @@ def family_prediction(
     own = fitted.quantile(np.array([[1 - level], [1 + level]]) / 2)
 
     def scaled(x: Any) -> Array:
-        if is_discrete:
-            return np.asarray(np.sqrt(x))
-        return np.asarray(
-            np.where(low > -np.inf, np.log(x - low), x)
-            - np.where(high < np.inf, np.log(high - x) + np.where(low > -np.inf, 0, x), 0)
-        )
+        return np.asarray(np.sqrt(x)) if is_discrete else _stretched(x, low, high)
 
     def unscaled(u: Array) -> Array:
         if is_discrete:
             return np.asarray(np.clip(np.rint(np.maximum(u, 0) ** 2), np.ceil(low), np.floor(high)))
-        both = low + (high - low) / (1 + np.exp(-u))
-        return np.asarray(
-            np.select(
-                [np.isfinite(high - low), low > -np.inf, high < np.inf],
-                [both, low + np.exp(u), high - np.exp(-u)],
-                u,
-            )
-        )
+        return _unstretched(u, low, high)
 
     def middle(shift: Any) -> Array:
         moved = replace(fitted, at={**at, name: domain.bounded(domain.unbounded(at[name]) + shift)})
@@ -161,8 +155,12 @@ def family_prediction(
     return doubt.widened(ends, slopes)
 
 
-def confidence_band(fitted: Array, errors: Array, domain: Support, level: float) -> Array:
-    """For the response itself, whose `errors` are on the scale of its link."""
-    return domain.bounded(
-        domain.unbounded(fitted) + np.outer([-1, 1], normal_critical(level) * errors)
-    )
+def _stretched(x: Any, low: Any, high: Any) -> Array:
+    """On the scale where the ends of its range are out of reach."""
+    above = np.where(low > -np.inf, np.log(x - low), np.where(high < np.inf, 0, x))
+    return np.asarray(above - np.where(high < np.inf, np.log(high - x), 0))
+
+
+def _unstretched(u: Array, low: Any, high: Any) -> Array:
+    found = [low + (high - low) / (1 + np.exp(-u)), low + np.exp(u), high - np.exp(-u)]
+    return np.asarray(np.select([np.isfinite(high - low), low > -np.inf, high < np.inf], found, u))

@@ -14,16 +14,14 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.critical_values import chi_squared_bounds, t_critical
+from mlfit.core.numerics.critical_values import chi_squared_bounds, fall_of, t_critical, t_of
 from mlfit.core.search.maximum import Maximum
 from mlfit.core.search.profile import (
     cutoffs_of,
-    fall_of,
     falls_at_zero,
     falls_without,
     profile_interval,
     residual_df,
-    t_of,
 )
 from mlfit.core.search.sweep import Sweep
 from mlfit.records import dataclass

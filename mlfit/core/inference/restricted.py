@@ -75,7 +75,10 @@ class ByReml(Profile):
         def own(name: str) -> Callable[[Array, Values], Array]:
             return lambda _, values: values[name]
 
-        return self._ends(list(map(own, self._variances)))
+        ends, at = self._ends(list(map(own, self._variances))), self._variances.index
+        if "rho" in self._variances:  # as it nears 1, the marginal variance passes any bound
+            ends[1, at("variance"), ends[1, at("rho")] >= 1] = np.inf
+        return ends
 
     def _ends(self, functions: Sequence[Callable[[Array, Values], Array]]) -> Array:
         assert self.solution.restricted and self.solution.restricted.ends

@@ -104,7 +104,7 @@ class Solution:
     moments: tuple[Moments, Sequence[str | None]] | None = None  # with the names of the first two
     excerpt: Callable[[], Block] | None = None
     sketch: Sketch | None = None  # of the values, where their quantiles are asked for
-    shards: Sequence[Sequence[Mapping[str, Any]]] = ()  # of a merge: their states, by dataset
+    shards: Sequence[Sequence[Mapping[str, Any]]] = ()  # the saved states behind each dataset
 
     @staticmethod
     def failure(error: Notice, size: int = 1, state: State = lambda index: {}) -> Solution:

@@ -56,3 +56,11 @@ def joint_p_value(squares: Any, df: Any, count: int, allowances: Allowance) -> A
     )
     by_f = fdtrc(count, df, squares / count)
     return np.asarray(np.where(np.isinf(df), chdtrc(count, squares), by_f))
+
+
+def ratio_p_value(statistic: float, count: int, is_on_edge: bool = False) -> float:
+    """By χ². Half the time, a variance that cannot fall below 0 adds nothing (Stram and Lee)."""
+    from scipy.special import chdtrc
+
+    fewer = chdtrc(count - 1, statistic) if count > 1 else float(statistic < 1e-6)
+    return float(chdtrc(count, statistic) + fewer) / 2 if is_on_edge else chdtrc(count, statistic)

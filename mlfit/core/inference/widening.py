@@ -146,7 +146,7 @@ def _growth(own: Interval, wide: Interval, factors: Array) -> Array:
 
 def _note(causes: int, own: str, is_gaussian: bool) -> Notice:
     what, options = zip(*(words for cause, words in _WORDS.items() if causes & cause), strict=True)
-    remedy = f"To model that, see {' and '.join(options)}"
+    remedy = f"To model that, fit with {' and '.join(options)}"
     remedy = remedy.replace("--run", "--serial, --random or --run") if is_gaussian else remedy
     message = f"{' and '.join(what)}, so intervals are widened; {own}. {remedy}"
     return Notice("widened", message, is_note=True)

@@ -1,1 +1,1 @@
-"""The engine: one search for the maximum of any likelihood, and the uncertainty around it."""
+"""The log-likelihood: observations, the map of parameters, priors and typed densities."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import CEILING, FLOOR, HIGH, Block
+from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.variables import Extra, Rejection
 from mlfit.core.distributions.family import REALS, Family, Parameter, Values
 from mlfit.core.likelihood.observations import Observations
@@ -90,6 +91,11 @@ class Formulation:
                     kind == "smooth" or name in self.model.fix,
                     f"the {self.family.name} likelihood has no slope in what {quoted(name)} "
                     "sets, so a formula for that can hold only columns and fixed names",
+                )
+                require_option(
+                    name in self.model.fix or name not in formula.floored_names,
+                    f"{quoted(name)} has no slope inside floor(); hold it with --fix, or write the "
+                    "step as a comparison",
                 )
                 is_rough = name in formula.stepped_names
                 yield typed.setdefault(
@@ -190,6 +196,10 @@ class Formulation:
             self.family.parameters,
             self.family.response,
         )
+
+    def map_of(self, design: Design, names: Sequence[str]) -> ParameterMap:
+        """For coefficients that are known, and so need no scales to search along."""
+        return self.map(Predictor(names, design.matrix, np.zeros(0), design.to_plain, self.offset))
 
     def map(self, predictor: Predictor | None = None) -> ParameterMap:
         parameters = replace(self.unbound_map, response=predictor or self.response)

@@ -56,7 +56,7 @@ class Jeffreys(Likelihood):
         return Measure(*map(np.concatenate, zip(*parts, strict=True)))
 
     def slopes(
-        self, dataset: int, points: Array, frame: Array, moving: Array
+        self, dataset: int, points: Array, frame: Array, moving: Array, is_rough: bool = False
     ) -> tuple[Array, Array]:
         frames = np.broadcast_to(frame, (len(points), *frame.shape))
         found = self.measure(np.full(len(points), dataset), points, frames, moving, False)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.block import CEILING, FLOOR, HIGH, Block
+from mlfit.core.distributions.bounded import log_between
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.numerics.arrays import Array, equal_runs
-from mlfit.core.numerics.special_functions import log_complement
 from mlfit.core.spec.spec import Seen
 from mlfit.records import dataclass
 
@@ -139,17 +139,13 @@ class Observations:
         )
 
     def _between(self, low: Array, high: Array, at: Values) -> Array:
-        (under_low, over_low), (under_high, over_high) = (
-            self.family.log_tails(each, at) for each in (low, high)
-        )
-        is_low = under_high < over_low
-        tail = np.where(is_low, under_high, over_low)
-        gap = np.where(is_low, under_low, over_high) - tail
-        logs = np.where(tail == -np.inf, -np.inf, tail + log_complement(gap))
-        if not self.family.support.discrete and (gap > -_NARROW).any():
-            slice_ = self.family.log_density(low / 2 + high / 2, at) + np.log(high - low)
-            return np.where(gap > -_NARROW, slice_, logs)
-        return logs
+        start, end = (self.family.log_tails(each, at) for each in (low, high))
+        logs = log_between(start, end)
+        is_narrow = logs - np.minimum(end[0], start[1]) < np.log(_NARROW)
+        if self.family.support.discrete or not is_narrow.any():
+            return logs
+        middle = self.family.log_density(low / 2 + high / 2, at)
+        return np.where(is_narrow, middle + np.log(high - low), logs)
 
 
 def _among(at: Values, rows: Array) -> Values:

@@ -156,6 +156,8 @@ class ParameterMap:
             values[each.name] = own = self.links[at].bounded(points[..., at])
             if each.bounds and each.kind != "smooth":
                 values[each.name] = np.clip(own, each.domain.low, each.domain.high)
+            elif each.kind in ("edge", "corner"):  # which no link keeps within its domain
+                values[each.name] = np.where(each.allows(own), own, np.nan)
         if self._shares:
             values[self._shares[0].name] = 1.0
             unit = self._share_left / sum(values[each.name] for each in self._shares)

@@ -93,7 +93,7 @@ class Categorical(Estimator):
     def covariance(self, fit: Fit) -> Array | None:
         if self.spec.model.smoothing or "covariance" in fit.state:
             return super().covariance(fit)
-        return shares_covariance(fit, len(fit.parameters))
+        return shares_covariance(fit, len(counted_entries(fit)))
 
     def restore(self, fits: Sequence[Fit | None], schema: Schema) -> Counts:
         return restored_counts(fits, schema.x[0].dictionary, 1)

@@ -321,6 +321,7 @@ class Estimator:
                         for name in totals
                     },
                 },
+                misfits=lambda: {k: each / shares[datasets] for k, each in found.misfits().items()},
                 state=(lambda at: {**found.state(at), **own.state(datasets[at])})
                 if self._takes_precisions
                 else found.state,

@@ -15,6 +15,7 @@ from mlfit.core.inference.correlations import OfShares
 from mlfit.core.inference.laws import Share
 from mlfit.core.inference.methods.wald import Need
 from mlfit.core.inference.solution import Solution
+from mlfit.core.inference.term_tests import ratio_p_value
 from mlfit.core.models.categorical import restored_counts, shares_covariance
 from mlfit.core.models.estimator import Batch, Estimator, one_by_one
 from mlfit.core.models.model import Model
@@ -179,8 +180,6 @@ class Chain(Model):
 
 
 def _statistics(table: Array) -> dict[str, Any]:
-    from scipy.special import chdtrc
-
     total, leaving, arriving = table.sum(), table.sum(axis=1), table.sum(axis=0)
     expected = np.outer(leaving, arriving) / total
     g2 = max(2 * times_log(table, table / expected).sum(), 0.0)
@@ -190,7 +189,7 @@ def _statistics(table: Array) -> dict[str, Any]:
         "transitions": counts([total]),
         "iid_g2": g2,
         "iid_df": df,
-        "iid_p_value": chdtrc(df, g2) if trusted else np.nan,
+        "iid_p_value": ratio_p_value(g2, df) if trusted else np.nan,
     }
 
 

@@ -11,7 +11,6 @@ from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.family import Family, Values
 from mlfit.core.likelihood.formulation import Formulation
-from mlfit.core.likelihood.parameter_map import Predictor
 from mlfit.core.models.protocols import Truth
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.results.parameter_names import coefficient_names
@@ -46,24 +45,19 @@ def truth_on(
     if design:
         design.require_labels_of(rows, schema)
     for each in formulation.scalars:
-        value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
-        require_option(
-            bool(each.allows(value)),
-            f"the true {each.name} must be {wording}, not {value:g}",
-        )
+        each.require_true(values[each.name])
     scalars, found = {each.name: values[each.name] for each in formulation.scalars}, []
     for target in schema.targets:
-        predictor = predicted = None
         if design:
             names = coefficient_names(design.names(schema), *[target] * (len(schema.y) > 1))
-            predictor = Predictor(
-                names, design.matrix, np.zeros(0), design.to_plain, formulation.offset
-            )
+            parameters = formulation.map_of(design, names)
             working = np.linalg.solve(design.to_plain, [values[name] for name in names])
             predicted = np.concatenate(
                 [working @ design.matrix(piece) for _, piece in rows.pieces(4096)]
             )
-        found.append(at := formulation.map(predictor).at(scalars, rows, predicted))
+        else:
+            parameters, predicted = formulation.map(), None
+        found.append(at := parameters.at(scalars, rows, predicted))
         require_option(
             not any(np.isnan(each).any() for each in at.values()),
             f"the model gives no {formulation.family.name} distribution for some of the rows",

@@ -212,12 +212,8 @@ class OneColumn(Estimator):
         require_known(given, values, f"the {self.name} family")
         values |= given
         for each in scalars:
-            value, wording = values[each.name], each.domain.wording.removeprefix("numbers ")
-            require_option(np.isfinite(value), f"the true {each.name} must be finite")
-            require_option(
-                bool(each.domain.holds(value)) or value in each.bounds,
-                f"the true {each.name} must be {wording}, not {value:g}",
-            )
+            require_option(np.isfinite(values[each.name]), f"the true {each.name} must be finite")
+            each.require_true(values[each.name])
         model = _model_at(self.solver, values)
         if not isinstance(model, Distribution):
             raise UsageError("a simulation has no columns, so --let can hold only --start names")

@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from mlfit.catalogue import FOR_LABELS, FOR_NUMBERS, MODELS, loaded
+from mlfit.core.distributions.registry import family_named
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.spec.option import declared
 from mlfit.core.spec.spec import SPEC_PARTS, Spec
+
+SHARES_FIX = "shares_fix"  # recorded by `compare`: each family holds only what it has
 
 
 def build(name: str, options: Mapping[str, Any]) -> Estimator:
@@ -33,6 +36,9 @@ def taken_by(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
         key for key, each in declared(*SPEC_PARTS).items() if name not in (each.models or [name])
     }
     own = {key: value for key, value in options.items() if key not in others}
+    if own.get(SHARES_FIX):
+        known = {each.name for each in family_named(name, own.get("components")).parameters}
+        own["fix"] = {key: each for key, each in own["fix"].items() if key in known}
     if "derive" in own and name in (FOR_NUMBERS, FOR_LABELS):
         from mlfit.core.inference.derivations import names_behind
 

@@ -13,9 +13,9 @@ from mlfit.core.data.design_matrix import Design
 from mlfit.core.data.variables import Schema
 from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.distributions.family import Values
-from mlfit.core.inference.prediction import Doubt, family_prediction, mean_interval
+from mlfit.core.inference.prediction import Doubt, family_prediction, joint_errors, mean_interval
 from mlfit.core.likelihood.formulation import Formulation
-from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
+from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.models.model import MEAN_ENDS, Model
 from mlfit.core.models.noisy_function import Curve, Hyperplane
 from mlfit.core.numerics.arrays import Array
@@ -75,14 +75,8 @@ def regression_model(formulation: Formulation, fit: Fit, schema: Schema) -> Mode
         return Regressed(formulation, formulation.map(), values, None, coefficients, fit)
     coefficients = coefficients.ravel()
     coefficients[:1] += offsets  # least squares centres the target too
-    predictor = Predictor(
-        coefficient_names(design.names(schema)),
-        design.matrix,
-        np.zeros(0),
-        design.to_plain,
-        formulation.offset,
-    )
-    return Regressed(formulation, formulation.map(predictor), values, design, coefficients, fit)
+    parameters = formulation.map_of(design, coefficient_names(design.names(schema)))
+    return Regressed(formulation, parameters, values, design, coefficients, fit)
 
 
 @dataclass(frozen=True)
@@ -178,7 +172,7 @@ class Regressed(Model):
                 {**self.values, other: self.values[other] + e * error} for e in (_STEP, -_STEP)
             )
             moves[at] = slope(*(replace(self, values=each).fitted(block) for each in sides))
-        variance = own**2 + (moves**2).sum(axis=0)
+        among, across = np.eye(len(others)), np.zeros(moves.shape)
         if others and parameters.centre_names and "covariance" in state:
             names, sizes = list(self.fit.parameters), np.array([error for _, error in others])
             rows, columns = (
@@ -188,14 +182,12 @@ class Regressed(Model):
             across = np.linalg.solve(self._to_plain, whole[rows]).T @ parameters.centre_slopes(
                 self.values, block
             )
-            shared = whole[columns] / sizes[:, None] @ moves + 2 * across * np.nan_to_num(
-                own / errors
+            among, across = (
+                whole[columns] / sizes[:, None],
+                np.where(errors > 0, across / errors, 0),
             )
-            variance = own**2 + (moves * shared).sum(axis=0)
         errors = (
-            np.sqrt(variance * (n / df if df < np.inf else 1))
-            if len(self._root)
-            else centre * np.nan
+            joint_errors(own, moves, among, across, n, df) if len(self._root) else centre * np.nan
         )
         return mean_interval(
             centre, errors, (low, high), df if df > 0 else np.nan, level, self.doubt

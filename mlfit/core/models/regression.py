@@ -73,9 +73,9 @@ class Regression(Estimator):
             )
         require_option(
             not formulation.has_corners
-            or (self.spec.seen.is_plain and not (model.let or model.prior)),
+            or (self.spec.seen.is_plain and not (model.let or model.prior or model.bound)),
             f"a {self.name} regression's likelihood has corners, so it takes only plain rows, "
-            "and neither --let nor --prior",
+            "and no --let, --prior or --bound",
         )
         _ = formulation.context, formulation.priors
         super().__post_init__()

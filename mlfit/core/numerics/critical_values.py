@@ -67,3 +67,12 @@ def _once_per_value(function: Callable[[Array], Array], values: Any) -> Array:
     """A simulation's datasets share their size, so most quantiles in a batch are the same."""
     distinct, inverse = np.unique(values, return_inverse=True)
     return function(distinct.astype(float))[inverse].reshape(np.shape(values))
+
+
+def fall_of(t: Any, n: Any, df: Any) -> Array:
+    """Twice the fall that gives Student's t. It is exact for a Gaussian's mean and coefficients."""
+    return np.asarray(np.where(np.isinf(df), t * t, n * np.log1p(t * t / df)))
+
+
+def t_of(fall: Any, n: Any, df: Any) -> Array:
+    return np.asarray(np.sqrt(np.where(np.isinf(df), fall, df * np.expm1(fall / n))))

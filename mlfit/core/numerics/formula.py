@@ -100,6 +100,10 @@ class Formula:
         return self._names_under(COMPARISONS)
 
     @property
+    def floored_names(self) -> set[str]:
+        return self._names_under(("floor",))
+
+    @property
     def cornered_names(self) -> set[str]:
         """Those along which the slope or the value may jump."""
         return self._names_under(("abs", "min", "max", *COMPARISONS))

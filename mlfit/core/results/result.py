@@ -26,6 +26,7 @@ class Notice:
     message: str
     source: str | None = None  # a file's name, which stderr shows and documents never hold
     is_note: bool = False  # a remark on a right answer, which --strict ignores
+    is_aside: bool = False  # about numbers that a page for people leaves out
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.quantity import Quantity
 from mlfit.core.numerics.arrays import Array
 from mlfit.core.numerics.cached_property import lazy
-from mlfit.core.numerics.critical_values import t_critical
+from mlfit.core.numerics.critical_values import fall_of, t_critical
 from mlfit.core.numerics.linear_algebra import column_norms
 from mlfit.core.search.climb import Ascent, Pull, climb
 from mlfit.core.search.maximum import Maximum
@@ -343,12 +343,3 @@ def cutoffs_of(maximum: Maximum, coordinate: int | None, level: float, is_adjust
     n, df = maximum.likelihood.rows.n, residual_df(maximum, is_adjusted)
     cliff = -2 * np.log1p(-level) * np.where(np.isinf(df), 1, n / df)
     return np.where(maximum.is_at_cliff(coordinate), cliff, fall_of(t_critical(df, level), n, df))
-
-
-def fall_of(t: Any, n: Any, df: Any) -> Array:
-    """Twice the fall that gives Student's t. It is exact for a Gaussian's mean and coefficients."""
-    return np.asarray(np.where(np.isinf(df), t * t, n * np.log1p(t * t / df)))
-
-
-def t_of(fall: Any, n: Any, df: Any) -> Array:
-    return np.asarray(np.sqrt(np.where(np.isinf(df), fall, df * np.expm1(fall / n))))

@@ -104,6 +104,7 @@ class Search:
             self.parameters.formulas
             or self.parameters.response
             or self.formulation.model.fix
+            or self.formulation.model.bound
             or likelihood.priors
         ):
             ordered = self.formulation.family.canonical(named)

@@ -53,11 +53,7 @@ class FamilySolver:
 
     def suits(self) -> bool:
         """Whether it can solve the spec. What is asked of the fit has no say."""
-        model = self.spec.model
-        is_plain = self.spec.seen.is_plain and not (
-            model.let or model.start or model.prior or model.bound
-        )
-        return is_plain and set(model.fix) <= set(self.fixable)
+        return self.spec.has_only("fix") and set(self.spec.model.fix) <= set(self.fixable)
 
     def summarise(self, block: Block) -> Any:
         return self.summaries[0].of(block) if self.summaries else None
@@ -120,13 +116,7 @@ class FamilySolver:
     @lazy
     def is_plain(self) -> bool:
         """Whether the likelihood is the family's own, over plain rows."""
-        model, has_given = (
-            self.spec.model,
-            any(each.kind == "given" for each in self.family.parameters),
-        )
-        return self.spec.seen.is_plain and not (
-            has_given or model.fix or model.let or model.start or model.prior or model.bound
-        )
+        return self.spec.has_only() and all(each.kind != "given" for each in self.family.parameters)
 
     @property
     def scalars(self) -> Sequence[Parameter]:

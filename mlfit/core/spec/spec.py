@@ -91,7 +91,11 @@ class ModelSpec(Options):
         FLAG, "", "fit regress", "Each row's noise is correlated with the last's."
     )
     fix: Mapping[str, float] = parameter(
-        NUMBERS, "NAME=VALUE", _FORMULAS, "Hold a parameter at a known value."
+        NUMBERS,
+        "NAME=VALUE",
+        _FORMULAS,
+        "Hold a parameter at a known value.",
+        compare="Hold a parameter, in the candidates that have it.",
     )
     bound: Mapping[str, Sequence[float | None]] = parameter(
         Kind("ranges", {}, True), "NAME=LOW..HIGH", _FORMULAS, "Keep a parameter within a range."
@@ -183,7 +187,7 @@ class Seen(Options):
 
 
 class Asked(Options):
-    """What is wanted of a fit. None of it changes how the fit is solved."""
+    """What is wanted of a fit. None of it chooses the solver."""
 
     quantiles: Sequence[float] = fitting(
         Kind("shares", (), True),
@@ -266,6 +270,10 @@ class Spec(NamedTuple):
         """The names of the options that say what is fitted."""
         own = ((type(part), *each) for part in self[:2] for each in vars(part).items())
         return [name for kind, name, value in own if value and value != getattr(kind, name)]
+
+    def has_only(self, *names: str) -> bool:
+        """Whether no other option says what is fitted, so that a new one is not overlooked."""
+        return set(self.chosen) <= {*names, "components"}
 
     @staticmethod
     def of(options: Mapping[str, Any]) -> Spec:

@@ -14,7 +14,7 @@ from mlfit.errors import counted
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.quantities import signed_percent
 from mlfit.report.pages.subjects import row_keys, sizes
-from mlfit.report.text import exact, percent, rounded
+from mlfit.report.text import chance, exact, percent, rounded
 
 Line = tuple[Sequence[str], str, Entry]  # a result's keys, a parameter's name, and its fields
 
@@ -110,7 +110,7 @@ def _grid(header: Sequence[str], digits: int, level: float, lines: Sequence[Line
             rounded(entry["estimate"], digits),
             signed_percent(entry["change"], min(digits, 3)),
             _interval(entry["change_lower"], entry["change_upper"], min(digits, 3)),
-            rounded(entry["p_value"], min(digits, 2)),
+            chance(entry["p_value"], min(digits, 2)),
         ]
         for key, name, entry in lines
     ]

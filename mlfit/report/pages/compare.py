@@ -11,7 +11,7 @@ from mlfit.core.results.result import Result
 from mlfit.report.pages.fit import fit_parts
 from mlfit.report.pages.parts import Grid, Heading, Note, Part
 from mlfit.report.pages.subjects import described, has_answer, sizes, unanswered
-from mlfit.report.text import rounded
+from mlfit.report.text import rounded, writer_of
 
 _COLUMNS = {
     "aic": "AIC",
@@ -47,7 +47,8 @@ def _saved_models(report: Report, digits: int) -> Iterator[Part]:
             rows.append([str(rank), _definition(result), *numbers])
             if "lr_df" in found:
                 test = (
-                    rounded(found[name], brief) for name in ("lr_statistic", "lr_df", "lr_p_value")
+                    writer_of(name, brief)(found[name])
+                    for name in ("lr_statistic", "lr_df", "lr_p_value")
                 )
                 tests.append([f"{rank} against {result.state['tested_against']}", *test])
         yield Heading(ranked[0].subject, f"saved models · {sizes(ranked[0])}")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +13,7 @@ from mlfit.core.results.parameter_names import indexed, split_name
 from mlfit.core.results.result import Entry, Result
 from mlfit.core.spec.spec import ModelSpec
 from mlfit.report.pages.parts import Grid
-from mlfit.report.text import exact, percent, rounded
+from mlfit.report.text import chance, exact, percent, rounded
 
 Row = tuple[Sequence[str], str, Entry]  # the cells that tell its result from others, then itself
 _RATIOS = dict.fromkeys(
@@ -19,6 +21,15 @@ _RATIOS = dict.fromkeys(
 )
 _RATIOS |= dict.fromkeys(("binomial", "softmax"), "odds ratio")
 _RATIOS |= dict.fromkeys(("weibull", "loglogistic", "exponential"), "time ratio")
+_USUAL_DIGITS = 6
+_SHORTER = {
+    "maximum\nlikelihood": "ML",
+    "first-order\ncorrected": "corrected",
+    "standard\nerror": "std.\nerror",
+    "std. error\nof ML": "error\nof ML",
+    "std. error\nof REML": "error\nof REML",
+    "std. error\nof unbiased": "error of\nunbiased",
+}
 
 
 def estimate_grids(
@@ -35,24 +46,35 @@ def estimate_grids(
     for is_tested in True, False:
         if own := [row for row in rows if (row[1] in tested) == is_tested]:
             titles = _titles([entry for _, _, entry in own], level, estimator.spec.model)
-            yield Grid(
-                [*header, "", *titles.values()],
-                list(
-                    _cells(
-                        _with_terms(own, results) if is_tested else own, titles, divisors, digits
-                    )
-                ),
-                len(header) + 1,
-            )
+            shown = list(_with_terms(own, results)) if is_tested else own
+            yield _grid(shown, header, titles, divisors, digits)
         if is_tested and (own := [row for row in rows if row[2].get("ratio") is not None]):
             titles = {"ratio": _RATIOS.get(estimator.name, "ratio")}
             if any(entry["ratio_lower"] or entry["ratio_upper"] for _, _, entry in own):
                 titles |= {f"ratio_{end}": f"{percent(level)} {end}" for end in ("lower", "upper")}
-            yield Grid(
-                [*header, "", *titles.values()],
-                list(_cells(own, titles, {}, digits)),
-                len(header) + 1,
-            )
+            yield _grid(own, header, titles, {}, digits)
+
+
+def _grid(
+    rows: Sequence[Row],
+    header: Sequence[str],
+    titles: Mapping[str, str],
+    divisors: Mapping[str, tuple[str, str]],
+    digits: int,
+    sure: int = 0,
+) -> Grid:
+    """Where it is too wide, numbers lose the digits below their standard error's `sure` ones."""
+    shown = [_SHORTER.get(each, each) if sure else each for each in titles.values()]
+    cells = list(_cells(rows, titles, divisors, digits, sure))
+    tighter = partial(_grid, rows, header, titles, divisors, digits, sure - 1 if sure else 3)
+    is_last = sure == 2 or digits > _USUAL_DIGITS
+    return Grid(
+        [*header, "", *shown],
+        cells,
+        len(header) + 1,
+        sure == 2,
+        tighter=None if is_last else tighter,
+    )
 
 
 def _with_terms(
@@ -144,6 +166,7 @@ def _cells(
     titles: Mapping[str, str],
     divisors: Mapping[str, tuple[str, str]],
     digits: int,
+    sure: int,
 ) -> Iterator[list[str]]:
     def cell(entry: Entry, field: str) -> str:
         if field == "widening":
@@ -155,11 +178,13 @@ def _cells(
             )
         if (value := entry.get(field)) is None:
             return "NA" * (field == "estimate" and field in entry)
-        return (
-            exact(value)
-            if field == "count"
-            else rounded(value, min(digits, 2) if field == "p_value" else digits)
-        )
+        if field in ("count", "p_value"):
+            return exact(value) if field == "count" else chance(value, min(digits, 2))
+        if sure and value and (error := entry.get("std_error")):
+            size = 1 if field.startswith("ratio") else abs(value)  # whose error is of its logarithm
+            lead = math.floor(math.log10(size)) - math.floor(math.log10(error))
+            return rounded(value, min(max(lead + sure, 2), digits))
+        return rounded(value, digits)
 
     previous = None
     for keys, name, entry in rows:

@@ -16,7 +16,7 @@ from mlfit.report.pages.estimates import divisors_of, estimate_grids, has_counts
 from mlfit.report.pages.matrices import apart_from_matrices, parameter_matrices, statistic_matrices
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part
 from mlfit.report.pages.subjects import described, has_answer, row_keys, sizes, unanswered
-from mlfit.report.text import exact, percent, rounded
+from mlfit.report.text import exact, percent, rounded, writer_of
 
 _FEWEST_IN_GRID = 3
 _MOST_PARAMETERS_ACROSS = 4
@@ -78,7 +78,7 @@ class _FitPage:
         }
         pairs = sorted(
             (
-                (name, rounded(value, self.digits))
+                (name, writer_of(name, self.digits)(value))
                 for name, value in known.items()
                 if not _is_quantile(name)
             ),
@@ -145,7 +145,10 @@ class _FitPage:
         ]
         if names:
             yield Grid(
-                [*header, "n", "missing", *titles], rows, len(header)
+                [*header, "n", "missing", *titles],
+                rows,
+                len(header),
+                pairs=len(titles) - len(names),
             ).without_empty_columns()
         if not names or results[0].targets:
             yield self._statistics(results, header, keys)
@@ -166,7 +169,7 @@ class _FitPage:
             [
                 *key,
                 *_size_cells(result),
-                *(rounded(result.statistics.get(name), self.digits) for name in names),
+                *(writer_of(name, self.digits)(result.statistics.get(name)) for name in names),
             ]
             for key, result in zip(keys, results, strict=True)
         ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
@@ -25,6 +25,8 @@ class Grid:
     keys: int = 1
     whole: bool = False  # whether long keys give way, so that a row's numbers stay together
     fold: tuple[int, str] | None = None  # the row from which Markdown folds it, and under what
+    pairs: int = 0  # how many pairs of columns at its end must each stay together
+    tighter: Callable[[], Grid] | None = None  # the same in less room
 
     def without_empty_columns(self) -> Grid:
         kept = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]

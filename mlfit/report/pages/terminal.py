@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from mlfit.records import dataclass
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part, paragraphs
@@ -77,33 +78,48 @@ class Terminal:
         widths[: grid.keys] = [
             min(each, _WIDEST_KEY, self.width // 2) for each in widths[: grid.keys]
         ]
+        gap, spare = _GAP, self.width - sum(widths)
+        if grid.tighter and spare < gap * (len(widths) - 1):
+            yield from self._grid(grid.tighter())
+            return
         if grid.whole:
-            widest = widths.index(max(widths[: grid.keys]))
-            excess = sum(widths) + _GAP * (len(widths) - 1) - self.width
+            gap = 1 if 1 <= spare / max(len(widths) - 1, 1) < gap else gap
+            widest, excess = widths.index(max(widths[: grid.keys])), gap * (len(widths) - 1) - spare
             widths[widest] = max(
                 widths[widest] - max(excess, 0), min(widths[widest], _NARROWEST_KEY)
             )
-        for place, panel in enumerate(self._panels(widths, grid.keys)):
+        for place, panel in enumerate(self._panels(widths, grid, gap)):
+            line = partial(self._row, panel=panel, widths=widths, keys=grid.keys, gap=gap)
             if place:
                 yield ""
             for row in header_rows:
                 if any(row[at] for at in panel):
-                    yield self._styled(self._row(row, panel, widths, grid.keys, False), "plain")
-            yield self._styled((" " * _GAP).join("─" * widths[at] for at in panel), "faint")
-            yield from (self._row(row, panel, widths, grid.keys, True) for row in rows)
+                    yield self._styled(line(row, False), "plain")
+            yield self._styled((" " * gap).join("─" * widths[at] for at in panel), "faint")
+            yield from (line(row, True) for row in rows)
 
-    def _panels(self, widths: Sequence[int], keys: int) -> list[list[int]]:
+    def _panels(self, widths: Sequence[int], grid: Grid, gap: int) -> list[list[int]]:
         """Runs of columns that each fit the width, and each start with the keys."""
-        panels = [list(range(keys))]
-        for at in range(keys, len(widths)):
-            used = sum(widths[each] + _GAP for each in panels[-1])
-            if len(panels[-1]) > keys and used + widths[at] > self.width:
-                panels.append(list(range(keys)))
-            panels[-1].append(at)
+        keys, paired = list(range(grid.keys)), len(widths) - 2 * grid.pairs
+        panels = [keys]
+        for own in (
+            *([at] for at in range(grid.keys, paired)),
+            *([at, at + 1] for at in range(paired, len(widths), 2)),
+        ):
+            used = sum(widths[at] + gap for at in panels[-1] + own) - gap
+            if panels[-1] != keys and used > self.width:
+                panels.append(keys)
+            panels[-1] = panels[-1] + own
         return panels
 
     def _row(
-        self, row: Sequence[str], panel: Sequence[int], widths: Sequence[int], keys: int, tint: bool
+        self,
+        row: Sequence[str],
+        tint: bool,
+        panel: Sequence[int],
+        widths: Sequence[int],
+        keys: int,
+        gap: int,
     ) -> str:
         cells, indent = [], 0
         for at in panel[:keys]:
@@ -111,9 +127,9 @@ class Terminal:
             text = self._styled(row[at], "key") if tint else row[at]
             spare = widths[at] - _width(row[at])
             cells.append(text + (" " * spare if spare >= 0 else "\n" + " " * indent))
-            indent += _GAP
+            indent += gap
         cells += [_right(row[at], widths[at]) for at in panel[keys:]]
-        return (" " * _GAP).join(cells).rstrip()
+        return (" " * gap).join(cells).rstrip()
 
 
 def _width(text: str) -> int:

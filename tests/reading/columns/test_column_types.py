@@ -29,5 +29,5 @@ def test_the_top_rows_give_the_verdict_of_the_whole_chunk(
             return dataset.profiles(dataset.columns[:2])
 
     from_top = profiles()
-    monkeypatch.setattr(DelimitedTable, "top", lambda self, rows: None)
+    monkeypatch.setattr(DelimitedTable, "top", lambda self, columns, rows: {})
     assert from_top == profiles()

@@ -138,7 +138,7 @@ def test_google_s_errors_and_skips_are_no_times(times, read, refusal):
     )
     assert times(export) == ({"A": (1, 1, 2.0)}, {"benchmark-failed", "benchmark-skipped"})
     assert read(export, "-c cpu_seconds,hits").columns == {"cpu_seconds": 1, "hits": 7}
-    assert "time_unit" in refusal(google({"name": "A", "real_time": 1, "time_unit": "ps"}))
+    assert "time_unit" in refusal(google({"name": "A", "real_time": 1, "time_unit": "weeks"}))
 
 
 def test_go_s_output_with_all_that_can_come_between_results(times):

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mlfit.core.analyses.check.p_values import TOO_FEW_FOR_WELCH, Pairs, Sample, by_name, wald_facts
+from mlfit.core.analyses.check.p_values import Pairs, Sample, by_name, mean_errors, wald_facts
 from mlfit.core.analyses.fieller import fieller_reaches
 from mlfit.core.distributions.family import Parameter
 from mlfit.core.inference.intervals import wilson_interval
@@ -23,14 +23,9 @@ Bounds: TypeAlias = dict[str, list[float]]  # each parameter's lower and upper b
 
 def mean_bounds(a: Sample, b: Sample, level: float, is_logarithm: bool = False) -> Array:
     """Whatever Welch's or the pooled test allows, or Cantelli's bound on a tiny sample."""
-    gap, df = b.lead_over(a), np.where(a.df + b.df > 0, a.df + b.df, np.nan)
-    pooled = np.sqrt(np.array([a.m2, b.m2]) / df * (1 / a.n + 1 / b.n))
-    own = np.sqrt([a.m2 / a.df / a.n, b.m2 / b.df / b.n])
-    share = own[0] ** 2 / (own**2).sum(axis=0)
-    welch_df = np.where(np.isnan(share), df, 1 / (share**2 / a.df + (1 - share) ** 2 / b.df))
-    excess = np.where(a.n >= b.n, a.kurtosis, b.kurtosis) - 1
+    gap, (pooled, df, own, welch_df, excess, is_tiny) = b.lead_over(a), mean_errors(a, b)
+    pooled, own = np.sqrt([pooled, own])
     cantelli = np.sqrt(1 + np.sqrt(excess * level / (1 - level)))
-    is_tiny = np.minimum(a.n, b.n) < TOO_FEW_FOR_WELCH
     reaches = (
         pooled * t_critical(df, level),
         np.where(is_tiny, pooled * cantelli, own * t_critical(welch_df, level)),

@@ -23,7 +23,7 @@ from mlfit.core.summaries.moments import Moments
 from mlfit.records import dataclass
 
 Pairs = Sequence[tuple[Result, Result]]  # each a baseline and a new fit
-TOO_FEW_FOR_WELCH = 5
+_TOO_FEW_FOR_WELCH = 5
 
 
 @dataclass(frozen=True)
@@ -115,16 +115,23 @@ def _mean_tail(a: Sample, b: Sample, gap: Array, sides: int) -> Array:
 
     With a tiny sample, Cantelli's bound on t², which needs only a kurtosis, stands in for Welch.
     """
-    df = np.where(a.df + b.df > 0, a.df + b.df, np.nan)
-    t = _ratio(gap, np.sqrt((a.m2 + b.m2) / df * (1 / a.n + 1 / b.n)))
-    part_a, part_b = a.m2 / a.df / a.n, b.m2 / b.df / b.n
-    share = part_a / (part_a + part_b)
-    welch_df = np.where(np.isnan(share), df, 1 / (share**2 / a.df + (1 - share) ** 2 / b.df))
-    welch = _t_tail(_ratio(gap, np.sqrt(part_a + part_b)), welch_df)
-    excess = np.where(a.n >= b.n, a.kurtosis, b.kurtosis) - 1
+    pooled, df, own, welch_df, excess, is_tiny = mean_errors(a, b)
+    t, welch = (_ratio(gap, np.sqrt(each.sum(axis=0))) for each in (pooled, own))
     bound = np.where(t > 1, excess / (excess + (t * t - 1) ** 2) / sides, 1.0)
-    other = np.where(np.minimum(a.n, b.n) < TOO_FEW_FOR_WELCH, bound, welch)
-    return np.asarray(np.maximum(_t_tail(t, df), other))
+    return np.asarray(
+        np.maximum(_t_tail(t, df), np.where(is_tiny, bound, _t_tail(welch, welch_df)))
+    )
+
+
+def mean_errors(a: Sample, b: Sample) -> tuple[Array, ...]:
+    """Each side's pooled and own variance with their df, the kurtosis less 1, and if n is tiny."""
+    df = np.where(a.df + b.df > 0, a.df + b.df, np.nan)
+    pooled = np.array([a.m2, b.m2]) / df * (1 / a.n + 1 / b.n)
+    own = np.array([a.m2 / a.df / a.n, b.m2 / b.df / b.n])
+    share = own[0] / own.sum(axis=0)
+    welch_df = np.where(np.isnan(share), df, 1 / (share**2 / a.df + (1 - share) ** 2 / b.df))
+    excess = np.where(a.n >= b.n, a.kurtosis, b.kurtosis) - 1
+    return pooled, df, own, welch_df, excess, np.minimum(a.n, b.n) < _TOO_FEW_FOR_WELCH
 
 
 def variance_ratio(a: Sample, b: Sample) -> tuple[Array, Array, Array]:

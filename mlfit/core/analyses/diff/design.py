@@ -36,6 +36,10 @@ class Side:
         return begins
 
     @lazy
+    def run_sizes(self) -> Segments:
+        return Segments(np.diff(self.run_starts, append=len(self.rows)))
+
+    @lazy
     def run_starts(self) -> Array:
         return np.flatnonzero(self.run_begins)
 
@@ -56,7 +60,7 @@ class Side:
     def with_runs(self, kept: Array) -> Side:
         if kept.all():
             return self
-        return Side(self.rows.where(kept.repeat(np.diff(self.run_starts, append=len(self.rows)))))
+        return Side(self.rows.where(kept.repeat(self.run_sizes.counts)))
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Pairing:
     def left_out(self) -> Array:
         return np.where(self.paired, self.old.runs + self.new.runs - 2 * self.shared, 0)
 
-    def design(self, ordered: bool = True) -> Design:
+    def design(self, ordered: bool) -> Design:
         old, new = (
             side.with_runs(~self.paired.repeat(side.runs) | np.isin(side.run_keys, self._keys))
             for side in (self.old, self.new)
@@ -175,7 +179,7 @@ class Design:
         """For each side, each run's rows, and each comparison's runs."""
         sides = []
         for side, rows in zip((self.old, self.new), self._rows, strict=True):
-            sizes = Segments(np.diff(side.run_starts, append=len(side.rows)))
+            sizes = side.run_sizes
             runs = replace(rows, segments=sizes, logged=self.geometric.repeat(side.runs))
             sides.append((rows if len(sizes) == len(rows.n) else runs, Segments(side.runs)))
         return sides

@@ -32,7 +32,7 @@ class Histories:
     def of(rows: Block, average: str) -> Histories:
         """By default a build is its typical value, but the mean where there are zeros to count."""
         side, values = Side(rows), rows.x[0]
-        sizes = Segments(np.diff(side.run_starts, append=len(rows)))
+        sizes = side.run_sizes
         is_positive = rows.segments.min(values) > 0
         logged = np.where(is_positive.repeat(rows.segments.counts), np.log(values), values)
         typical, is_positive = Samples(logged, sizes).average, is_positive.repeat(side.runs)

@@ -57,9 +57,12 @@ class Bootstrap(Wald):
     def joint_interval(self, name: Any, factors: Any = 1.0) -> Interval:
         return Interval(*self._ends[:, :, self._place(name)], "bootstrap")  # type: ignore[call-arg]
 
+    def correlation(self, index: int, places: Array) -> Array:
+        return self._resamples[index].correlation(places)
+
     def joint_correlation(self, index: int) -> Array:
-        return self._resamples[index].correlation(
-            np.arange(len(self.solution.places) + len(self.asked.derived))
+        return self.correlation(
+            index, np.arange(len(self.solution.places) + len(self.asked.derived))
         )
 
     def doubts(self, found: Mapping[Any, Estimate]) -> Flags:
@@ -108,7 +111,7 @@ class Bootstrap(Wald):
 
 @dataclass(frozen=True)
 class _Resamples:
-    """Of some quantities, along the last axis. A resample that could not be fitted is NaN."""
+    """Of some quantities, along the last axis. A resample that could not be fitted is left out."""
 
     estimates: Array
     values: Array

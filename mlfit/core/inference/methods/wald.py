@@ -187,10 +187,6 @@ class Wald:
         is_scaled = self.reads_rows and law.correction == "exact" and law.domain.is_bounded
         return self.spread(key) * (law.centre / law.value) if is_scaled else self.spread(key)
 
-    def shaped(self, of_datasets: Any, key: Any) -> Any:
-        """To broadcast against a key's arrays."""
-        return of_datasets if isinstance(key, str) or of_datasets is None else of_datasets[:, None]
-
     @lazy
     def runs(self) -> Array | None:
         """How many there are, where the rows are in runs."""
@@ -233,6 +229,7 @@ class Wald:
         from mlfit.core.inference.delta import image
 
         lower, upper, method = (self.solution.picked(parameter, each) for each in own)
+        method = np.where(np.isfinite(self.values(name)[parameter]), method, np.array(None))
         return Interval(
             *image(self.quantities[name], self.values(name), parameter, (lower, upper)), method
         )

@@ -13,7 +13,6 @@ from mlfit import limits
 from mlfit.catalogue import FOR_NUMBERS
 from mlfit.core.data.block import LABEL, SEQUENCE, SLOPE, Block, Segments
 from mlfit.core.data.design_matrix import Design
-from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import Cells, Extra, Rejection, Schema, Variable
 from mlfit.core.distributions.family import Values
 from mlfit.core.distributions.gaussian import Gaussian
@@ -156,9 +155,6 @@ class Dependent(Estimator):
             if r != SEQUENCE
         ]
         return DependentRows.of(self.own_rows(block), uses, model.serial)
-
-    def recoded(self, summary: DependentRows, recoding: Recoding) -> DependentRows:
-        return summary.recoded(recoding)
 
     def batches(self, summary: DependentRows, rows: Any, schema: Schema) -> Iterator[Batch]:
         """Datasets of like size, as a batch is as wide as its widest."""

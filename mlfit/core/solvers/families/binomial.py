@@ -25,8 +25,7 @@ class Solver(FamilySolver):
 
     def suits(self) -> bool:
         model = self.spec.model
-        is_plain = self.spec.seen.is_plain and not (model.start or model.prior)
-        return is_plain and {*model.fix, *model.let} <= {"trials"}
+        return self.spec.has_only("fix", "let") and {*model.fix, *model.let} <= {"trials"}
 
     def summarise(self, block: Block) -> Sums:
         hits = block.x[0]
@@ -54,7 +53,7 @@ class Solver(FamilySolver):
         return _kernel(rows.y[0], rows.y[1], at["p"])
 
     def expected(self, true: Values, n: int) -> Theory:
-        is_true = true["trials"] == self.map.fixed["trials"]
+        is_true = true.get("trials") == self.map.fixed.get("trials")
         return {"p": (true["p"],) * 2} if is_true else {}
 
     def extremes(self, state: Mapping[str, Any]) -> Sequence[float] | None:

@@ -61,7 +61,7 @@ def _total_at(found: Solution, terms: Callable[[Block, Values], Array]) -> Array
     """Each dataset's sum of something at the estimates; NaN where it is not finite."""
     assert found.objective
     maximum = found.objective()
-    totals = replace(maximum.likelihood, terms=terms, priors=()).values(
+    totals = replace(maximum.likelihood.unpenalised, terms=terms).values(
         np.arange(found.size), maximum.peak.point
     )
     return np.asarray(np.where(np.isfinite(totals), totals, np.nan))

@@ -59,7 +59,7 @@ class _Surface(Likelihood):
         )
 
     def slopes(
-        self, dataset: int, points: Array, frame: Array, moving: Array
+        self, dataset: int, points: Array, frame: Array, moving: Array, is_rough: bool = False
     ) -> tuple[Array, Array]:
         classes, owns = self.problem.classes, np.array(list(map(self.own, points))).swapaxes(0, 1)
 
