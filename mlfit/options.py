@@ -95,7 +95,9 @@ class Gate(Options):
     """What `check` and `diff` compare, and what fails them."""
 
     by: str | None = usual(ONE, "COL", "diff", "Compare each of its labels with the baseline.")
-    along: str | None = usual(ONE, "COL", "diff", "Find the steps in a history of these builds.")
+    along: str | None = usual(
+        ONE, "COL", "diff", "Find the steps in a history of these builds. -g parts its benchmarks."
+    )
     baseline: str | None = fitting(
         ONE, "LABEL", "diff", "The old side of --by. [default: the first]"
     )
@@ -185,7 +187,7 @@ class Rows(Options):
         TEXTS,
         "-g COLS",
         _READS,
-        "A result for each group, such as each label or each 'hour(time)'.",
+        "A result for each label of these, which may be 'hour(time)'.",
     )
     weights: str | None = row(
         ONE,
@@ -244,6 +246,7 @@ class Output(Options):
         "PATH",
         _REPORTS,
         "Print just this value, such as variance.unbiased or 'quantile[0.99]'. Repeatable.",
+        diff="Print just this value, such as change.upper. Repeatable.",
     )
     save: str | None = usual(ANYTHING, "FILE", _REPORTS, "Also write the JSON document.")
     plot: str | None = usual(

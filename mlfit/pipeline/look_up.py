@@ -33,7 +33,8 @@ def look_up(path: Path, report: Report) -> tuple[Array, list[Notice]]:
         for model in set(table.model[unlisted]):
             own = unlisted & (table.model == model)
             found[own] = _unseen(path, report, model, table.n[own].astype(float))
-        if len(unseen := np.flatnonzero(unlisted & (found != ABSENT))):
+        is_nowhere = (unlisted == table.fits.fitted).all()  # so it may be misspelt
+        if is_nowhere and len(unseen := np.flatnonzero(unlisted & (found != ABSENT))):
             more = f" and {len(unseen) - 1:,} more" * (len(unseen) > 1)
             message = (
                 f"{table.bare(unseen[0]).subject}{more}: the label {quoted(path.indices[0])} never"

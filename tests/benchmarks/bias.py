@@ -59,24 +59,17 @@ def simulated(family):
 def relative(averages, true):
     if averages["bias"] is None:
         return ""
-    return f"{100 * averages['bias'] / true:+.2f} ± {100 * averages['mc_error'] / true:.2f}"
+    return f"{100 * averages['bias'] / true:+.1f}±{100 * averages['mc_error'] / true:.1f}"
 
 
 def main():
-    print("| Family | Parameter | Truth | ML bias, % | Corrected bias, % |\n|---|---|--:|--:|--:|")
+    print("| Family | Parameter = truth | ML bias, % | Corrected |\n|---|---|--:|--:|")
     for family in sys.argv[1:] or TRUTHS:
         for name, entry in simulated(family)["parameters"].items():
-            if name in REPEATS_ANOTHER or (family, name) in GIVEN:
-                continue
             ml, corrected = (relative(entry[kind], entry["true"]) for kind in ("ml", "unbiased"))
-            cells = [
-                family,
-                f"`{name}`",
-                f"{entry['true']:g}",
-                ml,
-                corrected * (corrected != ml and family not in SELDOM_CORRECTED),
-            ]
-            print("| " + " | ".join(cells) + " |", flush=True)
+            if name not in REPEATS_ANOTHER and (family, name) not in GIVEN and corrected != ml:
+                corrected *= family not in SELDOM_CORRECTED
+                print(f"| {family} | `{name}={entry['true']:g}` | {ml} | {corrected} |", flush=True)
 
 
 if __name__ == "__main__":

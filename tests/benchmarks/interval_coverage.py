@@ -131,8 +131,8 @@ def measured(study, n, **more):
 
 def main():
     warnings.simplefilter("ignore")
-    print("| Data | Parameter | n = 10 | n = 30 | n = 300 | n = 300, `model` |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Data | n = 10 | n = 30 | n = 300 | n = 300, `model` |")
+    print("|---|--:|--:|--:|--:|")
     for study in studies():
         if not sys.argv[1:] or any(each in study.data for each in sys.argv[1:]):
             cells = [list(measured(study, n)) for n in SIZES]
@@ -144,10 +144,9 @@ def main():
                 if is_true
                 else list(measured(study._replace(options=plain), SIZES[-1]))
             )
-            for place, (name, *row) in enumerate(zip(study.truth, *cells, strict=True)):
-                print(
-                    "|", " | ".join([study.data * (not place), f"`{name}`", *row]), "|", flush=True
-                )
+            names = ", ".join(f"`{name}`" for name in study.truth)
+            row = [f"{study.data}: {names}", *(", ".join(filter(None, each)) for each in cells)]
+            print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The seeded calibrations keep the promises of docs/drift.md and docs/benchmarks.md."""
+"""The seeded calibrations keep the promises of docs/calibration.md."""
 
 import re
 import runpy

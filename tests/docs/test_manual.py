@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import runpy
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ import mlfit
 from mlfit import catalogue
 from mlfit.cli.commands import COMMANDS
 from mlfit.cli.main import cli
+from mlfit.core.spec.option import flag
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -30,10 +32,10 @@ def command(name):
 def flags(name):
     parameters = command(name).get_params(click.Context(command(name)))
     return {
-        flag
+        spelt
         for each in parameters
-        for flag in (*each.opts, *each.secondary_opts)
-        if flag.startswith("-")
+        for spelt in (*each.opts, *each.secondary_opts)
+        if spelt.startswith("-")
     }
 
 
@@ -62,19 +64,11 @@ def test_the_help_s_examples_run(shell, name):
     assert shell(inspect.cleandoc(command(name).epilog)).status == 0
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_the_manual_and_the_help_list_the_same_options(name):
-    sections = {text.partition("\n")[0]: text for text in PAGES["commands.md"].split("\n## ")}
-    shared, own = (
-        {
-            flag
-            for cell in re.findall(r"^\| (`-.*?) \|", sections[title], re.M)
-            for flag in OPTION.findall(cell)
-        }
-        for title in ("Shared options", name)
-    )
-    assert own <= flags(name) <= own | shared
-    assert shared - {"-h", "--version"} <= set().union(*map(flags, COMMANDS))
+def test_the_page_of_options_is_that_of_the_table_of_options():
+    page = runpy.run_path(str(Path(__file__).with_name("options_page.py")))["page"]()
+    assert PAGES["options.md"] == page
+    spelt = " ".join(re.findall(r"^- `(.*?)`", page, re.M))
+    assert set(OPTION.findall(spelt)) == set().union(*map(flags, COMMANDS)) - {"-h", "--help"}
 
 
 def test_the_help_and_the_manual_name_every_model(cli):
@@ -86,12 +80,11 @@ def test_the_help_and_the_manual_name_every_model(cli):
 
 
 @pytest.mark.parametrize("name", [name for name in mlfit.__all__ if name.islower()])
-def test_the_manual_lists_each_function_s_keywords(name):
-    (row,) = re.findall(rf"^\| `{name}\(.*?\)` \|(.*)\|", PAGES["python.md"], re.M)
+def test_each_function_is_in_the_manual_and_takes_its_command_s_options(name):
+    assert f"`{name}(" in PAGES["python.md"]
     parameters = inspect.signature(getattr(mlfit, name)).parameters.values()
-    assert set(re.findall(r"`(\w+)`", row)) == {
-        each.name for each in parameters if each.kind is each.KEYWORD_ONLY
-    }
+    for each in parameters:
+        assert each.kind is not each.KEYWORD_ONLY or {flag(each.name), f"-{each.name}"} & flags(name)
 
 
 @pytest.mark.parametrize("page", PAGES)

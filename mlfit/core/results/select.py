@@ -33,6 +33,7 @@ _USUAL_NAMES = {
     "kurtosis": "excess_kurtosis",
     "r2": "r_squared",
 }
+_IMPLY_QUANTILES = ("fit", "compare", "merge")
 _SYMMETRIC = {"covariance", "correlation"}
 
 
@@ -96,9 +97,7 @@ class Path:
             value is None and model in kinds
             for value, model in zip(values[failed], table.model[failed], strict=True)
         ):
-            raise UsageError(
-                f"no result has {quoted(self.text)}.{self._suggestion(report.results)}"
-            )
+            raise UsageError(f"no result has {quoted(self.text)}.{self._suggestion(report)}")
 
     @property
     def share(self) -> float | None:
@@ -114,15 +113,18 @@ class Path:
         if self.stem.endswith(_BY_SHARE) and _SHARE.fullmatch(",".join(self.indices)):
             yield [f"{float(self.indices[0]):.15g}"]
 
-    def _suggestion(self, results: Sequence[Result]) -> str:
+    def _suggestion(self, report: Report) -> str:
+        results = report.results
         known = dict.fromkeys(path for result in islice(results, 50) for path in _paths_of(result))
         if deeper := [path for path in known if path.startswith(f"{self.text}.")]:
             return f" Name one of its fields: {', '.join(deeper)}."
         if share := _share_meant(self.stem, self.indices):
             stem = "fitted_quantile" if self.stem == "fitted_quantile" else "quantile"
-            if (path := f"{stem}[{share}]") in known:
+            if (path := f"{stem}[{share}]") in known or report.command in _IMPLY_QUANTILES:
                 return f" Did you mean {quoted(path)}?"
-            return f" --quantiles {share} adds it, as {quoted(path)}"
+            if report.command == "diff":
+                return f" --quantiles {share} adds 'change[{share}]'"
+            return f" mlfit fit gives it, as {quoted(path)}"
         if (usual := _USUAL_NAMES.get(self.text.lower())) in known:
             return f" Did you mean {quoted(str(usual))}?"
         return suggestion(self.text, known)

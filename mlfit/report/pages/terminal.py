@@ -75,9 +75,10 @@ class Terminal:
         )
         rows = [[*map(shown, row[: grid.keys]), *row[grid.keys :]] for row in grid.rows]
         widths = [max(map(_width, column)) for column in zip(*header_rows, *rows, strict=True)]
-        widths[: grid.keys] = [
-            min(each, _WIDEST_KEY, self.width // 2) for each in widths[: grid.keys]
-        ]
+        if sum(widths) + _GAP * (len(widths) - 1) > self.width:
+            widths[: grid.keys] = [
+                min(each, _WIDEST_KEY, self.width // 2) for each in widths[: grid.keys]
+            ]
         gap, spare = _GAP, self.width - sum(widths)
         if grid.tighter and spare < gap * (len(widths) - 1):
             yield from self._grid(grid.tighter())
