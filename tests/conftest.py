@@ -1,6 +1,7 @@
 """Runs command lines in this process, which is a hundred times quicker than starting one."""
 
 import csv
+import gc
 import io
 import json
 import os
@@ -21,6 +22,13 @@ ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As the command does for itself. The collector took a tenth of the tests' time."""
+    bytes(8 << 20)
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @dataclass(frozen=True)

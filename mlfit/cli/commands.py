@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import click
@@ -165,6 +166,7 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
+@cache
 def command(name: str) -> Command:
     def run(**given: Any) -> int:
         from mlfit.cli.runners import run

@@ -84,7 +84,9 @@ def test_each_function_is_in_the_manual_and_takes_its_command_s_options(name):
     assert f"`{name}(" in PAGES["python.md"]
     parameters = inspect.signature(getattr(mlfit, name)).parameters.values()
     for each in parameters:
-        assert each.kind is not each.KEYWORD_ONLY or {flag(each.name), f"-{each.name}"} & flags(name)
+        assert each.kind is not each.KEYWORD_ONLY or {flag(each.name), f"-{each.name}"} & flags(
+            name
+        )
 
 
 @pytest.mark.parametrize("page", PAGES)

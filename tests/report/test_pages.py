@@ -50,9 +50,9 @@ def test_the_table_says_whose_the_standard_error_is(cli, family, owner):
 def test_the_hint_for_a_quantile_works_as_printed(cli, path, share):
     line = "fit samples/morley.csv -c Speed"
     slip = cli(f"{line} --get {path}")
-    option, name = re.search(r"(--quantiles \S+) adds it, as (\S+)", slip.err).groups()
+    name = re.search(r"Did you mean (\S+)\?", slip.err)[1]
     wanted = pd.read_csv("samples/morley.csv").Speed.quantile(share)
-    assert (slip.status, cli(f"{line} {option} --get {name}").values) == (
+    assert (slip.status, cli(f"{line} --get {name}").values) == (
         2,
         [pytest.approx(wanted)],
     )
