@@ -107,3 +107,7 @@ def test_help_opens_on_examples_and_fits_80_columns(cli, name):
     lines = cli([name, "--help"]).out.splitlines()
     assert lines[2] == "Examples:"
     assert max(map(len, lines)) <= 80
+
+
+def test_a_table_that_must_be_split_keeps_its_digits(shell):
+    assert "6242.67" in shell(f"mlfit {MORLEY}", COLUMNS="40").out

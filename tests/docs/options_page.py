@@ -10,8 +10,9 @@ PATH = Path(__file__).resolve().parents[2] / "docs/options.md"
 MOST_NAMED = 6
 HEAD = """# Options
 
-`mlfit COMMAND --help` lists a command's own. Where none is named below, most commands take the option.
-[Models](models.md) has the names for `-m`. `python tests/docs/options_page.py` writes this page.
+`mlfit COMMAND --help` lists a command's own. Where none is named below, most commands take
+the option. [Models](models.md) has the names for `-m`.
+`python tests/docs/options_page.py` writes this page.
 """
 
 

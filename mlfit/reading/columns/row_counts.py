@@ -133,6 +133,7 @@ class Ledger:
             yield Notice(
                 "fractional-weights",
                 "some weights are fractions, so they are precisions, and each row counts once. "
-                "A fitted spread is that of a row of average weight",
+                "mlfit regress --let 'variance=v/COLUMN' --start v=1 gives the variance at a "
+                "precision of 1",
                 is_note=True,
             )

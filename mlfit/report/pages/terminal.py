@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from mlfit.records import dataclass
@@ -65,7 +66,8 @@ class Terminal:
                 )
             )
 
-    def _grid(self, grid: Grid) -> Iterator[str]:
+    def _grid(self, grid: Grid, full: Grid | None = None) -> Iterator[str]:
+        """`full` is what it is a tighter form of, which is better once it must be split."""
         if not grid.rows:
             return
         headers = [list(map(shown, each.split("\n"))) for each in grid.header]
@@ -81,7 +83,7 @@ class Terminal:
             ]
         gap, spare = _GAP, self.width - sum(widths)
         if grid.tighter and spare < gap * (len(widths) - 1):
-            yield from self._grid(grid.tighter())
+            yield from self._grid(grid.tighter(), full or grid)
             return
         if grid.whole:
             gap = 1 if 1 <= spare / max(len(widths) - 1, 1) < gap else gap
@@ -89,7 +91,11 @@ class Terminal:
             widths[widest] = max(
                 widths[widest] - max(excess, 0), min(widths[widest], _NARROWEST_KEY)
             )
-        for place, panel in enumerate(self._panels(widths, grid, gap)):
+        panels = self._panels(widths, grid, gap)
+        if full and panels[1:]:
+            yield from self._grid(replace(full, tighter=None))
+            return
+        for place, panel in enumerate(panels):
             line = partial(self._row, panel=panel, widths=widths, keys=grid.keys, gap=gap)
             if place:
                 yield ""
