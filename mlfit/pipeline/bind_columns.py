@@ -157,10 +157,10 @@ class SortedRows:
             columns[at] = made_whole(columns[at], binding.sources[at])
         block = binding.schema.block(columns, self._segments, self._weights)
         checked = columns if self._weights is None else [*columns, self._weights]
-        gaps = [np.isnan(each) if each.dtype.kind == "f" else each < 0 for each in checked]
-        lacking = reduce(np.logical_or, gaps) if gaps else np.zeros(0, bool)
-        if not lacking.any():
+        gaps = [_is_missing(each) for each in checked if _is_missing(each.min(initial=0))]
+        if not gaps:
             return Selection(block, block.n, np.zeros(len(self._segments)), self._order, None)
+        lacking = reduce(np.logical_or, gaps)
         absent = np.flatnonzero(lacking)
         # A row with no weight counts once.
         counts = None if self._weights is None else np.nan_to_num(self._weights[absent], nan=1.0)
@@ -196,6 +196,10 @@ class SortedRows:
 
     def _sorted(self, values: Array) -> Array:
         return values if self._order is None else values.take(self._order)
+
+
+def _is_missing(values: Array) -> Array:
+    return np.asarray(np.isnan(values) if values.dtype.kind == "f" else values < 0)
 
 
 def other_uses(source: Input, estimator: Estimator) -> list[Column]:

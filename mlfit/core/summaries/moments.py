@@ -63,12 +63,13 @@ class Moments(Batched):
         s1, has_shape = block.total(deviations), has_shape and not brief
         squares = np.square(deviations, out=None if has_shape else deviations)
         s2 = block.total(squares)
-        offset = Wide.of(s1) / divisor
-        centre = (offset + origin) / unit
+        own = 0 if len(n) == 1 else slice(None)  # scalars take a third of the time, as in `merge`
+        offset = Wide.of(s1[own]) / divisor[own]
+        centre = ((offset + origin[own]) / unit[own]).map(np.atleast_1d)
         if not brief and block.weights is None and (binary := ~decimal & (n > 0)).any():
-            exact = _exact_sum(values, segments, np.ldexp(largest, -exponent)) / divisor
-            centre[binary] = exact[binary]
-        m2 = (offset * -s1 + s2) / unit / unit
+            exact = _exact_sum(values, segments, np.ldexp(largest, -exponent))[own] / divisor[own]
+            centre[binary] = exact.map(np.atleast_1d)[binary]
+        m2 = ((offset * -s1[own] + s2[own]) / unit[own] / unit[own]).map(np.atleast_1d)
 
         m3 = m4 = lag = first = last = rises = falls = np.full(len(n), np.nan)
         if has_shape:

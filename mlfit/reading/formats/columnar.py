@@ -77,8 +77,8 @@ class ColumnarTable(Table):
         """Of floats alone, which Python spells in less time than pyarrow.compute takes to load."""
         kinds = {pa.float32(): np.float32, pa.float64(): np.float64}
         floats = [at for at in columns if self._leaves[at].field.type in kinds]
-        head = next(self.chunks(floats), None) if floats else None
-        firsts = {at: each[0][:rows] for at, each in head.pieces.items()} if head else {}
+        head = next(self._chunks(floats, rows), None) if floats else None
+        firsts = {at: _joined(each) for at, each in head.pieces.items()} if head else {}
         return {
             at: arrow.from_strings(
                 [spelt(cell, ".") for cell in arrow.view(each, kinds[each.type])]
@@ -87,11 +87,18 @@ class ColumnarTable(Table):
             if not each.null_count
         }
 
-    def chunks(self, columns: Collection[int]) -> Iterator[_TypedChunk]:
+    def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
+        return self._chunks(columns, self._chunk_rows)
+
+    def _batches_for(self, columns: list[int], rows: int) -> Iterable[Any]:
+        """Of about so many rows, where the format has a choice."""
+        return self._batches(columns)
+
+    def _chunks(self, columns: Collection[int], size: int) -> Iterator[_TypedChunk]:
         leaves = {index: self._leaves[index] for index in columns}
         fields = sorted({leaf.path[0] for leaf in leaves.values()})
         row = self.first_row
-        for batches in _evenly(self._batches(fields), self._chunk_rows):
+        for batches in _evenly(self._batches_for(fields, size), size):
             stored = [dict(zip(fields, batch.columns, strict=True)) for batch in batches]
             rows = range(row, row + sum(batch.num_rows for batch in batches))
             yield _TypedChunk({i: leaf.pieces(stored, rows) for i, leaf in leaves.items()}, rows)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING, Any
 
 from pyarrow.parquet import ParquetFile
 
-from mlfit.reading.formats.columnar import ColumnarTable
+from mlfit.reading.formats.columnar import CHUNK_ROWS, ColumnarTable
 from mlfit.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ class ParquetTable(ColumnarTable):
             coerce_int96_timestamp_unit="us",  # nanoseconds wrap round, before 1677 and after 2262
         )
         self._groups = list(range(self._file.num_row_groups))
-        super().__init__(self._file.schema_arrow, self._read, options)
+        super().__init__(
+            self._file.schema_arrow, partial(self._batches_for, rows=CHUNK_ROWS), options
+        )
 
     def narrow(self, part: ByteRange) -> bool:
         """A row group goes to the range that is as far into the bytes as it is into the rows."""
@@ -40,8 +43,8 @@ class ParquetTable(ColumnarTable):
     def _row_count(self) -> int:
         return int(self._file.metadata.num_rows)
 
-    def _read(self, columns: list[int]) -> Iterator[Any]:
-        file, stored, rows = self._file, self._file.schema_arrow.names, self._chunk_rows
+    def _batches_for(self, columns: list[int], rows: int) -> Iterator[Any]:
+        file, stored = self._file, self._file.schema_arrow.names
         if not self._groups:
             return iter(())
         if len(set(stored)) < len(stored):  # a repeated name cannot be asked for

@@ -14,7 +14,7 @@ from mlfit import arrow_numpy as arrow
 from mlfit.core.numerics.threads import ahead
 from mlfit.errors import InputError
 
-_MAGIC_BYTES = 4096
+_MAGIC_BYTES = LAST_LINE_BYTES = 4096
 _PACKED_BYTES, _PIECE_BYTES = 1 << 20, 4 << 20
 _MOST_WRAPPERS = 4
 
@@ -77,7 +77,7 @@ class _Pipe(io.RawIOBase):
     """A read comes back short only at the end, so the chunks do not depend on the writer's pace."""
 
     def __init__(self, more: Callable[[int], bytes], held: bytes = b"") -> None:
-        self._more, self._held = more, held
+        self._more, self._held = more, [memoryview(held)] * bool(held)
 
     def readable(self) -> bool:
         return True
@@ -89,16 +89,18 @@ class _Pipe(io.RawIOBase):
         """As a regular file's."""
         left = 0
         while pieces := self._pieces(wanted := size + left):
-            last = pieces.pop()
-            left = unfinished(last) if sum(map(len, pieces)) + len(last) == wanted else 0
-            self._held = last[len(last) - left :] + self._held
+            is_full, last = sum(map(len, pieces)) == wanted, pieces.pop()
+            left = unfinished(bytes(last[-LAST_LINE_BYTES:])) if is_full else 0
+            self._held[:0] = [last[len(last) - left :]] * bool(left)
             yield b"".join([*pieces, last[: len(last) - left]])
 
-    def _pieces(self, wanted: int) -> list[bytes]:
-        pieces = []
-        while wanted > 0 and (piece := self._held or self._more(min(wanted, _PIECE_BYTES))):
+    def _pieces(self, wanted: int) -> list[memoryview]:
+        pieces, held = [], self._held
+        while wanted > 0 and (
+            piece := held.pop(0) if held else memoryview(self._more(min(wanted, _PIECE_BYTES)))
+        ):
             pieces.append(piece[:wanted])
-            self._held, wanted = piece[wanted:], wanted - len(piece)
+            held[:0], wanted = [piece[wanted:]] * (len(piece) > wanted), wanted - len(piece)
         return pieces
 
 

@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 
 from mlfit import arrow_numpy as arrow
 from mlfit.errors import InputError
-from mlfit.reading.text.pipes import in_full_reads, unfinished
+from mlfit.reading.text.pipes import LAST_LINE_BYTES, in_full_reads, unfinished
 from mlfit.reading.text.urls import (
     Url,
     is_url,
@@ -46,9 +46,6 @@ def file_size(source: Any) -> int:
     if isinstance(source, Url):
         return source.size
     return os.path.getsize(source) if is_path(source) and os.path.isfile(source) else 0
-
-
-_LAST_LINE_BYTES = 4096
 
 
 class Files(ExitStack):
@@ -103,7 +100,7 @@ class _Watched:
         """Reads that stop at the last line end in each `size` bytes, so that spans need no copy."""
         for end in count(self._file.tell() + size, size):
             start = self._file.tell()
-            self._file.seek(max(end - _LAST_LINE_BYTES, start))
+            self._file.seek(max(end - LAST_LINE_BYTES, start))
             tail = self._file.read(end - self._file.tell())
             left = unfinished(tail) if self._file.tell() == end else 0
             self._file.seek(start)
