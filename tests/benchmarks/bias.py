@@ -66,8 +66,10 @@ def main():
     print("| Family | Parameter = truth | ML bias, % | Corrected |\n|---|---|--:|--:|")
     for family in sys.argv[1:] or TRUTHS:
         for name, entry in simulated(family)["parameters"].items():
+            if name in REPEATS_ANOTHER or (family, name) in GIVEN:
+                continue
             ml, corrected = (relative(entry[kind], entry["true"]) for kind in ("ml", "unbiased"))
-            if name not in REPEATS_ANOTHER and (family, name) not in GIVEN and corrected != ml:
+            if corrected != ml:
                 corrected *= family not in SELDOM_CORRECTED
                 print(f"| {family} | `{name}={entry['true']:g}` | {ml} | {corrected} |", flush=True)
 
