@@ -28,7 +28,7 @@ from mlfit.core.spec.spec import Seen
 from mlfit.records import dataclass
 
 _STEP = 0.03  # of one row's own standard error, so that a third difference is far above rounding
-_CELLS_AT_ONCE, _MUCH_WORK = 1 << 18, 1e8
+_CELLS_AT_ONCE, _ROWS_AT_ONCE, _MUCH_WORK = 1 << 18, 1 << 17, 1e8
 _MOST_REFITS = 50
 _REASONS = {
     "rough": "the likelihood has corners or edges",
@@ -237,7 +237,14 @@ class _Expansion:
             half = inverse_root(whole.information() / share[:, :, None])
             return (inverse := half @ half.swapaxes(1, 2)), whole.pulls(inverse) / share
         inverse = half @ half.swapaxes(1, 2)
-        return inverse, rows.reduced(lambda shard: skew(point, frame, shard).pulls(inverse)) / share
+
+        def pulls(shard: Block) -> Array:
+            """They add up over the rows, so a large dataset needs room for only a piece."""
+            is_large = len(datasets) == 1 and len(shard) > _ROWS_AT_ONCE
+            pieces = (each for _, each in shard.pieces(_ROWS_AT_ONCE)) if is_large else [shard]
+            return np.asarray(sum(skew(point, frame, each).pulls(inverse) for each in pieces))
+
+        return inverse, rows.reduced(pulls) / share
 
 
 def _skew(likelihood: Any, seen: Any, point: Array, frame: Array, rows: Block) -> Skew:
