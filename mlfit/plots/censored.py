@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlfit.core.numerics.arrays import appended
 from mlfit.core.results.panels import Panel, Series
 from mlfit.plots.common import CURVE_POINTS, Subject, averaged, spans_decades, with_note
 from mlfit.plots.seen_rows import SeenRows
@@ -42,7 +43,7 @@ def censored_panel(
     series = [Series("steps", corners, 1 - shares if is_survival else shares, curve.method)]
     marked = np.unique(seen.low[survivors & (seen.low >= least)])
     if is_survival and len(marked) <= _MOST_MARKED:
-        passed = np.append(0, curve.cumulative)[np.searchsorted(curve.high, marked, "right")]
+        passed = appended(0, curve.cumulative)[np.searchsorted(curve.high, marked, "right")]
         series.append(Series("ticks", marked, 1 - passed, "censored"))
     for colour, (label, each) in enumerate(fits):
         fitted = each.fitted.widest(curve.floor)

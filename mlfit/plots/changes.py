@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfit.core.numerics.arrays import appended
 from mlfit.core.results.changes import Changes
 from mlfit.core.results.panels import Panel, Spans
 from mlfit.core.results.table import ResultTable
@@ -28,7 +29,7 @@ def change_panels(table: ResultTable, options: Mapping[str, Any]) -> list[Panel]
     seen = np.concatenate(
         [middle, *np.clip([lower, upper], middle - 4 * usual, middle + 4 * usual)]
     )
-    seen = np.append(seen[np.isfinite(seen)], [-tolerance, tolerance])
+    seen = appended(seen[np.isfinite(seen)], [-tolerance, tolerance])
     margin = _MARGIN * np.ptp(seen) or 1.0
     titles, keys = shown.labels(table)
     spans = Spans(

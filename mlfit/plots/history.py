@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.core.analyses.diff.history import Steps
+from mlfit.core.numerics.arrays import appended
 from mlfit.core.results.changes import Changes
 from mlfit.core.results.panels import Panel, Series
 from mlfit.core.results.table import ResultTable
@@ -29,9 +30,7 @@ def history_panels(
         )
         values, places = builds.x[0][span], steps.places[own] - span.start + 0.5
         shown = np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS).astype(int))
-        levels = (
-            np.append(changes.old[own], changes.new[own[-1]]) if len(own) else np.median(values)
-        )
+        levels = appended(changes.old[own], changes.new[own[-1]]) if len(own) else np.median(values)
         edges = np.concatenate([[1], places.repeat(2), [len(values)]])
         series = [
             Series("points", shown + 1.0, values[shown]),

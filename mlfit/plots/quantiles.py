@@ -14,7 +14,7 @@ from mlfit.core.models.dependent.fitted import Fitted
 from mlfit.core.models.distribution import Conditional, Distribution
 from mlfit.core.models.noisy_function import NoisyFunction
 from mlfit.core.models.regressed import Regressed
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.results.panels import Panel, Series
 from mlfit.plots.common import MOST_TARGETS, Subject, spans_decades, with_note
 from mlfit.plots.dependent import residuals
@@ -56,7 +56,7 @@ def quantile_panels(subject: Subject, level: float | None = None) -> Iterator[Pa
     else:
         curve = seen.curve()
         series, note = _of_curve(curve, seen.fitted.widest(curve.floor).quantile)
-    values = np.append(series[-1].x, series[-1].y)
+    values = appended(series[-1].x, series[-1].y)
     is_wide = spans_decades(values)
     panel = Panel(
         f"Q-Q plot of {name}",

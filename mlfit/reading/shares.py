@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from mlfit.core.data.variables import MISSING, Labels
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, UsageError, quoted
 from mlfit.reading.columns.convert import Decoder
@@ -204,11 +204,11 @@ class Shares:
             codes = each.adopt(*new)
             if not each.given_up and np.bincount(codes).max(initial=0) > 1:
                 return None
-            labels[each.labels] = np.append(codes, MISSING)
+            labels[each.labels] = appended(codes, MISSING)
         assert account.groups
         known, keys = account.groups
         members = [labels[each.labels][keys[:, at]] for at, each in enumerate(groups.dictionaries)]
-        return Settled(np.append(np.arange(known), groups.numbered(members)), labels, 0)
+        return Settled(appended(np.arange(known), groups.numbered(members)), labels, 0)
 
 
 def _dictionaries(request: Request) -> list[Dictionary]:

@@ -14,7 +14,7 @@ from mlfit.core.data.variables import MISSING, Schema
 from mlfit.core.models.estimator import Estimator
 from mlfit.core.models.protocols import Restorable
 from mlfit.core.models.registry import build
-from mlfit.core.numerics.arrays import quietly
+from mlfit.core.numerics.arrays import appended, quietly
 from mlfit.core.results.report import Report
 from mlfit.core.results.result import Fit, Notice, Result, count
 from mlfit.core.spec.option import flag
@@ -193,7 +193,7 @@ def _pooled(
     later_groups, later = _pooled(members[half:], kind, schema)
     places = {key: at for at, key in enumerate(dict.fromkeys(groups + later_groups))}
     same_codes = [
-        None if each.labels is None else np.append(np.arange(len(each.labels)), MISSING)
+        None if each.labels is None else appended(np.arange(len(each.labels)), MISSING)
         for each in schema.variables
     ]
     moved = Recoding(np.array([places[key] for key in later_groups]), len(places), same_codes)

@@ -13,7 +13,7 @@ from mlfit.core.data.block import Segments
 from mlfit.core.data.variables import MISSING, Coded, Labels
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import linker_of
-from mlfit.core.numerics.arrays import Array, quietly
+from mlfit.core.numerics.arrays import Array, appended, quietly
 from mlfit.core.results.parameter_names import indexed
 from mlfit.core.results.result import Notice
 from mlfit.core.results.row_stream import Copied, Stream, StreamColumn
@@ -152,7 +152,7 @@ class _Predictor:
             for name, column in part.model.predict(part.block, self._level).items():
                 labels = self._labels[name]
                 if isinstance(column, Coded) and labels is not None:
-                    column = np.append(labels.codes(column.names), MISSING)[column.codes]
+                    column = appended(labels.codes(column.names), MISSING)[column.codes]
                 outputs[name][selection.origins[part.rows]] = column
         numbers = [outputs[name] for name, labels in self._labels.items() if labels is None]
         lacking = int(np.isnan(numbers)[:, selection.origins].all(axis=0).sum())

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.records import dataclass
 
 _MOST_ROUNDS, _MOST_WORK = 20_000, 4e7  # work is rounds times rows
@@ -87,9 +87,9 @@ def _product_limit(
     first: Array, is_exact: Array, entry: Array, weights: Array, end: int
 ) -> tuple[Array, Array, Array]:
     times, hazards = _hazards(first, is_exact, entry, weights)
-    surviving = np.cumprod(np.append(1, 1 - hazards))
+    surviving = np.cumprod(appended(1, 1 - hazards))
     masses = -np.diff(surviving, append=0)
-    return np.append(times, first.max()), np.append(times, end), masses
+    return appended(times, first.max()), appended(times, end), masses
 
 
 def _turnbull(places: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -110,7 +110,7 @@ def _turnbull(places: Array, weights: Array) -> tuple[Array, Array, Array]:
 
     masses = np.full(size, 1 / size)
     for _ in range(min(_MOST_ROUNDS, int(_MOST_WORK / len(weights)))):
-        cumulative = np.append(0, np.cumsum(masses))
+        cumulative = appended(0, np.cumsum(masses))
         better = masses * np.maximum(pull(seen, cumulative), 0) / pull(visible, cumulative)
         better /= better.sum()
         change = np.abs(better - masses).sum()

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 
 Side = Literal["left", "right"]
 
@@ -27,7 +27,7 @@ def distinct(block: Block) -> Block:
     """Each dataset's different values in rising order, weighted by how often they occur."""
     segments, ordered = block.segments, in_order(block)
     values = ordered.x[0]
-    is_new = np.append(True, values[1:] != values[:-1])[: len(values)]
+    is_new = appended(True, values[1:] != values[:-1])[: len(values)]
     is_new[segments.starts[segments.filled]] = True
     starts = np.flatnonzero(is_new)
     weights = np.add.reduceat(ordered.row_weights, starts)
@@ -44,8 +44,8 @@ def quantiles_of(rows: Block, shares: Sequence[float] | Array) -> Array:
         ranks = (rows.n[:, None] - 1) * np.asarray(shares)
         below, above = _at(rows, np.floor(ranks)), _at(rows, np.ceil(ranks))
         return np.where(ranks % 1 == 0, below, below + (above - below) * (ranks % 1))
-    segments, values = rows.segments, np.append(rows.x[0], np.nan)
-    running = np.append(segments.running(rows.row_weights), np.nan)
+    segments, values = rows.segments, appended(rows.x[0], np.nan)
+    running = appended(segments.running(rows.row_weights), np.nan)
     one_row = np.minimum(segments.min(rows.row_weights), 1)[:, None]
     ranks = (rows.n[:, None] - one_row) * np.asarray(shares)
     at = _places(segments, running, ranks, "right")
@@ -88,7 +88,7 @@ def ranked(rows: Block, ranks: Array, side: Side = "left") -> Array:
     if rows.weights is None:
         return _at(rows, (np.ceil(ranks) - 1 if side == "left" else np.floor(ranks))[:, None])[:, 0]
     places = _places(rows.segments, rows.segments.running(rows.row_weights), ranks[:, None], side)
-    return np.append(rows.x[0], np.nan)[places[:, 0]]
+    return appended(rows.x[0], np.nan)[places[:, 0]]
 
 
 def _at(rows: Block, places: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mlfit.core.data.block import Block, Segments
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.errors import FitError, listed, quoted
 from mlfit.records import dataclass
 from mlfit.regex import regex
@@ -77,7 +77,7 @@ class Variable:
         with suppress(FitError):
             if self.baseline is not None:
                 first = self.place_of(self.baseline, codes[order], "")
-                return np.append(order[first], np.delete(order, first))
+                return appended(order[first], np.delete(order, first))
         return order
 
     def present(self, column: Array) -> Array:

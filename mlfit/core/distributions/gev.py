@@ -20,7 +20,7 @@ from mlfit.core.distributions.family import (
 )
 from mlfit.core.distributions.gumbel import Gumbel
 from mlfit.core.distributions.tail_shape import TAIL_SHAPES, bent, end_of, straightened
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.records import dataclass
 
 _GUMBEL = Gumbel()
@@ -62,7 +62,7 @@ class Gev(Family):
 
         # log Γ(1 − shape) / shape, as a series where 1 − shape would lose the shape's digits.
         shape, orders = at["shape"], np.arange(18.0, 1, -1)
-        series = np.polyval(np.append(zeta(orders) / orders, np.euler_gamma), shape)
+        series = np.polyval(appended(zeta(orders) / orders, np.euler_gamma), shape)
         y = np.where(np.abs(shape) < 0.1, series, gammaln(1 - shape) / shape)
         return np.where(shape < 1, at["location"] + at["scale"] * bent(y, shape), np.nan)
 

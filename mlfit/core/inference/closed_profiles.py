@@ -10,7 +10,7 @@ import numpy as np
 from mlfit.core.inference.laws import Covariance, Law, Mean, Share, Variance
 from mlfit.core.inference.profile_curve import DEPTH, POINTS_A_SIDE, ProfileCurve
 from mlfit.core.inference.solution import Solution
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.critical_values import fall_of, t_critical
 
 
@@ -35,7 +35,7 @@ def closed_curve(law: Any, level: float, is_adjusted: bool) -> ProfileCurve | No
         ladder = np.clip(
             ladder, 0 if getattr(law, "is_variance", False) else law.domain.low, law.domain.high
         )
-        beyond = np.append(~(fall(ladder[:-1]) < DEPTH * cutoff), True)
+        beyond = appended(~(fall(ladder[:-1]) < DEPTH * cutoff), True)
         sides.append(np.linspace(law.value, ladder[beyond.argmax()], POINTS_A_SIDE))
     values = np.union1d(*sides)
     falls = fall(values)

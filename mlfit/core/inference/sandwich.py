@@ -15,7 +15,7 @@ from mlfit.core.data.block import RUN, Block, Segments
 from mlfit.core.data.shards import AnyRows, added
 from mlfit.core.likelihood.likelihood import sums_of_products
 from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, Linearised
-from mlfit.core.numerics.arrays import Array, equal_runs
+from mlfit.core.numerics.arrays import Array, appended, equal_runs
 from mlfit.core.numerics.linear_algebra import column_norms, stacked
 from mlfit.core.summaries.qr_factor import extend
 
@@ -129,7 +129,7 @@ def _in_units(rows: Block, size: int) -> Iterator[tuple[slice, Block, Segments]]
     if RUN in rows.context:
         rows = rows.take(np.lexsort((rows.context[RUN], rows.segments.ids())), rows.segments)
         starts = equal_runs([rows.context[RUN], rows.segments.ids()], len(rows))[0]
-    edges = np.append(starts, len(rows))
-    cuts = np.unique(np.append(np.searchsorted(edges, np.arange(0, len(rows), size)), len(starts)))
+    edges = appended(starts, len(rows))
+    cuts = np.unique(appended(np.searchsorted(edges, np.arange(0, len(rows), size)), len(starts)))
     for first, last in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
         yield *rows.between(edges[first], edges[last]), Segments(np.diff(edges[first : last + 1]))

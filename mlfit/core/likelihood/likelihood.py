@@ -21,7 +21,7 @@ from mlfit.core.data.shards import AnyRows, added
 from mlfit.core.distributions.family import Values
 from mlfit.core.likelihood.parameter_map import ParameterMap
 from mlfit.core.likelihood.priors import Prior
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.differences import Stencil, derivatives, stencil
 from mlfit.records import dataclass
 
@@ -108,7 +108,7 @@ class Likelihood:
         value, own = changes[:, 0], slice(bool(c), None)
         along_frame = -np.einsum("ijs,bs->bij", around.bends, changes)
         if c and self.map.predictor:
-            scales = np.append(self.map.predictor.scales[linear], np.ones(k - c))
+            scales = appended(self.map.predictor.scales[linear], np.ones(k - c))
             gradient, information = gradient / scales, information / scales / scales[:, None]
             information[:, c:, :c] = information[:, :c, c:].swapaxes(1, 2)
         gradient[:, c:], information[:, c:, c:] = (

@@ -18,7 +18,7 @@ from mlfit.core.distributions.bounded import Bounded
 from mlfit.core.likelihood.likelihood import Likelihood, sums_of_products, with_terms
 from mlfit.core.likelihood.linearised import CELLS_IN_PIECE, fitted_at
 from mlfit.core.likelihood.observations import Observations
-from mlfit.core.numerics.arrays import Array, equal_runs
+from mlfit.core.numerics.arrays import Array, appended, equal_runs
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.differences import cubic_stencil
 from mlfit.records import dataclass
@@ -136,7 +136,7 @@ class Skew:
         firsts, runs = equal_runs([each[order] for each in keys], len(rows))
         kinds = np.empty(len(rows), np.int32)
         kinds[order] = runs
-        return order[(firsts + np.append(firsts[1:], len(rows))) // 2], kinds
+        return order[(firsts + appended(firsts[1:], len(rows))) // 2], kinds
 
     @lazy
     def _table(self) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from mlfit.core.data.order_statistics import distinct, quantiles_of
 from mlfit.core.distributions.common import mean_and_deviation
 from mlfit.core.distributions.family import REALS, Family, Parameter, Random, Values
 from mlfit.core.likelihood.landmarks import landmarks, root
-from mlfit.core.numerics.arrays import Array, equal_runs, log_sum_exp
+from mlfit.core.numerics.arrays import Array, appended, equal_runs, log_sum_exp
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.special_functions import both_tails
@@ -134,7 +134,7 @@ class TypedDensity(Family):
         """Why one set of parameters gives no density for these values, if it does not."""
         x, slopes = unstretched(np.linspace(-_REACH, _REACH, 450), at)
         x = np.rint(x) if self.support.discrete else x
-        x = np.append(values, x[np.isfinite(slopes) & (np.abs(x - at[CENTRE]) < 1e30 * at[UNIT])])
+        x = appended(values, x[np.isfinite(slopes) & (np.abs(x - at[CENTRE]) < 1e30 * at[UNIT])])
         x = x[np.argsort(np.abs(x - at[CENTRE]))]
         signs, logs = np.broadcast_arrays(*self.formula.logarithm({**at, self.variable: x}), x)[:2]
         for wrong, what in (signs < 0, "negative"), (np.isnan(signs + logs), "undefined"):

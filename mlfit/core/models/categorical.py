@@ -20,7 +20,7 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.models.estimator import Batch, Estimator
 from mlfit.core.models.model import Model
 from mlfit.core.models.protocols import Truth
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.results.notices import NO_VALUES
 from mlfit.core.results.parameter_names import Names, split_name
 from mlfit.core.results.result import Fit, counted_entries
@@ -136,7 +136,7 @@ class Shares(Model):
     shares: Array
 
     def log_likelihood(self, block: Block) -> Array:
-        return np.append(np.log(self.shares), -np.inf)[places(self.codes, block.x[0])]
+        return appended(np.log(self.shares), -np.inf)[places(self.codes, block.x[0])]
 
     def sampler(self, random: np.random.Generator) -> Callable[[int], tuple[Array, ...]]:
         shares = self.shares / self.shares.sum()

@@ -19,7 +19,7 @@ from mlfit.core.inference.term_tests import ratio_p_value
 from mlfit.core.models.categorical import restored_counts, shares_covariance
 from mlfit.core.models.estimator import Batch, Estimator, one_by_one
 from mlfit.core.models.model import Model
-from mlfit.core.numerics.arrays import Array, times_log
+from mlfit.core.numerics.arrays import Array, appended, times_log
 from mlfit.core.results.parameter_names import Names, indexed
 from mlfit.core.results.result import Fit, Notice, count, counts
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
@@ -174,7 +174,7 @@ class Chain(Model):
         def draw(size: int) -> tuple[Array, ...]:
             nonlocal state
             path = [state := bisect(bounds[state], each) for each in random.random(size).tolist()]
-            return (np.append(self.codes, MISSING)[np.array(path, int)],)
+            return (appended(self.codes, MISSING)[np.array(path, int)],)
 
         return draw
 

@@ -27,6 +27,11 @@ def quietly(function: Callable[P, R]) -> Callable[P, R]:
     return wrapper
 
 
+def appended(first: Any, second: Any) -> Array:
+    """`np.append`, whose newer versions warn of a Python number beside a narrower array."""
+    return np.concatenate([np.ravel(first), np.ravel(second)])
+
+
 def grown(values: Array, size: int) -> Array:
     """`values` with zeros added along the first axis, up to `size`."""
     if len(values) >= size:

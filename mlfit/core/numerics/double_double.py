@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.kernel import kernel
 from mlfit.records import dataclass
 
@@ -105,7 +105,7 @@ def decimal_units(values: Array, counts: Array, largest: Array) -> tuple[Array, 
         whole = values * by_row
         np.rint(whole, out=whole)
         failed = np.flatnonzero(whole / by_row != values)
-        firsts = np.append(failed, len(values))[np.searchsorted(failed, starts)]
+        firsts = appended(failed, len(values))[np.searchsorted(failed, starts)]
         runs = np.flatnonzero((firsts < starts + counts) & (units > 0))
         witnesses = values[firsts[runs], None]
         if len(failed) and not len(runs):

@@ -12,7 +12,7 @@ import numpy as np
 from mlfit import limits
 from mlfit.core.data.block import Block, Segments
 from mlfit.core.data.order_statistics import distinct, quantiles_of
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.records import dataclass
 
 # A bucket is a double with this many bits after its point. With the fewest, any series of
@@ -71,7 +71,7 @@ def _packed(rows: Block, bits: int, is_whole: bool) -> str:
     values, shift = rows.x[0], _ALL_BITS - bits
     sizes = np.minimum(np.abs(values), 1.79e308).view(np.int64)
     keys = np.sign(values).astype(np.int64) * ((sizes + (1 << shift >> 1)) >> shift)
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    starts = np.flatnonzero(appended(True, keys[1:] != keys[:-1]))
     weights = np.add.reduceat(rows.row_weights, starts).view(np.int64)
     weights = weights if is_whole else (weights + (1 << 38)) >> 39 << 39
     numbers = np.array([np.diff(keys[starts], prepend=0), weights], "<i8")

@@ -7,7 +7,7 @@ import numpy as np
 from mlfit.core.data.block import SEQUENCE, Block
 from mlfit.core.data.recoding import Recoding
 from mlfit.core.data.variables import MISSING
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.summaries.label_counts import Counts, pack, unpack
 from mlfit.records import dataclass
 
@@ -23,8 +23,8 @@ class Ends:
     def before(self, chains: Array) -> Array:
         """The last state of each of `chains`, missing for one that has not begun."""
         at = np.searchsorted(self.chains, chains)
-        known = np.append(self.chains, -1)[at] == chains
-        return np.where(known, np.append(self.last, MISSING)[at], MISSING)
+        known = appended(self.chains, -1)[at] == chains
+        return np.where(known, appended(self.last, MISSING)[at], MISSING)
 
     def recoded(self, recoding: Recoding) -> Ends:
         (datasets, sequences), (states, *others) = unpack(self.chains, 2), recoding.labels

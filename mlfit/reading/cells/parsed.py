@@ -12,7 +12,7 @@ import numpy as np
 
 from mlfit import arrow_numpy as arrow
 from mlfit.arrow_numpy import Arrow
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.kernel import kernel
 
 # How a column is wanted: as strings, dictionary-encoded, or as floats with this decimal mark.
@@ -132,7 +132,7 @@ def as_coded(column: Parsed) -> Coded:
 def as_arrow(column: Texts | Arrow) -> Arrow:
     if not isinstance(column, Texts):
         return column
-    offsets = np.append(0, column.ends() - np.arange(len(column)))
+    offsets = appended(0, column.ends() - np.arange(len(column)))
     return arrow.from_bytes(column.data.replace(b"\n", b""), offsets)
 
 
@@ -204,7 +204,7 @@ def kept(column: Parsed, mask: Array) -> Parsed:
         return Numbers(column.values[mask], rows, as_coded(kept(column.odd, stays)))
     if not isinstance(column, Texts):
         return column.filter(arrow.from_mask(mask))
-    bounds, rows = np.append(0, column.ends() + 1), np.flatnonzero(mask)
+    bounds, rows = appended(0, column.ends() + 1), np.flatnonzero(mask)
     sizes = bounds[rows + 1] - bounds[rows]
     places = np.arange(sizes.sum()) + np.repeat(bounds[rows + 1] - np.cumsum(sizes), sizes)
     return Texts(np.frombuffer(column.data, np.uint8).take(places).tobytes(), len(rows))

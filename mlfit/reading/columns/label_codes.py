@@ -12,7 +12,7 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.core.data.variables import MISSING, Labels, label_order
-from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.arrays import Array, appended, objects
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, listed, quoted
 from mlfit.reading.cells.kinds import (
@@ -96,7 +96,7 @@ class Dictionary:
     def adopt(self, known: int, names: list[str], origin: str | None) -> Array:
         """The code here of each of a copy's labels. Once given up, any code will do."""
         added = np.zeros(0, np.intp) if origin is None else self.codes(names, origin)
-        return np.append(np.arange(known), np.maximum(added, 0))
+        return appended(np.arange(known), np.maximum(added, 0))
 
     def doubts(self) -> Iterator[Notice]:
         """Warnings about labels that may not be what they seem."""

@@ -15,7 +15,7 @@ import numpy as np
 from mlfit import arrow_numpy as arrow
 from mlfit import limits
 from mlfit.arrow_numpy import Arrow
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
 from mlfit.reading.cells.parsed import Parsed, Want, spelt_out, split
@@ -152,7 +152,7 @@ class SeparatedChunk:
 
     def _has_bare_row(self) -> bool:
         codes, ends = self.span.codes, self.span.line_ends()
-        starts = np.append(0, ends[:-1] + 1)
+        starts = appended(0, ends[:-1] + 1)
         suspects = np.flatnonzero(self._is_filler(codes[starts]) & (ends > starts))
         suspects = suspects[self._is_filler(codes[starts[suspects] + 1])]
         bounds = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
@@ -163,12 +163,12 @@ class SeparatedChunk:
         """Every record with exactly the layout's number of cells, and all but their columns."""
         records, width = Records(self.span, self._delimiter), len(self.layout.names)
         starts, ends, widths, lines = records.starts, records.ends, records.widths, records.lines
-        content = np.append(0, np.cumsum(~self._is_filler(self.span.codes), dtype=np.int32))
+        content = appended(0, np.cumsum(~self._is_filler(self.span.codes), dtype=np.int32))
         kept = (content[ends] > content[starts]) | (width == 1)
 
         def separator(place: int) -> Array:
             """The offset of each record's separator number `place`, or else of its end."""
-            padded = np.append(records.separators, 0)
+            padded = appended(records.separators, 0)
             found = padded[np.minimum(records.first_separator + place, len(padded) - 1)]
             return np.where(widths > place + 1, found, ends)
 
@@ -188,8 +188,8 @@ class SeparatedChunk:
             padding = np.where(broken, width - 1, short)
             stops = np.where(broken, starts, cuts)
             # A run of records that need nothing is copied as one.
-            runs_on = kept & (widths == width) & np.append(kept[1:] & ~broken[1:], False)
-            opens, closes = kept & ~np.append(False, runs_on[:-1]), kept & ~runs_on
+            runs_on = kept & (widths == width) & appended(kept[1:] & ~broken[1:], False)
+            opens, closes = kept & ~appended(False, runs_on[:-1]), kept & ~runs_on
             runs = zip(
                 *(each.tolist() for each in (starts[opens], stops[closes], padding[closes])),
                 strict=True,

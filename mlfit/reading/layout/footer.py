@@ -81,7 +81,8 @@ def _tail(span: Span, layout: Layout) -> list[Row]:
     start = stop - min(TAIL_LINES, max(4, _TAIL_CELLS // len(layout.names)))
     if not dialect.gap and span.has_quotes:  # start where a record does
         lines = Records(span, dialect.delimiter).lines
-        start = int(lines[max(lines.searchsorted(start, "right") - 1, 0)]) if len(lines) else stop
+        above = max(int(lines.searchsorted(start, "right")) - 1, 0)
+        start = int(lines[above]) if len(lines) else stop
     return dialect.rows(span.split(start)[1])
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from mlfit import arrow_numpy as arrow
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.reading.layout.detect import Layout
 from mlfit.reading.text.lines import Span
 from mlfit.reading.text.records import Records, Row
@@ -23,7 +23,7 @@ class Window:
         self._dialect, self._own = layout.dialect, own
         self._records = None if layout.dialect.gap else Records(self.span, layout.dialect.delimiter)
         ends = self._records.ends if self._records else self.span.line_ends()
-        self._bounds = np.append(0, ends + 1)
+        self._bounds = appended(0, ends + 1)
         self._lines = (
             self._records.lines if self._records else self.span.line + np.arange(len(ends))
         )

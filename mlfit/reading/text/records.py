@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
 from mlfit.kernel import kernel
@@ -75,8 +75,8 @@ class Records:
         line_ends = span.line_ends()
         closing = np.flatnonzero(self.is_outside_quotes(line_ends))
         self.ends = line_ends[closing]
-        self.starts = np.append(0, self.ends + 1)[:-1]
-        self.lines = span.line + np.append(0, closing + 1)[:-1]
+        self.starts = appended(0, self.ends + 1)[:-1]
+        self.lines = span.line + appended(0, closing + 1)[:-1]
 
     @lazy
     def separators(self) -> Array:
@@ -150,7 +150,7 @@ def whole_records(spans: Iterable[Span], delimiter: str) -> Iterator[Span]:
             records = Records(span, delimiter)
             lengths = np.diff(records.ends, prepend=-1, append=len(span.data) - 1) - 1
             whole = int(records.ends[-1]) + 1 if len(records.ends) else 0
-            lines = np.append(records.lines, span.line_at(whole))
+            lines = appended(records.lines, span.line_at(whole))
             if lengths.max() > limits.RECORD_BYTES:
                 raise too_long(lines[lengths.argmax()], ". Is a quote left open?")
             span, rest = span.split(int(lines[-1]))

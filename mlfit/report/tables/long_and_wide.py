@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.core.numerics.arrays import Array, objects
+from mlfit.core.numerics.arrays import Array, appended, objects
 from mlfit.core.results.changes import Changes
 from mlfit.core.results.fits import STATISTIC, Entries
 from mlfit.core.results.parameter_names import Names
@@ -47,7 +47,7 @@ def long_table(report: Report) -> Stream:
         ends = np.cumsum([0, *(len(each.owners) for each in every)])
         owners = np.concatenate([np.zeros(0, int), *(each.owners for each in every)]) - run.start
         # A result with no cells still has a row.
-        owners = np.append(owners, np.setdiff1d(np.arange(run.stop - run.start), owners))
+        owners = appended(owners, np.setdiff1d(np.arange(run.stop - run.start), owners))
         order = np.argsort(owners, kind="stable")
 
         def gathered(parts: Iterable[tuple[Array, Array] | None]) -> Gathered:

@@ -12,7 +12,7 @@ from mlfit.core.analyses.diff.samples import Samples
 from mlfit.core.analyses.diff.steps import least_p_value, steps_in
 from mlfit.core.analyses.diff.verdicts import Question, changes
 from mlfit.core.data.block import RUN, Block, Segments
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.results.fits import Fits
 from mlfit.core.results.result import Notice
 from mlfit.records import dataclass
@@ -42,7 +42,7 @@ class Histories:
             Samples(values, sizes, trims=False).average,
         )
         builds = Block(Segments(side.runs), (found,), context={RUN: sizes.first(rows.context[RUN])})
-        return Histories(builds, np.append(0, sizes.ends))
+        return Histories(builds, appended(0, sizes.ends))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 
 _LEAST_SIDE, _LEAST_WINDOW = 2, 12
 _MOST_CORRELATION = 0.95
@@ -137,7 +137,7 @@ def _innovations(values: Array, edges: list[int]) -> Array:
     rho = measured + (2 * len(parts) - 1) * (1 + 2 * measured) / len(values)
     error = len(values) ** -0.5
     rho += error * (rho > error)  # too little of it raises false alarms, and too much costs little
-    before = np.append(np.median(parts[0]), values[:-1])
+    before = appended(np.median(parts[0]), values[:-1])
     return np.asarray(values - np.clip(rho, 0, _MOST_CORRELATION) * before)
 
 

@@ -18,7 +18,7 @@ from mlfit.core.inference.solution import Solution
 from mlfit.core.likelihood.formulation import Formulation
 from mlfit.core.likelihood.linearised import Linearised, Residuals
 from mlfit.core.likelihood.parameter_map import ParameterMap, Predictor
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.core.numerics.formula import Formula
 from mlfit.core.numerics.linear_algebra import (
@@ -185,7 +185,7 @@ class LeastSquares:
         """A text input's labels add up to a constant, which the other terms may make already."""
         if self.design.intercept or not self.design.levels:
             return np.zeros(self.saved.size, bool)
-        columns = np.append(self.terms, 0)
+        columns = appended(self.terms, 0)
         r = triangular(np.nan_to_num(self.factor.r[:, :, columns]))
         is_new = np.abs(r[:, -1, -1]) > _NEW_DIRECTION * np.sqrt(self.saved.n)
         # Powers far from 0 only seem to make a constant, as the centred terms show.
