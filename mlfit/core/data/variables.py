@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
-from itertools import count, filterfalse
+from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -41,11 +41,9 @@ class Labels:
         return code
 
     def codes(self, names: Iterable[str]) -> Array:
-        names = list(names)
-        unseen = list(filterfalse(self._codes.__contains__, dict.fromkeys(names)))
-        self._codes.update(zip(unseen, count(len(self.names)), strict=False))
-        self.names += unseen
-        return np.fromiter(map(self._codes.__getitem__, names), np.intp, len(names))
+        codes = numbered(self._codes, names)
+        self.names += list(islice(reversed(self._codes), len(self._codes) - len(self)))[::-1]
+        return codes
 
     def named(self, codes: Array) -> list[str]:
         return [self.names[code] for code in codes.tolist()]
@@ -141,6 +139,11 @@ class Schema:
     @property
     def targets(self) -> list[str]:
         return [variable.name for variable in self.y]
+
+
+def numbered(known: dict[Any, int], keys: Iterable[Any]) -> Array:
+    """Each key's number. A new key gets the next one, in the same visit to the table."""
+    return np.fromiter(map(known.setdefault, keys, map(len, repeat(known))), np.intp)
 
 
 def places(known: Array, codes: Array) -> Array:

@@ -6,12 +6,13 @@ import shlex
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import chain, compress, count, repeat
+from itertools import compress, count, repeat
+from typing import Any
 
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.data.variables import MISSING, Labels, label_order
+from mlfit.core.data.variables import MISSING, Labels, label_order, numbered
 from mlfit.core.numerics.arrays import Array, appended, objects
 from mlfit.core.results.result import Notice
 from mlfit.errors import InputError, listed, quoted
@@ -109,7 +110,7 @@ class Dictionary:
             message = f"{column} has its own name as a label. Is a header repeated among the rows?"
             yield Notice("header-label", message)
         skeletons = _skeletons(names)
-        if len(set(skeletons)) == len(names):
+        if skeletons == names or len(set(skeletons)) == len(names):
             return
         first_spelling: dict[str, str] = {}
         pairs = [
@@ -144,7 +145,7 @@ class Groups:
 
     def __init__(self, dictionaries: Sequence[Dictionary]) -> None:
         self.dictionaries = dictionaries
-        self._ids: dict[tuple[int, ...], int] = {} if dictionaries else {(): 0}
+        self._ids: dict[Any, int] = {} if dictionaries else {(): 0}  # by codes, or a lone one
         self._id_by_code = np.zeros(0, np.int32)  # of a lone column; see _lone_ids
 
     def __len__(self) -> int:
@@ -153,7 +154,7 @@ class Groups:
     def id_of(self, labels: Sequence[str | None]) -> int:
         codes = zip(self.dictionaries, labels, strict=True)
         key = tuple(MISSING if label is None else each.labels.code(label) for each, label in codes)
-        return self._ids.setdefault(key, len(self._ids))
+        return self._ids.setdefault(key[0] if len(key) == 1 else key, len(self._ids))
 
     def ids(self, columns: Sequence[LocalLabels]) -> Array:
         """Each row's group."""
@@ -174,10 +175,10 @@ class Groups:
 
     def labels(self) -> Array:
         """(groups, columns), with None for no label."""
-        codes = np.fromiter(chain.from_iterable(self._ids), np.intp)
-        labels = np.empty((len(self), len(self.dictionaries)), object)
+        codes = self.since(0)
+        labels = np.empty(codes.shape, object)
         for place, each in enumerate(self.dictionaries):
-            labels[:, place] = objects([*each.labels.names, None])[codes[place :: labels.shape[1]]]
+            labels[:, place] = objects([*each.labels.names, None])[codes[:, place]]
         return labels
 
     def since(self, known: int) -> Array:
@@ -195,11 +196,11 @@ class Groups:
         return ids.take(slots).take(column.indices)
 
     def numbered(self, codes: Sequence[Array]) -> Array:
-        known, keys = self._ids, zip(*(each.tolist() for each in codes), strict=True)
-        ids = [known.setdefault(key, len(known)) for key in keys]
-        if len(known) > limits.GROUPS:
+        first, *others = (each.tolist() for each in codes)
+        ids = numbered(self._ids, zip(first, *others, strict=True) if others else first)
+        if len(self) > limits.GROUPS:
             raise InputError(f"-g makes more groups than the limit of {limits.GROUPS:,}")
-        return np.array(ids, np.int32)
+        return ids.astype(np.int32)
 
 
 def group_order(groups: Array) -> Array:
@@ -232,4 +233,5 @@ def _skeletons(labels: list[str]) -> list[str]:
     """What is left when case, width, control codes and a final full stop are ignored."""
     if not ((text := "".join(labels)).isascii() and text.isprintable()):
         labels = [_INVISIBLE.sub("", unicodedata.normalize("NFKC", each)) for each in labels]
-    return [each.casefold().removesuffix(".").removesuffix("。") for each in labels]
+    lines = "\n".join([*labels, ""]).casefold()
+    return lines.replace(".\n", "\n").replace("。\n", "\n").split("\n")[:-1]
