@@ -61,6 +61,14 @@ class Profile:
 
         return first_part(self.cells)
 
+    @lazy
+    def bare_stamp(self) -> str | None:
+        """Its first cell, if each could as well be a date and hour as an epoch time."""
+        from mlfit.reading.cells.moments import BARE_STAMP
+
+        shown = self.cells
+        return shown[0] if shown[1:] and all(re.fullmatch(BARE_STAMP, e) for e in shown) else None
+
     @property
     def numeric(self) -> bool:
         """Whether `NA` is missing, and labels compare as numbers where they are."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -278,12 +277,11 @@ class Decoder:
 
     def moments(self, text: Text, keep: Array | None, skipped: list[Skipped]) -> Array:
         """In microseconds, or else NaT. Raises for a cell that is no time, unless --skip-bad."""
-        from mlfit.reading.cells.moments import BARE_STAMP, NONE, fault, moments
+        from mlfit.reading.cells.moments import NONE, fault, moments
 
-        shown = text.profile.cells
-        if len(shown) > 1 and all(re.fullmatch(BARE_STAMP, each) for each in shown):
+        if stamp := text.profile.bare_stamp:
             raise InputError(
-                f"column {quoted(text.name)}: {quoted(shown[0])} could be read two ways, as a date"
+                f"column {quoted(text.name)}: {quoted(stamp)} could be read two ways, as a date"
                 " and hour or as an epoch time; write 2024-12-31T23:59"
             )
         first = text.profile.first_part

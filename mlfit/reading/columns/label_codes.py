@@ -196,8 +196,8 @@ class Groups:
         return ids.take(slots).take(column.indices)
 
     def numbered(self, codes: Sequence[Array]) -> Array:
-        first, *others = (each.tolist() for each in codes)
-        ids = numbered(self._ids, zip(first, *others, strict=True) if others else first)
+        keys = [each.tolist() for each in codes]
+        ids = numbered(self._ids, keys[0] if len(keys) == 1 else zip(*keys, strict=True))
         if len(self) > limits.GROUPS:
             raise InputError(f"-g makes more groups than the limit of {limits.GROUPS:,}")
         return ids.astype(np.int32)

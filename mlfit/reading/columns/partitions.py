@@ -27,7 +27,7 @@ def pruned(
         batch = arrow.library().RecordBatch.from_arrays(
             [arrow.from_strings([value])], [condition.column]
         )
-        table = ColumnarTable(batch.schema, lambda _: [batch], options)
+        table = ColumnarTable(batch.schema, lambda *_: [batch], options)
         skipped: list[Skipped] = []
         try:
             decoder = Decoder(table, options, [condition])

@@ -31,7 +31,8 @@ _PANDAS_INDEX = regex(r"__index_level_\d+__")
 
 
 class ColumnarTable(Table):
-    """`batches` gives the record batches of the schema's fields at some rising places.
+    """`batches` gives the record batches of the schema's fields at some rising places, each of
+    about so many rows where the format has a choice.
 
     A struct's field is the column `outer.inner`.
     """
@@ -40,7 +41,7 @@ class ColumnarTable(Table):
     first_row = 1
 
     def __init__(
-        self, schema: Any, batches: Callable[[list[int]], Iterable[Any]], options: ReadOptions
+        self, schema: Any, batches: Callable[[list[int], int], Iterable[Any]], options: ReadOptions
     ) -> None:
         self._batches, self._chunk_rows = batches, 4 * CHUNK_ROWS // min(max(len(schema), 4), 16)
         self._leaves = sorted(_leaves(schema), key=lambda leaf: leaf.is_spare)
@@ -56,7 +57,7 @@ class ColumnarTable(Table):
         super().__init__(names, [_NO_LINES] * skips, iter(()))
 
     def _row_count(self) -> int:
-        return sum(batch.num_rows for batch in self._batches([0]))
+        return sum(batch.num_rows for batch in self._batches([0], CHUNK_ROWS))
 
     def has_typed_numbers(self, column: int) -> bool:
         field = self._leaves[column].field
@@ -90,15 +91,11 @@ class ColumnarTable(Table):
     def chunks(self, columns: Collection[int]) -> Iterator[Chunk]:
         return self._chunks(columns, self._chunk_rows)
 
-    def _batches_for(self, columns: list[int], rows: int) -> Iterable[Any]:
-        """Of about so many rows, where the format has a choice."""
-        return self._batches(columns)
-
     def _chunks(self, columns: Collection[int], size: int) -> Iterator[_TypedChunk]:
         leaves = {index: self._leaves[index] for index in columns}
         fields = sorted({leaf.path[0] for leaf in leaves.values()})
         row = self.first_row
-        for batches in _evenly(self._batches_for(fields, size), size):
+        for batches in _evenly(self._batches(fields, size), size):
             stored = [dict(zip(fields, batch.columns, strict=True)) for batch in batches]
             rows = range(row, row + sum(batch.num_rows for batch in batches))
             yield _TypedChunk({i: leaf.pieces(stored, rows) for i, leaf in leaves.items()}, rows)

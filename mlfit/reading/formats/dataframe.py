@@ -19,7 +19,7 @@ from mlfit.reading.options import ReadOptions
 
 def memory_table(data: Any, options: ReadOptions) -> Table:
     stored = as_arrow(data, options)
-    table = ColumnarTable(stored.schema, lambda at: stored.select(at).to_batches(), options)
+    table = ColumnarTable(stored.schema, lambda at, _: stored.select(at).to_batches(), options)
     table.in_memory = True
     return table
 

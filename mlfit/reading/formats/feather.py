@@ -20,7 +20,7 @@ def feather_table(stream: IO[bytes], has_footer: bool, options: ReadOptions) -> 
         chosen = ipc.IpcReadOptions(included_fields=columns, use_threads=False)
         return (ipc.open_file if has_footer else ipc.open_stream)(stream, options=chosen)
 
-    def batches(columns: list[int]) -> Iterator[Any]:
+    def batches(columns: list[int], rows: int) -> Iterator[Any]:
         file = reader(columns)
         for batch in map(file.get_batch, range(file.num_record_batches)) if has_footer else file:
             batch.validate(full=True)  # Arrow trusts the offsets that a file gives

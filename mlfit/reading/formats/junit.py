@@ -41,7 +41,7 @@ def junit_table(stream: IO[bytes], options: ReadOptions) -> Table:
         raise EmptySourceError("this JUnit report holds no tests")
     columns = [arrow.from_strings(each) for each in zip(*report.rows, strict=True)]
     batch = pa.RecordBatch.from_arrays(columns, ["test", "status", "seconds"])
-    table = ColumnarTable(batch.schema, lambda places: [batch.select(places)], options)
+    table = ColumnarTable(batch.schema, lambda places, _: [batch.select(places)], options)
     table.row_word = "test"
     return table
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING, Any
 
 from pyarrow.parquet import ParquetFile
 
-from mlfit.reading.formats.columnar import CHUNK_ROWS, ColumnarTable
+from mlfit.reading.formats.columnar import ColumnarTable
 from mlfit.reading.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -26,9 +25,7 @@ class ParquetTable(ColumnarTable):
             coerce_int96_timestamp_unit="us",  # nanoseconds wrap round, before 1677 and after 2262
         )
         self._groups = list(range(self._file.num_row_groups))
-        super().__init__(
-            self._file.schema_arrow, partial(self._batches_for, rows=CHUNK_ROWS), options
-        )
+        super().__init__(self._file.schema_arrow, self._batches_of, options)
 
     def narrow(self, part: ByteRange) -> bool:
         """A row group goes to the range that is as far into the bytes as it is into the rows."""
@@ -43,7 +40,7 @@ class ParquetTable(ColumnarTable):
     def _row_count(self) -> int:
         return int(self._file.metadata.num_rows)
 
-    def _batches_for(self, columns: list[int], rows: int) -> Iterator[Any]:
+    def _batches_of(self, columns: list[int], rows: int) -> Iterator[Any]:
         file, stored = self._file, self._file.schema_arrow.names
         if not self._groups:
             return iter(())

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from mlfit.records import dataclass
 from mlfit.report.pages.parts import Facts, Grid, Heading, Note, Part, paragraphs
@@ -18,6 +19,14 @@ _GAP = 2
 _WIDEST_KEY = 40  # a longer label gets a line of its own, so that it does not widen every row
 _NARROWEST_KEY = 9
 _STYLES = {"plain": "1", "good": "1;32", "bad": "1;31", "faint": "2", "key": "36"}
+
+
+class _Layout(NamedTuple):
+    header_rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str]]
+    widths: Sequence[int]
+    gap: int
+    panels: Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -66,10 +75,22 @@ class Terminal:
                 )
             )
 
-    def _grid(self, grid: Grid, full: Grid | None = None) -> Iterator[str]:
-        """`full` is what it is a tighter form of, which is better once it must be split."""
+    def _grid(self, grid: Grid) -> Iterator[str]:
         if not grid.rows:
             return
+        header_rows, rows, widths, gap, panels = self._layout(grid)
+        for place, panel in enumerate(panels):
+            line = partial(self._row, panel=panel, widths=widths, keys=grid.keys, gap=gap)
+            if place:
+                yield ""
+            for row in header_rows:
+                if any(row[at] for at in panel):
+                    yield self._styled(line(row, False), "plain")
+            yield self._styled((" " * gap).join("─" * widths[at] for at in panel), "faint")
+            yield from (line(row, True) for row in rows)
+
+    def _layout(self, grid: Grid, full: Grid | None = None) -> _Layout:
+        """`full` is what it is a tighter form of, which is better once it must be split."""
         headers = [list(map(shown, each.split("\n"))) for each in grid.header]
         depth = max(map(len, headers))
         header_rows = list(
@@ -83,8 +104,7 @@ class Terminal:
             ]
         gap, spare = _GAP, self.width - sum(widths)
         if grid.tighter and spare < gap * (len(widths) - 1):
-            yield from self._grid(grid.tighter(), full or grid)
-            return
+            return self._layout(grid.tighter(), full or grid)
         if grid.whole:
             gap = 1 if 1 <= spare / max(len(widths) - 1, 1) < gap else gap
             widest, excess = widths.index(max(widths[: grid.keys])), gap * (len(widths) - 1) - spare
@@ -93,17 +113,8 @@ class Terminal:
             )
         panels = self._panels(widths, grid, gap)
         if full and panels[1:]:
-            yield from self._grid(replace(full, tighter=None))
-            return
-        for place, panel in enumerate(panels):
-            line = partial(self._row, panel=panel, widths=widths, keys=grid.keys, gap=gap)
-            if place:
-                yield ""
-            for row in header_rows:
-                if any(row[at] for at in panel):
-                    yield self._styled(line(row, False), "plain")
-            yield self._styled((" " * gap).join("─" * widths[at] for at in panel), "faint")
-            yield from (line(row, True) for row in rows)
+            return self._layout(replace(full, tighter=None))
+        return _Layout(header_rows, rows, widths, gap, panels)
 
     def _panels(self, widths: Sequence[int], grid: Grid, gap: int) -> list[list[int]]:
         """Runs of columns that each fit the width, and each start with the keys."""

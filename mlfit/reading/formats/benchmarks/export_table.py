@@ -34,7 +34,7 @@ class ExportTable(ColumnarTable):
         listed = {NAME, *self._metrics} - found.unlisted
         self.unlisted = {at for at, key in enumerate(self._keys) if key not in listed}
 
-    def _read(self, places: Sequence[int]) -> list[Any]:
+    def _read(self, places: Sequence[int], rows: int) -> list[Any]:
         keys = [self._keys[at] for at in places]
         return [pa.RecordBatch.from_arrays(list(map(self._column, keys)), names=keys)]
 
