@@ -1,11 +1,13 @@
 """--random and --serial, against the rows' whole covariance matrix written out, and MixedLM."""
 
 import json
+import shutil
 import warnings
 from operator import itemgetter
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
@@ -132,7 +134,7 @@ def drawn(seed=0, n=70, a=7, b=4, rho=0.0):
 
 
 def saved(rows, path="t.csv"):
-    rows.to_csv(path, index=False, na_rep="NA")
+    pl.from_pandas(rows).write_csv(path, null_value="NA")
     return path
 
 
@@ -161,14 +163,22 @@ DESIGNS = {
 }
 
 
-@pytest.fixture(params=DESIGNS)
-def design(request, cli):
-    """The options, the result, which is saved too, and the oracle."""
-    rows = drawn(rho=0.5 * ("--serial" in request.param))
+@pytest.fixture(params=DESIGNS, scope="module")
+def fitted_once(request, cli, tmp_path_factory):
+    home, rows = tmp_path_factory.mktemp("design"), drawn(rho=0.5 * ("--serial" in request.param))
     rows.loc[[3, 20, 21, 69], "y"] = np.nan
-    ran = cli(f"regress {saved(rows)} -y y -x x {request.param} --save m.json -f json")
+    path = saved(rows, home / "t.csv")
+    ran = cli(f"regress '{path}' -y y -x x {request.param} --save '{home}/m.json' -f json")
     assert ran.status == 0, ran.err
-    return request.param, ran.result, Textbook(rows, *DESIGNS[request.param])
+    return home, (request.param, ran.result, Textbook(rows, *DESIGNS[request.param]))
+
+
+@pytest.fixture
+def design(fitted_once, folder):
+    """The options, the result, which is saved too, and the oracle."""
+    home, found = fitted_once
+    shutil.copytree(home, folder, dirs_exist_ok=True)
+    return found
 
 
 def test_both_fits_are_the_peaks_of_the_whole_likelihood(design):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from pytest import approx
@@ -28,7 +29,7 @@ def write(path="t.csv", **columns):
     arrays = np.broadcast_arrays(*columns.values())
     rows = {name: each.ravel() for name, each in zip(columns, arrays, strict=True)}
     groups = {"g": np.indices(arrays[0].shape)[0].ravel()} if arrays[0].ndim > 1 else {}
-    pd.DataFrame(rows | groups).to_csv(path, index=False)
+    pl.DataFrame(rows | groups).write_csv(path)
     return path
 
 

@@ -26,17 +26,23 @@ def longest_steps(likelihood: Likelihood, datasets: Array, point: Array) -> Arra
         *(each.is_bounded for each in parameters.links[first:]),
     ]
     least = [0.0, *(float(each.name not in own) for each in parameters.searched)]
-    sizes = np.maximum(np.abs(np.pad(point[:, first:], ((0, 0), (1, 0)))), least)
+    sizes = np.maximum(_sizes(likelihood, point), least)
     plain = _PLAIN_STEP * np.maximum(sizes, likelihood.magnitudes[datasets, None])
     return np.where(linked, _LINKED_STEP, plain)
 
 
 def first_frames(likelihood: Likelihood, datasets: Array, point: Array) -> Array:
     longest = longest_steps(likelihood, datasets, point)
-    sizes = np.abs(np.pad(point[:, len(likelihood.map.coefficients) :], ((0, 0), (1, 0))))
+    sizes = _sizes(likelihood, point)
     is_plain = (longest != _LINKED_STEP) & (sizes > 0)
     steps = np.where(is_plain, 1e-4 * sizes, longest / 50)
     return np.asarray(np.nan_to_num(steps, posinf=0)[:, None, :] * np.eye(steps.shape[1]))
+
+
+def _sizes(likelihood: Likelihood, point: Array) -> Array:
+    """Of each slot. The predictor's is 0."""
+    own = point[:, len(likelihood.map.coefficients) :]
+    return np.concatenate([np.zeros((len(point), 1)), np.abs(own)], axis=1)
 
 
 def exact_steps(frame: Array, point: Array) -> Array:

@@ -245,7 +245,7 @@ def test_no_rows_give_no_estimates(core, case, groups):
 @every(MODELS)
 def test_the_model_sums_to_the_reported_likelihood(core, case):
     table = drawn(core, case, 5)
-    fitted = core.fit(case.name, table, **case.options)
+    fitted = core.fit(case.name, table, level=None, **case.options)
     block, model = fitted.block(table), fitted.model
     rows = model.log_likelihood(block)[model.covers(block)]
     assert rows.sum() == core.near(fitted["log_likelihood"], 1e-11)
@@ -309,7 +309,7 @@ def nudged_likelihoods(fitted, block, random):
 @every(MODELS, lambda estimator: not estimator.spec.model.penalty)
 def test_the_estimate_is_a_maximum_of_the_likelihood(core, case, random):
     table = drawn(core, case, 8)
-    fitted = core.fit(case.name, table, **case.options)
+    fitted = core.fit(case.name, table, level=None, **case.options)
     for _ in range(30):
         peak, nearby = nudged_likelihoods(fitted, fitted.block(table), random)
         assert nearby < peak
@@ -370,7 +370,7 @@ def test_saved_shards_merge_to_twelve_digits(core, case, seed, cuts):
 
 @every(MODELS, lambda estimator: not estimator.spec.model.penalty and not estimator.context)
 def test_fitting_a_sample_of_the_model_gives_the_model_back(core, case, random):
-    fitted = core.fit(case.name, drawn(core, case, 11), **case.options)
+    fitted = core.fit(case.name, drawn(core, case, 11), level=None, **case.options)
     if not isinstance(fitted.model, Sampling):
         assert fitted.schema.y, "every distribution can be sampled"
         return

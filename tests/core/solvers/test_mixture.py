@@ -24,7 +24,7 @@ def density(x, weights, means, variances):
 )
 def test_estimates_match_scikit_learn(core, random, parts):
     x = clusters(random, *parts)
-    fitted = core.fit("mixture", x, components=len(parts))
+    fitted = core.fit("mixture", x, components=len(parts), level=None)
     oracle = GaussianMixture(len(parts), tol=1e-13, reg_covar=0, max_iter=5_000, random_state=0)
     order = np.argsort(oracle.fit(x[:, None]).means_.ravel())
     wanted = [each.ravel()[order] for each in (oracle.weights_, oracle.means_, oracle.covariances_)]
@@ -45,7 +45,7 @@ def test_standard_errors_match_a_numerical_hessian(core, random):
 
 
 def test_density_tails_and_quantiles_agree_with_the_components(core, random):
-    fitted = core.fit("mixture", clusters(random, (0, 1, 80), (5, 2, 60)))
+    fitted = core.fit("mixture", clusters(random, (0, 1, 80), (5, 2, 60)), level=None)
     weights, means, variances = np.split(fitted.each(), 3)
     shares = np.array([1e-9, 0.3, 0.5, 0.99])
     x = fitted.model.quantile(shares)
@@ -65,7 +65,7 @@ def test_density_tails_and_quantiles_agree_with_the_components(core, random):
 )
 def test_clusters_far_apart_get_their_own_means_and_variances(core, random, parts):
     low, high = (random.normal(*part) for part in parts)
-    fitted = core.fit("mixture", np.r_[low, high])
+    fitted = core.fit("mixture", np.r_[low, high], level=None)
     assert fitted.each("mean") == pytest.approx([low.mean(), high.mean()], abs=1e-4)
     assert fitted.each("variance") == core.near([low.var(), high.var()], 1e-4)
 
@@ -93,5 +93,5 @@ def test_clear_clusters_of_unequal_sizes_each_get_a_component(core, seed):
     means = np.cumsum(np.r_[0, (spreads[1:] + spreads[:-1]) * random.uniform(3, 9, k - 1)])
     sizes = np.exp(random.uniform(np.log(15), np.log(400), k)).astype(int)
     parts = list(map(random.normal, means, spreads, sizes))
-    fitted = core.fit("mixture", np.concatenate(parts), components=k)
+    fitted = core.fit("mixture", np.concatenate(parts), components=k, level=None)
     assert fitted.each("mean") == pytest.approx([each.mean() for each in parts], abs=0.02)
