@@ -122,6 +122,20 @@ def test_counts_get_a_confidence_band_and_residuals_within_their_steps():
     assert stats.poisson.ppf(shares, theirs.mu).tolist() == TABLE.k.tolist()
 
 
+def test_zero_inflated_counts_get_the_band_of_their_mean():
+    rows = TABLE.assign(k=TABLE.k * (np.arange(len(TABLE)) % 3 > 0))
+    exog = sm.add_constant(X)
+    theirs = sm.ZeroInflatedPoisson(rows.k, exog).fit(method="newton", disp=False)
+    line = series(
+        panels(regress, "fit", rows, target="k", inputs="x", model="zi-poisson")[0], "line"
+    )
+    zero, intercept, slope = theirs.params
+    assert line.y == pytest.approx(np.exp(intercept + slope * line.x) / (1 + np.exp(zero)), 1e-5)
+    slopes = np.column_stack([np.full_like(line.x, -1 / (1 + np.exp(-zero))), line.x**0, line.x])
+    errors = np.sqrt(np.einsum("ij,jk,ik->i", slopes, theirs.cov_params(), slopes))
+    assert np.log(line.upper / line.lower) == pytest.approx(2 * 1.96 * errors, rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("dose", "is_log"),
     [(np.r_[0, np.geomspace(0.01, 100, 59)], True), (np.arange(60.0) * 9, False)],
