@@ -21,7 +21,7 @@ from mlfit.core.results.row_stream import Stream
 from mlfit.core.results.select import Path
 from mlfit.core.spec.option import declared
 from mlfit.core.spec.spec import SEEN_OPTIONS
-from mlfit.errors import InputError, UsageError, quoted, suggestion
+from mlfit.errors import InputError, UsageError, extra, quoted, suggestion
 from mlfit.modelfile.write import document
 from mlfit.options import Layout, Output, Rows, options_of
 from mlfit.pipeline.arguments import Reading, without
@@ -84,7 +84,7 @@ class Document:
         """The picture of `--plot`, as a matplotlib figure. It reads and fits the data again."""
         view = choice(view, "view", *VIEWS)
         if find_spec("matplotlib") is None:
-            raise InputError("plot() needs matplotlib. Install it, or mlfit's extra `plot`")
+            raise InputError(f"plot() needs matplotlib, which is in {extra('plot')}")
         from mlfit.report.drawing.image import figure_of
 
         return figure_of(self._panels(view))

@@ -65,6 +65,11 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def extra(name: str) -> str:
+    """Completes "needs". mlfit is on no package index, so the command must name a path."""
+    return f"the extra mlfit[{name}]: pip install '.[{name}]' in a clone"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest known name or the choices."""
     from difflib import get_close_matches

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from mlfit.core.numerics.arrays import quietly
 from mlfit.core.results.panels import Panel
 from mlfit.core.results.result import Notice
-from mlfit.errors import InputError, UsageError
+from mlfit.errors import InputError, UsageError, extra
 from mlfit.report.pages.terminal import Terminal
 
 _KINDS = ("png", "svg", "pdf")
@@ -24,8 +24,8 @@ def require_drawable(plot: str | None) -> None:
         )
     if find_spec("matplotlib") is None:
         raise InputError(
-            f"--plot {plot} needs matplotlib. Install it, or mlfit's extra `plot`: "
-            "pip install '.[plot]' in a clone. --plot - works without it"
+            f"--plot {plot} needs matplotlib, which is in {extra('plot')}."
+            " --plot - works without it"
         )
 
 

@@ -19,7 +19,7 @@ from uuid import uuid4
 from weakref import WeakSet
 
 from mlfit.core.numerics.arrays import quietly
-from mlfit.errors import InputError, UsageError, quoted
+from mlfit.errors import InputError, UsageError, extra, quoted
 from mlfit.pipeline.cluster.local import local_cluster
 from mlfit.version import __version__
 
@@ -42,7 +42,7 @@ class Cluster(ExitStack):
         try:
             from distributed import Client
         except ImportError:
-            raise UsageError("--dask needs the extra: pip install 'mlfit[dask]'") from None
+            raise UsageError(f"--dask needs {extra('dask')}") from None
         if not isinstance(dask, str | Client) or dask == "":
             raise UsageError(
                 "--dask takes a scheduler's address, or local; in Python, a client too"

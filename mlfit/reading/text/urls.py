@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, cast
 
-from mlfit.errors import InputError
+from mlfit.errors import InputError, extra
 from mlfit.regex import regex
 
 _URL = regex(r"(?:\w+::)*[a-z][a-z\d+.-]+://", re.IGNORECASE)
@@ -130,7 +130,7 @@ def _located(url: str) -> tuple[Any, str]:
     try:
         import fsspec
     except ImportError:
-        raise InputError("a URL needs the extra 'cloud': pip install 'mlfit[cloud]'") from None
+        raise InputError(f"a URL needs {extra('cloud')}") from None
     for protocol in (link.partition("://")[0] for link in url.split("::") if _URL.match(link)):
         try:
             fsspec.get_filesystem_class(protocol)
@@ -138,8 +138,8 @@ def _located(url: str) -> tuple[Any, str]:
             raise InputError(f"{protocol}:// is no kind of URL that fsspec knows") from None
         except ImportError as error:
             is_ours = protocol in ("s3", "s3a", "http", "https")
-            remedy = "the extra 'cloud': pip install 'mlfit[cloud]'" if is_ours else None
-            raise InputError(f"{protocol}:// needs {remedy or f'a package. {error}'}") from None
+            remedy = extra("cloud") if is_ours else f"a package. {error}"
+            raise InputError(f"{protocol}:// needs {remedy}") from None
     # For an archive on the web. Escaping a signed URL anew would break its signature.
     web = {"encoded": "%" in url, "client_kwargs": {"trust_env": True}}
     system, path = fsspec.core.url_to_fs(url, **{each[:-3]: web for each in _WEB.findall(url)})

@@ -76,7 +76,7 @@ def test_a_scheduler_that_does_not_answer(cli, files, monkeypatch):
 def test_the_extra_is_named(cli, files, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     ran = cli("fit 0.csv --dask local")
-    assert ran.status == 2 and "mlfit[dask]" in ran.err
+    assert ran.status == 2 and "mlfit[dask]: pip install '.[dask]'" in ran.err
 
 
 def test_a_worker_with_another_version(cli, cluster, files, monkeypatch):
