@@ -141,7 +141,7 @@ def _of_parts(parts: Arrow) -> Array:
 
     month, hour, minute, second, half = map(part, ("month", "hour", "minute", "second", "half"))
     months = (12 * (part("year") - 1970) + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (part("day", 1) - 1)
+    days = months.astype("M8[D]") + (part("day", 1) - 1).astype("m8[D]")
     is_real = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
     is_real &= (hour < np.where(half, 13, 24)) & (minute < 60) & (second <= 60)
     is_real &= (part("hours") < 24) & (part("minutes") < 60)
