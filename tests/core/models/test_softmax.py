@@ -134,7 +134,7 @@ def test_separation_is_found_just_where_a_linear_programme_finds_it(core, random
         x = random.integers(-2, 3, (7 * k, 2))
         logits = x @ random.normal(size=(2, k)) + random.gumbel(size=(len(x), k))
         y = np.unique(logits.argmax(axis=1), return_inverse=True)[1]
-        verdicts.append(core.fit("softmax", x, y.astype(str), level=None).error)
+        verdicts.append(core.fit("softmax", x, y.astype(str)).error)
         assert verdicts[-1] == ("separated" if is_separated(x, y) else None)
     assert set(verdicts) == {"separated", None}
 

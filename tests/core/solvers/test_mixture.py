@@ -65,7 +65,7 @@ def test_density_tails_and_quantiles_agree_with_the_components(core, random):
 )
 def test_clusters_far_apart_get_their_own_means_and_variances(core, random, parts):
     low, high = (random.normal(*part) for part in parts)
-    fitted = core.fit("mixture", np.r_[low, high], level=None)
+    fitted = core.fit("mixture", np.r_[low, high])
     assert fitted.each("mean") == pytest.approx([low.mean(), high.mean()], abs=1e-4)
     assert fitted.each("variance") == core.near([low.var(), high.var()], 1e-4)
 

@@ -118,7 +118,7 @@ def test_no_likelihood_is_lower_than_scipys(core, name, seed, n, ties):
             theirs = oracle.fit(x, **fixed)
         except RuntimeError:
             theirs = (*shapes, 0, scale)
-    fitted = core.fit(name, x, level=None)
+    fitted = core.fit(name, x)
     # The t's likelihood is unbounded, with spikes on a value or two of a small sample.
     if name == "student-t" and theirs[0] * (len(x) - 1) < 2:
         return
