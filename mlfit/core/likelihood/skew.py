@@ -132,7 +132,8 @@ class Skew:
                     if role != RUN and (role in read or role not in predictor.offset.names)
                 ] + keys[-1:]
             keys.insert(0, _binned(values, rows.segments, _BINS // (8 if keys[1:] else 1)))
-            order = np.lexsort([values, *keys[1:]])
+            order = np.argsort(values)  # ties need no order, and a stable sort is far slower
+            order = order[np.lexsort([each[order] for each in keys[1:]])]
         firsts, runs = equal_runs([each[order] for each in keys], len(rows))
         kinds = np.empty(len(rows), np.int32)
         kinds[order] = runs
@@ -199,9 +200,12 @@ def _spreads(segments: Segments, inverse: Array, terms: Any) -> tuple[Array, Arr
     if isinstance(terms, np.ndarray):
         moves = segments.times(inverse, terms)
         return np.einsum("ij,ij->j", moves[:c], terms), moves[c:]
-    places, values = (each.reshape(terms.shape[1], -1) for each in (terms.indices, terms.data))
-    cells = inverse[0][places[:, :, None], places[:, None]]
-    return np.einsum("ni,nij,nj->n", values, cells, values), inverse[0, c:] @ terms
+    places, values = (e.reshape(terms.shape[1], -1).T.copy() for e in (terms.indices, terms.data))
+    cells, variances = inverse[0].ravel(), np.zeros(terms.shape[1])
+    for at, (place, value) in enumerate(zip(places, values, strict=True)):
+        pairs = cells.take(places[: at + 1] + c * place.astype(np.intp)) * values[: at + 1]
+        variances += value * (2 * pairs[:at].sum(axis=0) + pairs[at])  # the inverse is symmetric
+    return variances, inverse[0, c:] @ terms
 
 
 def _binned(values: Array, segments: Segments, count: int) -> Array:
