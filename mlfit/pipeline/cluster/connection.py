@@ -187,9 +187,9 @@ class Cluster(ExitStack):
             ) from None
 
     def _cancel(self) -> None:
-        if self._client.status == "running":
-            with suppress(OSError):
-                self._client.cancel(list(self._futures))
+        """By release. Dask's `cancel` drops the client if a step in between is forgotten."""
+        for each in list(self._futures):
+            each.release()
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

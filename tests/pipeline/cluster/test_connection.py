@@ -57,6 +57,19 @@ def test_ctrl_c_cancels_the_work(cluster, client, files):
     assert kept.traceback
 
 
+def test_leaving_with_a_step_forgotten_spares_the_callers_own_work(cluster, client):
+    own = client.submit(abs, -7)
+    with connection.Cluster(client, 0) as joined:
+        first = joined.submit(joined.packed(float), 1)
+        between = joined.submit(joined.packed(abs), first)
+        last, forgotten = joined.submit(joined.packed(abs), between), between.key
+        assert joined.result(last) == 1
+        del between
+        until(lambda: not cluster.scheduler.tasks[forgotten].who_wants)
+    until(lambda: not any(key.startswith("mlfit") for key in list(cluster.scheduler.tasks)))
+    assert own.result() == 7 and own.key in cluster.scheduler.tasks
+
+
 def test_what_cannot_be_shared_out(cli, cluster, folder):
     os.mkfifo("pipe")
     for name, says in [("", "standard input"), ("pipe", "a pipe")]:
