@@ -52,12 +52,12 @@ class Skew:
     def pulls(self, inverse: Array) -> Array:
         """What the inverse of the information turns into the bias."""
         c, slots = len(self._linear), self.frame.shape[-1]
-        found = np.zeros(inverse.shape[:2])
+        found, by_terms = np.zeros(inverse.shape[:2]), np.ascontiguousarray(inverse[:, :, :c])
         for touched, piece, terms, which in self._pieces():
             spreads = np.zeros((len(piece), slots, slots))
             spreads[:, bool(c) :, bool(c) :] = piece.segments.spread(inverse[touched, c:, c:])
             if c:
-                spreads[:, 0, 0], across = _spreads(piece.segments, inverse[touched, :, :c], terms)
+                spreads[:, 0, 0], across = _spreads(piece.segments, by_terms[touched], terms)
                 spreads[:, 0, 1:] = spreads[:, 1:, 0] = across.T
             own = piece.weighted(np.einsum("nrst,nst->nr", self._table[1][which], spreads))
             found[touched, c:] += piece.segments.sum(own[:, bool(c) :])

@@ -145,16 +145,16 @@ class Groups:
 
     def __init__(self, dictionaries: Sequence[Dictionary]) -> None:
         self.dictionaries = dictionaries
-        self._ids: dict[Any, int] = {} if dictionaries else {(): 0}  # by codes, or a lone one
+        self._ids: dict[Any, int] = {} if dictionaries else {(): 0}  # see _keys
         self._id_by_code = np.zeros(0, np.int32)  # of a lone column; see _lone_ids
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def id_of(self, labels: Sequence[str | None]) -> int:
-        codes = zip(self.dictionaries, labels, strict=True)
-        key = tuple(MISSING if label is None else each.labels.code(label) for each, label in codes)
-        return self._ids.setdefault(key[0] if len(key) == 1 else key, len(self._ids))
+        pairs = zip(self.dictionaries, labels, strict=True)
+        codes = [[MISSING if label is None else each.labels.code(label)] for each, label in pairs]
+        return self._ids.setdefault(next(self._keys(codes), ()), len(self._ids))
 
     def ids(self, columns: Sequence[LocalLabels]) -> Array:
         """Each row's group."""
@@ -196,11 +196,15 @@ class Groups:
         return ids.take(slots).take(column.indices)
 
     def numbered(self, codes: Sequence[Array]) -> Array:
-        keys = [each.tolist() for each in codes]
-        ids = numbered(self._ids, keys[0] if len(keys) == 1 else zip(*keys, strict=True))
+        ids = numbered(self._ids, self._keys([each.tolist() for each in codes]))
         if len(self) > limits.GROUPS:
             raise InputError(f"-g makes more groups than the limit of {limits.GROUPS:,}")
         return ids.astype(np.int32)
+
+    @staticmethod
+    def _keys(codes: Sequence[list[int]]) -> Iterator[Any]:
+        """A lone code stands for itself, which is quicker to look up than a tuple."""
+        return iter(codes[0]) if len(codes) == 1 else zip(*codes, strict=True)
 
 
 def group_order(groups: Array) -> Array:

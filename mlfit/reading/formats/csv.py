@@ -151,12 +151,12 @@ class SeparatedChunk:
         return table.take(codes)
 
     def _has_bare_row(self) -> bool:
-        codes, ends = self.span.codes, self.span.line_ends()
-        starts = appended(0, ends[:-1] + 1)
+        codes, bounds = self.span.codes, self.span.line_bounds()
+        starts, ends = bounds[:-1], bounds[1:] - 1
         suspects = np.flatnonzero(self._is_filler(codes[starts]) & (ends > starts))
         suspects = suspects[self._is_filler(codes[starts[suspects] + 1])]
-        bounds = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
-        return any(not self.span.data[start:end].strip(self._filler) for start, end in bounds)
+        rows = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
+        return any(not self.span.data[start:end].strip(self._filler) for start, end in rows)
 
     @lazy
     def _tidy(self) -> tuple[bytes, Cells]:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from mlfit import arrow_numpy as arrow
-from mlfit.core.numerics.arrays import appended
 from mlfit.reading.cells.parsed import Want
 from mlfit.reading.formats.table import Cells
 from mlfit.reading.layout.detect import Layout
@@ -24,7 +23,7 @@ class AlignedChunk:
 
     def cells(self, wants: Mapping[int, Want]) -> Cells:
         pc, width, gap = arrow.compute(), len(self.layout.names), self.layout.dialect.gap
-        every_line = arrow.from_bytes(self.span.data, appended(0, self.span.line_ends() + 1))
+        every_line = arrow.from_bytes(self.span.data, self.span.line_bounds())
         texts = pc.ascii_trim_whitespace(every_line)
         kept = arrow.view(pc.binary_length(texts), np.int32) > 0
         texts, lines = texts.filter(arrow.from_mask(kept)), self.span.line + np.flatnonzero(kept)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlfit import arrow_numpy as arrow
-from mlfit.core.numerics.arrays import Array, appended
+from mlfit.core.numerics.arrays import Array
 from mlfit.reading.cells.kinds import is_missing_number, is_number
 from mlfit.reading.cells.parsed import (
     Coded,
@@ -40,7 +40,7 @@ def rules_out_headers(columns: Sequence[Parsed], span: Span, layout: Layout) -> 
     rows = [row for each in found for row in each.values()]
     if not is_plain or is_named or max(rows) >= span.lines - _ROWS_BELOW:
         return False
-    bounds = appended(0, span.line_ends() + 1)
+    bounds = span.line_bounds()
     lines = b"".join(span.data[bounds[row] : bounds[row + 1]] for row in rows)
     return not any(
         may_be_header(row, layout) for row in layout.dialect.rows(Span.of(lines, span.line))

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from mlfit import limits
-from mlfit.core.numerics.arrays import Array
+from mlfit.core.numerics.arrays import Array, appended
 from mlfit.core.numerics.cached_property import lazy
 from mlfit.errors import InputError
 from mlfit.kernel import kernel
@@ -62,6 +62,10 @@ class Span:
 
     def line_ends(self) -> Array:
         return np.flatnonzero(self.codes == NEWLINE)
+
+    def line_bounds(self) -> Array:
+        """Where each line starts, and then where the last one stops."""
+        return appended(0, self.line_ends() + 1)
 
     def line_at(self, offset: int) -> int:
         return self.line + self.data.count(b"\n", 0, offset)
