@@ -27,6 +27,8 @@ from mlfit.pipeline.saved_models import ModelSource, Saved
 from mlfit.reading.columns.column import Column
 from mlfit.reading.source_reader import Rows
 
+_ROWS_WRITTEN_AT_ONCE = 16_384  # as text, a whole chunk's answers are several times its size
+
 
 @quietly
 def predict(
@@ -71,7 +73,7 @@ def _blocks(
     warnings: list[Notice],
     settings: Settings,
 ) -> Iterator[Sequence[StreamColumn]]:
-    def work(rows: Rows) -> tuple[int, int, list[StreamColumn]]:
+    def work(rows: Rows) -> tuple[int, int, list[Array | Coded | Copied]]:
         by_group = SortedRows(rows)
         answers = [each.columns(by_group) for each in predictors]
         columns = [column for own, _ in answers for column in own]
@@ -91,7 +93,8 @@ def _blocks(
         ):
             done, unanswered = done + size, unanswered + lacking
             settings.progress(done, "rows", source.dataset.share_read())
-            yield columns
+            for start in range(0, max(size, 1), _ROWS_WRITTEN_AT_ONCE):
+                yield [_cut(each, slice(start, start + _ROWS_WRITTEN_AT_ONCE)) for each in columns]
     warnings += source.dataset.notices
     if unanswered and not in_sequence:
         message = (
@@ -99,6 +102,12 @@ def _blocks(
             "the group, never saw a label, or is undefined at those inputs"
         )
         warnings.append(Notice("no-prediction", message))
+
+
+def _cut(column: Array | Coded | Copied, rows: slice) -> StreamColumn:
+    if isinstance(column, Copied):
+        return Copied(column.strings[rows])
+    return Coded(column.codes[rows], column.names) if isinstance(column, Coded) else column[rows]
 
 
 class _Predictor:

@@ -38,6 +38,15 @@ def test_every_row_keeps_its_place_and_its_text(cli):
     assert "no prediction for 2 complete rows" in ran.err
 
 
+def test_rows_written_in_pieces_are_the_rows_written_at_once(cli, monkeypatch):
+    cli("classify -y g -x x,y -m lda --save m.json", GROUPED)
+    new = 'id,x,y\n007,1,9\n"x, y",1,1\n=1,2,\n"two\nlines",4,8\n,3,2\n'
+    at_once = cli("predict m.json", new)
+    monkeypatch.setattr("mlfit.tasks.predict._ROWS_WRITTEN_AT_ONCE", 2)
+    assert cli("predict m.json", new) == at_once
+    assert at_once.status == 0 and "'=1,2,," in at_once.out
+
+
 def test_several_columns_each_get_a_density(cli):
     cli("fit samples/iris.csv -c 1,Species --save m.json")
     row = cli("predict m.json samples/iris.csv").rows[0]
