@@ -78,6 +78,8 @@ def test_equal_rows_of_two_groups_stay_in_their_own(censored):
     assert found.get("scale") == pytest.approx(scales, rel=1e-6)
     if not censored:
         assert found.get("quantile[0.1]") == [np.quantile(each, 0.1) for each in groups]
+        tallied = mlfit.fit(rows, columns="x", group_by="g", model="laplace")
+        assert tallied.get("scale") == pytest.approx([stats.laplace.fit(e)[1] for e in groups])
 
 
 @pytest.mark.parametrize("rows", [1, 2000])
